@@ -80,7 +80,8 @@ static bool parse_options(const CommandPath *path, GStrv *args, GError **error)
 
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse_strv(context, args, &cause))
-        return fail_as(error, OV_MISUSE, "%c%s", g_ascii_tolower(*cause->message), cause->message + 1);
+        return fail_as(error, OV_MISUSE, "%c%s", g_ascii_tolower(*cause->message),
+                       cause->message + 1);
     for (char **word = *args; *word; word++)
         if (g_str_equal(*word, "--")) { /* GLib leaves it in before a word with a dash */
             g_free(*word);

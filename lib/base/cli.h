@@ -8,13 +8,21 @@
 
 /* `letter` may be 0. Targets are gboolean, char *, GStrv and int. */
 #define OPTION_FLAG(name, letter, target, help)                                                    \
-    {name, letter, 0, G_OPTION_ARG_NONE, target, help, NULL}
+    {                                                                                              \
+        name, letter, 0, G_OPTION_ARG_NONE, target, help, NULL                                     \
+    }
 #define OPTION_TEXT(name, letter, value, target, help)                                             \
-    {name, letter, 0, G_OPTION_ARG_FILENAME, target, help, value}
+    {                                                                                              \
+        name, letter, 0, G_OPTION_ARG_FILENAME, target, help, value                                \
+    }
 #define OPTION_TEXTS(name, letter, value, target, help)                                            \
-    {name, letter, 0, G_OPTION_ARG_FILENAME_ARRAY, target, help, value}
+    {                                                                                              \
+        name, letter, 0, G_OPTION_ARG_FILENAME_ARRAY, target, help, value                          \
+    }
 #define OPTION_INT(name, letter, value, target, help)                                              \
-    {name, letter, 0, G_OPTION_ARG_INT, target, help, value}
+    {                                                                                              \
+        name, letter, 0, G_OPTION_ARG_INT, target, help, value                                     \
+    }
 #define OPTIONS(...) ((const GOptionEntry[]){__VA_ARGS__, {0}})
 #define COMMANDS(...) ((const Command *const[]){__VA_ARGS__, NULL})
 
@@ -29,7 +37,8 @@ struct Command {
     /* To fail with nothing more to say, return false and set no error. */
     bool (*run)(char **args, GError **error);
     const Command *const *commands;
-    /* Called with a word that names no command, and all after it. Returns if it has no use for it. */
+    /* Called with a word that names no command, and all after it. Returns if it has no use for it.
+     */
     void (*unknown)(char **args);
 };
 

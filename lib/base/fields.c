@@ -94,7 +94,8 @@ static jv to_texts(const Field *field, jv items, GError **error)
 
 jv field_convert(const Field *field, jv value, GError **error)
 {
-    bool is_list = jv_get_kind(value) == JV_KIND_ARRAY, is_map = jv_get_kind(value) == JV_KIND_OBJECT;
+    bool is_list = jv_get_kind(value) == JV_KIND_ARRAY,
+         is_map = jv_get_kind(value) == JV_KIND_OBJECT;
     if (field->kind == FIELD_ANY || (field->kind == FIELD_LIST && is_list) ||
         (field->kind == FIELD_MAP && is_map))
         return jv_copy(value);
@@ -132,6 +133,13 @@ typedef struct {
 static bool read_members(Reading *reading, jv input, const char *section, const char *written,
                          GError **error);
 
+/* Puts the place of the key before the message. */
+static bool fail_at(const Reading *reading, const char *written, GError **error)
+{
+    const Origin *origin = reading->origin;
+    return origin && fail_within(error, "%s:%d", origin->name, origin_line(origin, written));
+}
+
 /* The known key or section beside `path` that it seems meant for, or NULL. */
 static char *find_near_miss(const Field *table, const char *path)
 {
@@ -151,8 +159,6 @@ static char *find_near_miss(const Field *table, const char *path)
 static bool read_member(Reading *reading, const char *path, const char *written, jv value,
                         bool *known, GError **error)
 {
-    const char *name = reading->origin->name;
-    int line = origin_line(reading->origin, written);
     size_t length = strlen(path);
     *known = true;
     for (const Field *field = reading->table; field->key; field++) {
@@ -163,26 +169,26 @@ static bool read_member(Reading *reading, const char *path, const char *written,
         if (field->key[length] == '.')
             return read_members(reading, value, path, written, error);
         if (json_has(reading->result, path))
-            return fail(error, "%s:%d: %s: given twice", name, line, path);
+            return fail(error, "%s: given twice", path) || fail_at(reading, written, error);
         jv converted = field_convert(field, value, error);
         if (!json_ok(converted))
-            return fail_within(error, "%s:%d", name, line);
+            return fail_at(reading, written, error);
         json_set(&reading->result, path, converted);
         return true;
     }
     *known = false;
     g_autofree char *meant = find_near_miss(reading->table, path);
-    return !meant ||
-           fail(error, "%s:%d: unknown key '%s' (did you mean '%s'?)", name, line, written, meant);
+    return !meant || fail(error, "unknown key '%s' (did you mean '%s'?)", written, meant) ||
+           fail_at(reading, written, error);
 }
 
 static bool read_members(Reading *reading, jv input, const char *section, const char *written,
                          GError **error)
 {
     if (json_has(input, "") && jv_get_kind(input) != JV_KIND_OBJECT)
-        return fail(error, "%s:%d: expected 'key: value' lines%s%s (with a space after the colon)",
-                    reading->origin->name, origin_line(reading->origin, written),
-                    *section ? " under " : "", written);
+        return fail(error, "expected 'key: value' lines%s%s (with a space after the colon)",
+                    *section ? " under " : "", written) ||
+               fail_at(reading, written, error);
 
     const char *dot = *section ? "." : "";
     json_each_member(input, key, value) {

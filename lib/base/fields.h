@@ -27,7 +27,8 @@ typedef struct {
 
 /* `input` with each known key spelt as the table has it ("Depends-On" is "depends_on"), its value
  * of the right kind, and the defaults filled in. Other keys are kept, unless they are a near miss
- * of a known one. A key with no value counts as absent. An error says "NAME:LINE: ". */
+ * of a known one. A key with no value counts as absent. With an `origin`, an error says
+ * "NAME:LINE: ". */
 jv fields_read(const Field *table, jv input, const Origin *origin, GError **error);
 
 /* One value, of the kind that the field wants. */

@@ -11,7 +11,7 @@ char *help_name(const CommandPath *path)
 
 static char *command_synopsis(const char *name, const Command *command)
 {
-    const char *arguments = command->arguments ? command->arguments
+    const char *arguments = command->arguments  ? command->arguments
                             : command->commands ? "COMMAND"
                                                 : NULL;
     return g_strjoin(" ", name, arguments, NULL);

@@ -63,7 +63,8 @@ static bool append_line(JsonlReader *reader)
 {
     GString *buffer = reader->buffer, *text = reader->text;
     bool any = false;
-    for (const char *end = NULL; !end && (reader->start < buffer->len || fill(reader)); any = true) {
+    for (const char *end = NULL; !end && (reader->start < buffer->len || fill(reader));
+         any = true) {
         const char *from = buffer->str + reader->start;
         end = memchr(from, '\n', buffer->len - reader->start);
         size_t length = end ? (size_t)(end - from) : buffer->len - reader->start;

@@ -87,7 +87,8 @@ pid_t process_start(const Process *process, const int streams[3], GError **error
 
     g_auto(GStrv) env = environment_of(process);
     pid_t pid;
-    errno = posix_spawnp(&pid, process->argv[0], &actions, &attributes, (char **)process->argv, env);
+    errno =
+        posix_spawnp(&pid, process->argv[0], &actions, &attributes, (char **)process->argv, env);
     if (errno == 0)
         return pid;
     fail_errno(error, "cannot run '%s'", process->argv[0]);

@@ -39,7 +39,8 @@ char *process_output(const Process *process, GError **error);
 /* Starts the child in a session of its own, and leaves it to the caller. `streams` are its stdin,
  * stdout and stderr; -1 is /dev/null, or `input` for stdin. Returns -1 on failure. */
 pid_t process_start(const Process *process, const int streams[3], GError **error);
-/* The same for a child that outlives us and needs no waiting for. Its output is appended to `log`. */
+/* The same for a child that outlives us and needs no waiting for. Its output is appended to `log`.
+ */
 bool process_detach(const Process *process, const char *log, GError **error);
 /* Ends a started child and its group (TERM, and KILL if it lingers), and returns its status. */
 int process_end(pid_t pid);

@@ -1,4 +1,5 @@
-/* The pulse: how long waits learn that their result is no longer wanted, and show that they live. */
+/* The pulse: how long waits learn that their result is no longer wanted, and show that they live.
+ */
 #include "base/pulse.h"
 
 #include "base/file.h"

@@ -159,7 +159,8 @@ bool time_parse(const char *text, Time now, Time *time, GError **error)
         *time = read_local(lower, now, &ambiguous);
 
     if (ambiguous)
-        return fail(error, "the date '%s' is ambiguous: day or month first? (write it as 2027-03-01)",
+        return fail(error,
+                    "the date '%s' is ambiguous: day or month first? (write it as 2027-03-01)",
                     typed);
     return *time > 0 || fail(error, "cannot read the date '%s' (try +1w or 2027-03-01)", typed);
 }

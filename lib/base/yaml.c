@@ -86,7 +86,8 @@ static jv read_mapping(Reader *reader, const yaml_node_t *node, const char *path
          pair < node->data.mapping.pairs.top; pair++) {
         const yaml_node_t *key = yaml_document_get_node(reader->document, pair->key);
         if (key->type != YAML_SCALAR_NODE)
-            return refuse(reader, key, "a key must be plain text (quote a value with braces)", path);
+            return refuse(reader, key, "a key must be plain text (quote a value with braces)",
+                          path);
         const char *name = (const char *)key->data.scalar.value;
         g_autofree char *inner = g_strconcat(path, *path ? "." : "", name, NULL);
         if (json_has(json_peek_member(object, name), ""))
@@ -123,9 +124,9 @@ static jv read_document(yaml_parser_t *parser, Origin *origin, GError **error)
         return read_node(&(Reader){&document, origin, 0, error}, 1, "", 0);
 
     /* An open quote or bracket is noticed long after the line that has it. */
-    bool unclosed = parser->context && (strstr(parser->context, "quoted") ||
-                                        strstr(parser->context, "flow") ||
-                                        strstr(parser->context, "simple key"));
+    bool unclosed =
+        parser->context && (strstr(parser->context, "quoted") || strstr(parser->context, "flow") ||
+                            strstr(parser->context, "simple key"));
     fail(error, "%s:%d: bad YAML: %s (indent with spaces, and quote a value that holds ': ')",
          origin->name, line_of(origin, unclosed ? parser->context_mark : parser->problem_mark),
          parser->problem);

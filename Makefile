@@ -1,0 +1,117 @@
+# Builds into build/, where every command runs from build/bin/. README.md lists the targets.
+
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+B ?= build
+
+PACKAGES = glib-2.0 yaml-0.1 sqlite3 libcurl libgit2
+OV_CFLAGS := -std=gnu11 -D_GNU_SOURCE -iquote lib -Wall -Wextra -Wno-unused-parameter \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(PACKAGES)))
+# A program loads only the libraries that it calls: libcurl and libgit2 cost milliseconds each.
+OV_LIBS := -Wl,--as-needed $(shell pkg-config --silence-errors --libs $(PACKAGES)) \
+	-ljq -linotifytools -lm
+
+LIB_SOURCES := $(wildcard lib/*/*.c)
+BIN_SOURCES := $(wildcard bin/*.c bin/*/*.c)
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+SOURCES := $(LIB_SOURCES) $(BIN_SOURCES) $(UNIT_SOURCES)
+HEADERS := $(wildcard lib/*/*.h bin/*/*.h tests/unit/*.h)
+SCRIPTS := $(wildcard bin/*.sh)
+
+COMPILED := $(sort $(foreach file,$(BIN_SOURCES),$(basename $(word 2,$(subst /, ,$(file))))))
+PROGRAMS := $(COMPILED:%=$(B)/bin/%) $(SCRIPTS:%.sh=$(B)/%)
+UNITS := $(UNIT_SOURCES:%.c=$(B)/%)
+PAGES := $(foreach page,$(wildcard man/*),$(B)/share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)))
+objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
+
+.PHONY: all units test test-live bench demo lint format install uninstall clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: $(PROGRAMS) $(PAGES) $(B)/share/overseer
+units: $(UNITS)
+
+$(B)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(OV_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(B)/libov.a: $(call objects,$(LIB_SOURCES))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(COMPILED:%=$(B)/bin/%): $(B)/bin/%: $$(call objects,$$(wildcard bin/$$*.c bin/$$*/*.c)) $(B)/libov.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(OV_LIBS)
+
+$(UNITS): $(B)/%: $(B)/obj/%.o $(B)/libov.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(OV_LIBS)
+
+$(B)/bin/%: bin/%.sh
+	install -D $< $@
+
+$(B)/share/overseer:
+	@mkdir -p $(@D)
+	ln -sfn $(CURDIR)/share $@
+
+# In a page, the line `.\" run: COMMAND` stands for what that command of ours prints.
+$(PAGES): man/$$(@F) | $(PROGRAMS)
+	@mkdir -p $(@D)
+	@awk '$$2 == "run:" { $$1 = $$2 = ""; sub(/^ +/, ""); if (system("$(B)/bin/" $$0)) exit 1; next } 1' $< >$@
+$(PAGES): $(B)/libov.a $(call objects,$(BIN_SOURCES))
+
+# These install what they lack, and so build in a make of their own.
+test:
+	@share/packaging/prerequisites build test
+	@$(MAKE) --no-print-directory -s -j"$$(nproc)" all units
+	@tests/run $(TESTS)
+
+test-live:
+	@share/packaging/prerequisites build test live
+	@$(MAKE) --no-print-directory -s -j"$$(nproc)" all
+	@tests/run $(or $(TESTS),tests/live)
+
+bench:
+	@share/packaging/prerequisites build test bench
+	@$(MAKE) --no-print-directory -s -j"$$(nproc)" all
+	@tests/bench/run $(BENCH)
+
+demo:
+	@share/packaging/prerequisites build demo
+	@$(MAKE) --no-print-directory -s -j"$$(nproc)" all
+	@PATH="$(abspath $(B))/bin:$$PATH" share/examples/demo
+
+SHELL_FILES = $(shell git grep -lE '^(\#!.*[/ ](sh|bash|bats)$$|\# shellcheck shell=)' -- ':!*.md')
+lint:
+	@share/packaging/prerequisites build lint
+	clang-format --dry-run --Werror $(SOURCES) $(HEADERS)
+	shellcheck --external-sources $(SHELL_FILES)
+	PATH="$$PATH:$$HOME/.local/bin" ruff check --no-cache --quiet .
+	printf '%s\n' $(SOURCES) | xargs -P"$$(nproc)" -I{} clang-tidy --quiet {} -- $(OV_CFLAGS) 2>/dev/null
+
+format:
+	clang-format -i $(SOURCES) $(HEADERS)
+
+ROOT = $(DESTDIR)$(PREFIX)
+install: all
+	install -D -t $(ROOT)/bin $(PROGRAMS)
+	mkdir -p $(ROOT)/share/overseer
+	cp -R share/. $(ROOT)/share/overseer
+	cp -R $(B)/share/man $(ROOT)/share
+	install -Dm644 -t $(ROOT)/share/zsh/site-functions completions/_overseer
+	install -Dm644 -t $(ROOT)/share/fish/vendor_conf.d completions/overseer.fish
+	for name in $(COMPILED); do \
+	  install -Dm644 completions/overseer.bash $(ROOT)/share/bash-completion/completions/$$name; \
+	done
+
+uninstall:
+	rm -f $(PROGRAMS:$(B)/%=$(ROOT)/%) $(PAGES:$(B)/%=$(ROOT)/%) \
+	  $(COMPILED:%=$(ROOT)/share/bash-completion/completions/%) \
+	  $(ROOT)/share/zsh/site-functions/_overseer $(ROOT)/share/fish/vendor_conf.d/overseer.fish
+	rm -rf $(ROOT)/share/overseer
+
+clean:
+	rm -rf $(B)
+
+-include $(SOURCES:%.c=$(B)/obj/%.d)

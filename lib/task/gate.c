@@ -1,0 +1,229 @@
+/* Gates, as the record holds them. */
+#include "task/gate.h"
+
+#include "base/fields.h"
+#include "base/text.h"
+
+#define NO_TIMEOUT "0001-01-01T00:00:00Z"
+
+static const struct {
+    const char *name;
+    bool typed;  /* people may set one */
+    bool polled; /* nothing tells us when it opens */
+    GateMoment moment;
+} types[] = {
+    [GATE_TIMER] = {"timer", .typed = true},
+    [GATE_HUMAN_INPUT] = {"human-input", .typed = true},
+    [GATE_COMMAND] = {"command", .typed = true, .polled = true},
+    [GATE_APPROVAL] = {"approval", .typed = true, .moment = BEFORE_LANDING},
+    [GATE_QUESTION] = {.name = "question"},
+    [GATE_CHECKOUT] = {"checkout", .polled = true},
+    [GATE_OTHER] = {.name = ""},
+};
+
+static const char *const moments[] = {[BEFORE_PLANNING] = "planning", [BEFORE_LANDING] = "landing"};
+
+GateType gate_type(jv gate)
+{
+    GateType type = GATE_TIMER;
+    while (type < GATE_OTHER && !json_is(gate, "type", types[type].name))
+        type++;
+    return type;
+}
+
+bool gate_is_polled(jv gate)
+{
+    return types[gate_type(gate)].polled;
+}
+
+bool gate_holds(jv task)
+{
+    State state = task_state(task);
+    return (state == TASK_BLOCKED || state == TASK_REVIEW) && json_has(task, "gate") &&
+           !json_is(task, "gate.status", "cleared");
+}
+
+Time gate_due(jv task)
+{
+    jv gate = json_peek(task, "gate");
+    Time timeout = json_time(gate, "timeout");
+    if (!gate_holds(task))
+        return 0;
+    if (gate_type(gate) == GATE_TIMER) /* the Go Overseer marked one that rang as expired */
+        return MAX(timeout, 1);
+    if (!json_is(gate, "status", "pending"))
+        return 0;
+    if (!gate_is_polled(gate))
+        return timeout;
+    Time check = MAX(json_time(gate, "check_at"), 1);
+    return timeout ? MIN(timeout, check) : check;
+}
+
+jv gate_new(GateType type, const char *message)
+{
+    g_autofree char *digits = text_random_hex(8);
+    jv gate = jv_object();
+    json_set_printf(&gate, "id", "gate-%s", digits);
+    json_set_str(&gate, "type", types[type].name);
+    json_set_str(&gate, "status", "pending");
+    if (*message)
+        json_set_str(&gate, "message", message);
+    json_set_str(&gate, "timeout", NO_TIMEOUT);
+    json_set_time(&gate, "created_at", time_now());
+    return gate;
+}
+
+static bool check_typed(jv *asked, jv config, GError **error)
+{
+    g_autofree char *name = g_strdelimit(g_ascii_strdown(json_str(*asked, "type"), -1), "_ ", '-');
+    json_set_str(asked, "type", name);
+    GateType type = gate_type(*asked);
+    const char *ref = json_str(*asked, "ref"), *when = json_str(*asked, "when");
+    if (!types[type].typed)
+        return fail(error, "unknown gate type '%s' (try timer, human-input, approval or command)",
+                    name);
+    if (*when && !g_strv_contains((const char *[]){moments[0], moments[1], NULL}, when))
+        return fail(error, "a gate's 'when' is planning or landing, not '%s'", when);
+    if (type == GATE_COMMAND &&
+        !json_has(json_peek_member(json_peek(config, "gates.commands"), ref), ""))
+        return fail(error, "the gate's ref '%s' is not one of gates.commands in config.yaml", ref);
+    if (type != GATE_TIMER || (!*ref && json_has(*asked, "timeout")))
+        return true;
+
+    Time rings;
+    if (!time_parse(ref, time_now(), &rings, error))
+        return fail_within(error, "the timer's ref");
+    json_set_time(asked, "timeout", rings);
+    return true;
+}
+
+jv gate_read(jv typed, jv config, GError **error)
+{
+    static const Field keys[] = {
+        {.key = "type"},
+        {.key = "ref"},
+        {.key = "message"},
+        {.key = "when"},
+        {.key = "timeout", .kind = FIELD_TIME},
+        {0},
+    };
+    auto_jv whole = jv_copy(typed);
+    if (jv_get_kind(typed) != JV_KIND_OBJECT)
+        json_set(&whole, "type", jv_copy(typed));
+    auto_jv asked = fields_read(keys, whole, NULL, error);
+    if (!json_ok(asked) || !check_typed(&asked, config, error))
+        return jv_invalid();
+
+    GateType type = gate_type(asked);
+    jv gate = gate_new(type, "");
+    json_set_str(&gate, "when", moments[types[type].moment]);
+    for (const Field *key = keys; key->key; key++)
+        if (*json_str(asked, key->key))
+            json_set_str(&gate, key->key, json_str(asked, key->key));
+    return gate;
+}
+
+/* Copies the current gate into the list. A landing that waits again takes up no new entry. */
+static void list_current(jv *task)
+{
+    jv gate = json_peek(*task, "gate"), old = json_peek(*task, "gates"), gates = jv_array();
+    bool listed = false;
+    json_each(old, other) {
+        bool same = json_is(other, "id", json_str(gate, "id")) ||
+                    (gate_type(gate) == GATE_CHECKOUT && gate_type(other) == GATE_CHECKOUT);
+        json_append(&gates, "", jv_copy(same ? gate : other));
+        listed |= same;
+    }
+    if (!listed)
+        json_append(&gates, "", jv_copy(gate));
+    json_set(task, "gates", gates);
+}
+
+void gate_open(jv *task, jv gate)
+{
+    json_set(task, "gate", jv_copy(gate));
+    json_set_str(task, "gate.resume", states[task_state(*task)].name);
+    json_set_str(task, "state",
+                 states[gate_type(gate) == GATE_APPROVAL ? TASK_REVIEW : TASK_BLOCKED].name);
+    list_current(task);
+}
+
+bool gate_open_next(jv *task, GateMoment moment)
+{
+    auto_jv gates = jv_copy(json_peek(*task, "gates"));
+    json_each(gates, gate) {
+        if (json_is(gate, "status", "pending") && json_is(gate, "when", moments[moment])) {
+            gate_open(task, gate);
+            return true;
+        }
+    }
+    return false;
+}
+
+void gate_close(jv *task, const char *status, const char *by)
+{
+    json_set_str(task, "gate.status", status);
+    json_set_time(task, "gate.cleared_at", time_now());
+    json_del(task, "gate.check_at");
+    if (by)
+        json_set_str(task, "gate.by", by);
+    list_current(task);
+
+    State resume = state_named(json_str(*task, "gate.resume"));
+    task_move(task, resume == TASK_UNKNOWN ? TASK_PENDING : resume);
+    if (task_state(*task) != TASK_MERGING)
+        gate_open_next(task, BEFORE_PLANNING);
+}
+
+void gate_expire(jv *task)
+{
+    json_set_str(task, "gate.status", "expired");
+    list_current(task);
+}
+
+void gate_postpone(jv *task, jv config)
+{
+    Time pause = MAX(json_int(config, "gates.poll_secs"), 1) * SECOND;
+    json_set_time(task, "gate.check_at", time_now() + pause);
+}
+
+void gate_hold(jv *task, const char *reason)
+{
+    auto_jv gate = gate_new(GATE_APPROVAL, reason);
+    json_set_str(&gate, "ref", json_str(*task, "head"));
+    gate_open(task, gate);
+}
+
+void gate_wait_for_checkout(jv *task, jv config, const char *reason)
+{
+    auto_jv gate = gate_new(GATE_CHECKOUT, reason);
+    gate_open(task, gate);
+    gate_postpone(task, config);
+}
+
+bool gate_ask(jv *task, jv config, const char *question)
+{
+    gint64 left = json_int(config, "gates.max_questions");
+    jv gates = json_peek(*task, "gates");
+    json_each(gates, gate)
+        left -= gate_type(gate) == GATE_QUESTION;
+    if (left <= 0)
+        return false;
+
+    auto_jv gate = gate_new(GATE_QUESTION, question);
+    json_set_time(&gate, "timeout", time_now() + json_int(config, "gates.question_secs") * SECOND);
+    gate_open(task, gate);
+    return true;
+}
+
+bool gate_open_for_model(jv *task, jv config, jv typed, GError **error)
+{
+    auto_jv gate = gate_read(typed, config, error);
+    if (!json_ok(gate))
+        return false;
+    if (!json_lists(config, "gates.model_may_set", json_str(gate, "type")))
+        return fail(error, "this project does not let you set a %s gate", json_str(gate, "type"));
+    json_del(&gate, "when");
+    gate_open(task, gate);
+    return true;
+}

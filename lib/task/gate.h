@@ -1,0 +1,50 @@
+/* Gates, as the record holds them: `gates` lists a task's gates, and `gate` is the current one. */
+#pragma once
+
+#include "task/record.h"
+
+typedef enum {
+    GATE_TIMER,
+    GATE_HUMAN_INPUT,
+    GATE_COMMAND,
+    GATE_APPROVAL,
+    GATE_QUESTION,
+    GATE_CHECKOUT, /* the user's repository is in the way of a landing */
+    GATE_OTHER,    /* only a person clears it */
+} GateType;
+
+typedef enum { BEFORE_PLANNING, BEFORE_LANDING } GateMoment;
+
+GateType gate_type(jv gate);
+/* Whether the task waits at its current gate. */
+bool gate_holds(jv task);
+/* When the current gate next needs a look from ov-gate; 0 if only a person can move it. */
+Time gate_due(jv task);
+/* Whether the gate has to be asked, so that each new run should ask it once. */
+bool gate_is_polled(jv gate);
+
+/* A gate from what someone typed: a type, or {type, ref, message, timeout, when}. */
+jv gate_read(jv typed, jv config, GError **error);
+jv gate_new(GateType type, const char *message);
+
+/* Stops the task at `gate`: in `review` for an approval, else `blocked`. Once the gate is closed
+ * the task goes on in the state that it has now. */
+void gate_open(jv *task, jv gate);
+/* Opens the first of the task's gates that belongs to this moment and has not been passed. */
+bool gate_open_next(jv *task, GateMoment moment);
+/* Lets the task go on. `status` is "cleared" or "expired"; `by` is a person, or NULL. */
+void gate_close(jv *task, const char *status, const char *by);
+/* Marks the gate as expired, and leaves the task waiting for a person. */
+void gate_expire(jv *task);
+/* Sets the time of the next check of a gate that is still shut. */
+void gate_postpone(jv *task, jv config);
+
+/* Holds a passing change for a person, who is told `reason`. */
+void gate_hold(jv *task, const char *reason);
+/* Makes a landing wait until the user's repository allows it. */
+void gate_wait_for_checkout(jv *task, jv config, const char *reason);
+/* Puts the model's question to a person. False if it has used up its questions. When the task
+ * comes back, `gate.answer` holds the answer, if anyone gave one. */
+bool gate_ask(jv *task, jv config, const char *question);
+/* Opens a gate that the model typed, if `gates.model_may_set` allows its type. */
+bool gate_open_for_model(jv *task, jv config, jv typed, GError **error);

@@ -1,0 +1,93 @@
+/* Leases: the file that stands for a claim. */
+#include "task/lease.h"
+
+#include "base/file.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+char *lease_folder(const Project *project)
+{
+    return project_path(project, "leases");
+}
+
+static char *path_of(const Project *project, const char *token)
+{
+    char *name = g_strcanon(g_strdup(token), G_CSET_a_2_z G_CSET_DIGITS, '_');
+    char *path = project_path(project, "leases/%s.json", name);
+    g_free(name);
+    return path;
+}
+
+static int take(const Project *project, const char *token, int flags, GError **error)
+{
+    g_autofree char *path = path_of(project, token);
+    int lease = file_open(path, O_RDWR | flags, error);
+    if (lease >= 0)
+        TEMP_FAILURE_RETRY(flock(lease, LOCK_SH));
+    return lease;
+}
+
+int lease_create(const Project *project, const char *token, GError **error)
+{
+    return take(project, token, O_CREAT, error);
+}
+
+int lease_hold(const Project *project, const char *token)
+{
+    return take(project, token, 0, NULL);
+}
+
+void lease_end(const Project *project, const char *token)
+{
+    g_autofree char *path = path_of(project, token);
+    unlink(path);
+}
+
+bool lease_stands(const Project *project, jv task)
+{
+    g_autofree char *path = path_of(project, json_str(task, "context.lease"));
+    return !json_has(task, "context.lease") || file_exists(path);
+}
+
+bool lease_beat(int lease, bool progress)
+{
+    struct stat status;
+    if (fstat(lease, &status) < 0 || status.st_nlink == 0)
+        return false;
+    if (progress && status.st_mtime != time_now() / SECOND)
+        futimens(lease, NULL);
+    return true;
+}
+
+void lease_report(int lease, jv status)
+{
+    /* Readers stop at the newline, so what is left of a longer status does no harm. */
+    g_autofree char *json = json_dump(status);
+    g_autofree char *line = g_strconcat(json, "\n", NULL);
+    if (lseek(lease, 0, SEEK_SET) == 0)
+        fd_write(lease, line, strlen(line), "a lease", NULL);
+}
+
+LeaseView lease_look(const Project *project, const char *token)
+{
+    g_autofree char *path = path_of(project, token);
+    auto_fd lease = file_open(path, O_RDONLY, NULL);
+    struct stat status;
+    if (lease < 0 || fstat(lease, &status) < 0)
+        return (LeaseView){.status = jv_null()};
+
+    g_autoptr(GString) text = fd_read(lease, path, MIB, NULL);
+    return (LeaseView){
+        .exists = true,
+        .held = flock(lease, LOCK_EX | LOCK_NB) < 0,
+        .progress = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec / 1000,
+        .status = text ? json_parse(text->str, strcspn(text->str, "\n"), NULL) : jv_null(),
+    };
+}
+
+void lease_view_clear(LeaseView *view)
+{
+    json_clear(&view->status);
+}

@@ -1,0 +1,125 @@
+/* A project: its root, its configuration, and where it keeps things under .overseer/. */
+#include "task/project.h"
+
+#include "base/file.h"
+
+#include <string.h>
+
+const Field settings[] = {
+#include "settings/agent.def"
+#include "settings/mcp.def"
+#include "settings/merge.def"
+#include "settings/model.def"
+#include "settings/queue.def"
+#include "settings/verify.def"
+    {0},
+};
+
+static bool has_folder(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_file_test(path, G_FILE_TEST_IS_DIR);
+}
+
+/* If `folder` is a linked worktree, the main one; else NULL. */
+static char *main_worktree(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, ".git", NULL);
+    g_autoptr(GString) link = file_read(path, 4 * KIB, NULL);
+    char *end = link ? g_strrstr(link->str, "/.git/worktrees/") : NULL;
+    if (!end || !g_str_has_prefix(link->str, "gitdir: "))
+        return NULL;
+    *end = '\0';
+    return g_canonicalize_filename(link->str + strlen("gitdir: "), folder);
+}
+
+static char *find_root(void)
+{
+    g_autofree char *folder = g_get_current_dir();
+    for (char *end = folder + strlen(folder); end && end > folder; end = strrchr(folder, '/')) {
+        *end = '\0';
+        char *main = main_worktree(folder);
+        if (main)
+            return main;
+        if (has_folder(folder, ".overseer") || has_folder(folder, ".git"))
+            return g_steal_pointer(&folder);
+    }
+    return g_get_current_dir();
+}
+
+Project *project_open(GError **error)
+{
+    g_autofree char *root = find_root();
+    return project_open_at(root, error);
+}
+
+static jv read_config(const Project *project, GError **error)
+{
+    g_autofree char *path = project_path(project, "config.yaml");
+    g_auto(Origin) origin = {.name = ".overseer/config.yaml"};
+    auto_jv typed = file_exists(path) ? yaml_read_file(path, &origin, error) : jv_null();
+    return json_ok(typed) ? fields_read(settings, typed, &origin, error) : jv_invalid();
+}
+
+static char *configured_folder(const Project *project, const char *key)
+{
+    return g_canonicalize_filename(json_str(project->config, key), project->root);
+}
+
+Project *project_open_at(const char *root, GError **error)
+{
+    g_autoptr(Project) project = g_new0(Project, 1);
+    project->root = g_canonicalize_filename(root, NULL);
+    project->config = read_config(project, error);
+    if (!json_ok(project->config))
+        return NULL;
+    project->requests = configured_folder(project, "paths.requests");
+    project->tasks = configured_folder(project, "paths.tasks");
+    project->workspaces = configured_folder(project, "paths.workspaces");
+    project->logs = configured_folder(project, "paths.logs");
+    return g_steal_pointer(&project);
+}
+
+void project_free(Project *project)
+{
+    json_clear(&project->config);
+    g_free(project->root);
+    g_free(project->requests);
+    g_free(project->tasks);
+    g_free(project->workspaces);
+    g_free(project->logs);
+    g_free(project);
+}
+
+char *project_path(const Project *project, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *name = g_strdup_vprintf(format, args);
+    va_end(args);
+    return g_build_filename(project->root, ".overseer", name, NULL);
+}
+
+char *project_workspace(const Project *project, jv task, const char *name)
+{
+    return g_build_filename(project->workspaces, json_str(task, "id"), name, NULL);
+}
+
+char *project_resource(const Project *project, const char *name)
+{
+    g_autofree char *own = project_path(project, "%s", name);
+    return file_exists(own) ? g_steal_pointer(&own) : path_of_shared(name);
+}
+
+const char *project_relative(const Project *project, const char *path)
+{
+    size_t length = strlen(project->root);
+    return g_str_has_prefix(path, project->root) && path[length] == '/' ? path + length + 1 : path;
+}
+
+bool project_prepare(const Project *project, GError **error)
+{
+    g_autofree char *path = project_path(project, ".gitignore");
+    return file_exists(path) ||
+           file_write(path, "/*\n!/config.yaml\n!/prompts/\n!/formulas/\n!/tools/\n", -1, error);
+}
