@@ -9,7 +9,7 @@ OV_CFLAGS := -std=gnu11 -D_GNU_SOURCE -iquote lib -Wall -Wextra -Wno-unused-para
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(PACKAGES)))
 # A program loads only the libraries that it calls: libcurl and libgit2 cost milliseconds each.
 OV_LIBS := -Wl,--as-needed $(shell pkg-config --silence-errors --libs $(PACKAGES)) \
-	-ljq -linotifytools -lm
+	-ljq -lm
 
 LIB_SOURCES := $(wildcard lib/*/*.c)
 BIN_SOURCES := $(wildcard bin/*.c bin/*/*.c)

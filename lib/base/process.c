@@ -11,6 +11,7 @@
 #include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -210,4 +211,35 @@ char *process_output(const Process *process, GError **error)
     else
         return g_strndup(out->str, out->len - (out->len && out->str[out->len - 1] == '\n'));
     return NULL;
+}
+
+static pid_t parent_of(const char *pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%s/status", pid);
+    g_autoptr(GString) status = g_ascii_isdigit(*pid) ? file_read(path, MIB, NULL) : NULL;
+    const char *line = status ? strstr(status->str, "\nPPid:") : NULL;
+    return line ? atoi(line + strlen("\nPPid:")) : 0;
+}
+
+void process_kill_tree(pid_t pid)
+{
+    kill(pid, SIGSTOP); /* so that it starts no more children, and keeps those that it has */
+    g_auto(GStrv) names = folder_list("/proc");
+    for (char **name = names; *name; name++)
+        if (parent_of(*name) == pid)
+            process_kill_tree(atoi(*name));
+    kill(pid, SIGKILL);
+}
+
+bool process_has_open(pid_t pid, const char *path)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
+    g_auto(GStrv) names = folder_list(folder);
+    struct stat wanted, open;
+    for (char **name = names; *name && stat(path, &wanted) == 0; name++) {
+        g_autofree char *link = g_build_filename(folder, *name, NULL);
+        if (stat(link, &open) == 0 && open.st_ino == wanted.st_ino && open.st_dev == wanted.st_dev)
+            return true;
+    }
+    return false;
 }

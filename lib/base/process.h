@@ -47,3 +47,8 @@ int process_end(pid_t pid);
 
 /* A descriptor that polls as readable once the process has exited, or -1. */
 int process_handle(pid_t pid);
+
+/* Kills a process that is not our child, and all that descend from it. */
+void process_kill_tree(pid_t pid);
+/* Whether the process has this file open. */
+bool process_has_open(pid_t pid, const char *path);

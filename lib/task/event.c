@@ -89,3 +89,57 @@ void event_log(const Project *project, EventLevel level, jv task, const char *ty
     auto_jv event = event_new(level, task, type, message);
     event_write(project, event);
 }
+
+struct EventTail {
+    char *path;
+    FILE *log;
+    char *line;
+    size_t capacity;
+};
+
+EventTail *event_tail_new(const Project *project, bool from_start)
+{
+    EventTail *tail = g_new0(EventTail, 1);
+    tail->path = event_log_path(project);
+    g_autofree char *older = g_strconcat(tail->path, ".1", NULL);
+    tail->log = fopen(from_start ? older : tail->path, "re");
+    if (tail->log && !from_start)
+        fseeko(tail->log, 0, SEEK_END);
+    return tail;
+}
+
+void event_tail_free(EventTail *tail)
+{
+    g_autoptr(FILE) log = tail->log;
+    free(tail->line);
+    g_free(tail->path);
+    g_free(tail);
+}
+
+/* Goes on to the file that has the log's name now, if that is another. */
+static bool follow_rotation(EventTail *tail)
+{
+    struct stat ours = {0}, named;
+    if (tail->log)
+        fstat(fileno(tail->log), &ours);
+    if (stat(tail->path, &named) < 0 || named.st_ino == ours.st_ino)
+        return false;
+    g_autoptr(FILE) done = tail->log;
+    return (tail->log = fopen(tail->path, "re"));
+}
+
+bool event_tail_next(EventTail *tail, jv *event)
+{
+    for (;;) {
+        ssize_t length = tail->log ? getline(&tail->line, &tail->capacity, tail->log) : -1;
+        if (length > 0 && tail->line[length - 1] == '\n') {
+            if (json_assign(event, json_parse(tail->line, length, NULL)))
+                return true;
+            continue;
+        }
+        if (tail->log) /* back over half a line, and forget the end of the file */
+            fseeko(tail->log, -MAX(length, 0), SEEK_CUR);
+        if (!follow_rotation(tail))
+            return false;
+    }
+}

@@ -8,17 +8,18 @@
 
 static const struct {
     const char *name;
+    const char *wait;
     bool typed;  /* people may set one */
     bool polled; /* nothing tells us when it opens */
     GateMoment moment;
 } types[] = {
-    [GATE_TIMER] = {"timer", .typed = true},
-    [GATE_HUMAN_INPUT] = {"human-input", .typed = true},
-    [GATE_COMMAND] = {"command", .typed = true, .polled = true},
-    [GATE_APPROVAL] = {"approval", .typed = true, .moment = BEFORE_LANDING},
-    [GATE_QUESTION] = {.name = "question"},
-    [GATE_CHECKOUT] = {"checkout", .polled = true},
-    [GATE_OTHER] = {.name = ""},
+    [GATE_TIMER] = {"timer", "waits until ", .typed = true},
+    [GATE_HUMAN_INPUT] = {"human-input", "waits for an answer", .typed = true},
+    [GATE_COMMAND] = {"command", "waits for the command ", .typed = true, .polled = true},
+    [GATE_APPROVAL] = {"approval", "waits for approval", .typed = true, .moment = BEFORE_LANDING},
+    [GATE_QUESTION] = {"question", .wait = "asks"},
+    [GATE_CHECKOUT] = {"checkout", "waits for the checkout", .polled = true},
+    [GATE_OTHER] = {"", .wait = "waits for "},
 };
 
 static const char *const moments[] = {[BEFORE_PLANNING] = "planning", [BEFORE_LANDING] = "landing"};
@@ -40,7 +41,7 @@ bool gate_holds(jv task)
 {
     State state = task_state(task);
     return (state == TASK_BLOCKED || state == TASK_REVIEW) && json_has(task, "gate") &&
-           !json_is(task, "gate.status", "cleared");
+           !json_has(task, "gate.cleared_at") && !json_is(task, "gate.status", "cleared");
 }
 
 Time gate_due(jv task)
@@ -57,6 +58,19 @@ Time gate_due(jv task)
         return timeout;
     Time check = MAX(json_time(gate, "check_at"), 1);
     return timeout ? MIN(timeout, check) : check;
+}
+
+char *gate_describe(jv gate)
+{
+    GateType type = gate_type(gate);
+    g_autofree char *rings = time_show(json_time(gate, "timeout"), TIME_TO_THE_MINUTE);
+    const char *what = type == GATE_TIMER     ? rings
+                       : type == GATE_COMMAND ? json_str(gate, "ref")
+                       : type == GATE_OTHER   ? json_str(gate, "type")
+                                              : "";
+    return g_strconcat(types[type].wait, what,
+                       json_is(gate, "status", "expired") ? " (expired)" : "",
+                       json_has(gate, "message") ? ": " : "", json_str(gate, "message"), NULL);
 }
 
 jv gate_new(GateType type, const char *message)
@@ -84,6 +98,8 @@ static bool check_typed(jv *asked, jv config, GError **error)
                     name);
     if (*when && !g_strv_contains((const char *[]){moments[0], moments[1], NULL}, when))
         return fail(error, "a gate's 'when' is planning or landing, not '%s'", when);
+    if (type == GATE_APPROVAL && g_str_equal(when, moments[BEFORE_PLANNING]))
+        return fail(error, "an approval comes before landing; before planning, use human-input");
     if (type == GATE_COMMAND &&
         !json_has(json_peek_member(json_peek(config, "gates.commands"), ref), ""))
         return fail(error, "the gate's ref '%s' is not one of gates.commands in config.yaml", ref);
@@ -142,6 +158,8 @@ static void list_current(jv *task)
 void gate_open(jv *task, jv gate)
 {
     json_set(task, "gate", jv_copy(gate));
+    if (gate_type(gate) == GATE_APPROVAL)
+        json_set_str(task, "gate.ref", json_str(*task, "head"));
     json_set_str(task, "gate.resume", states[task_state(*task)].name);
     json_set_str(task, "state",
                  states[gate_type(gate) == GATE_APPROVAL ? TASK_REVIEW : TASK_BLOCKED].name);
@@ -181,6 +199,13 @@ void gate_expire(jv *task)
     list_current(task);
 }
 
+void gate_renew(jv *task)
+{
+    json_set_str(task, "gate.status", "pending");
+    json_set_str(task, "gate.timeout", NO_TIMEOUT);
+    list_current(task);
+}
+
 void gate_postpone(jv *task, jv config)
 {
     Time pause = MAX(json_int(config, "gates.poll_secs"), 1) * SECOND;
@@ -190,7 +215,6 @@ void gate_postpone(jv *task, jv config)
 void gate_hold(jv *task, const char *reason)
 {
     auto_jv gate = gate_new(GATE_APPROVAL, reason);
-    json_set_str(&gate, "ref", json_str(*task, "head"));
     gate_open(task, gate);
 }
 

@@ -23,6 +23,9 @@ Time gate_due(jv task);
 /* Whether the gate has to be asked, so that each new run should ask it once. */
 bool gate_is_polled(jv gate);
 
+/* "waits for approval: the change deletes a test" */
+char *gate_describe(jv gate);
+
 /* A gate from what someone typed: a type, or {type, ref, message, timeout, when}. */
 jv gate_read(jv typed, jv config, GError **error);
 jv gate_new(GateType type, const char *message);
@@ -36,6 +39,8 @@ bool gate_open_next(jv *task, GateMoment moment);
 void gate_close(jv *task, const char *status, const char *by);
 /* Marks the gate as expired, and leaves the task waiting for a person. */
 void gate_expire(jv *task);
+/* Makes an expired gate pending again, with no deadline. */
+void gate_renew(jv *task);
 /* Sets the time of the next check of a gate that is still shut. */
 void gate_postpone(jv *task, jv config);
 

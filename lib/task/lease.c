@@ -2,15 +2,11 @@
 #include "task/lease.h"
 
 #include "base/file.h"
+#include "base/process.h"
 
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-char *lease_folder(const Project *project)
-{
-    return project_path(project, "leases");
-}
 
 static char *path_of(const Project *project, const char *token)
 {
@@ -90,4 +86,13 @@ LeaseView lease_look(const Project *project, const char *token)
 void lease_view_clear(LeaseView *view)
 {
     json_clear(&view->status);
+}
+
+void lease_kill_holder(const Project *project, const char *token)
+{
+    g_autofree char *path = path_of(project, token);
+    g_auto(LeaseView) view = lease_look(project, token);
+    pid_t pid = (pid_t)json_int(view.status, "pid");
+    if (pid > 1 && process_has_open(pid, path))
+        process_kill_tree(pid);
 }

@@ -6,11 +6,12 @@
 #include "base/time.h"
 #include "task/project.h"
 
-char *lease_folder(const Project *project);
 /* Each gives a descriptor that holds the lease until it is closed, or -1. */
 int lease_create(const Project *project, const char *token, GError **error);
 int lease_hold(const Project *project, const char *token);
 void lease_end(const Project *project, const char *token);
+/* Kills the stage that works under the lease, with all that it has started. */
+void lease_kill_holder(const Project *project, const char *token);
 
 /* Whether the claim that this task came with still stands. True for one that came with none. */
 bool lease_stands(const Project *project, jv task);

@@ -1,0 +1,87 @@
+/* What a change to a task means to people: the event, and the notification. */
+#include "queue/news.h"
+
+#include "base/process.h"
+#include "task/event.h"
+#include "task/gate.h"
+
+static bool is_change(jv old, jv task)
+{
+    static const char *const telling[] = {"state",        "gate.type", "gate.status",
+                                          "gate.message", "round",     "deleted"};
+    for (size_t i = 0; i < G_N_ELEMENTS(telling); i++)
+        if (!json_equal(json_peek(old, telling[i]), json_peek(task, telling[i])))
+            return true;
+    return false;
+}
+
+bool news_is_rest(jv old, jv task)
+{
+    State state = task_state(task);
+    return (states[state].finished || state == TASK_REVIEW || state == TASK_BLOCKED) &&
+           is_change(old, task);
+}
+
+static bool needs_a_person(jv task)
+{
+    GateType type = gate_type(json_peek(task, "gate"));
+    return gate_holds(task) && (json_is(task, "gate.status", "expired") ||
+                                (type != GATE_TIMER && type != GATE_COMMAND));
+}
+
+static jv describe(jv old, jv task)
+{
+    State state = task_state(task);
+    const char *title = json_str(task, "title"), *name = states[state].name;
+    g_autofree char *wait = gate_holds(task) ? gate_describe(json_peek(task, "gate")) : NULL;
+    g_autofree char *landed =
+        g_strdup_printf("landed as %.12s: %s", json_str(task, "commit"), title);
+    if (json_bool(task, "deleted"))
+        return event_new(EVENT_INFO, task, "removed", "removed");
+    if (needs_a_person(task))
+        return event_new(EVENT_WARN, task, "needs-you", wait);
+    if (!json_has(old, "")) {
+        g_autofree char *added = g_strconcat("added: ", title, NULL);
+        return event_new(EVENT_INFO, task, "added", added);
+    }
+    if (state == TASK_COMPLETED)
+        return event_new(EVENT_INFO, task, name, json_has(task, "commit") ? landed : name);
+    if (state == TASK_FAILED)
+        return event_new(EVENT_ERROR, task, name, json_str(task, "error"));
+    return event_new(EVENT_INFO, task, state == TASK_CANCELLED ? name : "state",
+                     wait ? wait : name);
+}
+
+jv news_of(jv old, jv task)
+{
+    if (!is_change(old, task))
+        return jv_invalid();
+    jv event = describe(old, task);
+    for (const char *const *key = ARGV("title", "state", "commit", "error"); *key; key++)
+        if (json_has(task, *key))
+            json_set(&event, *key, jv_copy(json_peek(task, *key)));
+    return event;
+}
+
+/* Detached, so that a slow command holds up no worker. */
+static void notify(const Project *project, jv event)
+{
+    g_autofree char *json = json_dump(event);
+    g_autofree char *line = g_strconcat(json, "\n", NULL);
+    g_autofree char *log = g_build_filename(project->logs, "notify.log", NULL);
+    Process command = {ARGV("/bin/sh", "-c", json_str(project->config, "notify.command")),
+                       .folder = project->root, .input = line};
+    g_autoptr(GError) error = NULL;
+    if (!process_detach(&command, log, &error))
+        event_log(project, EVENT_ERROR, jv_null(), "notify", "%s", error->message);
+}
+
+void news_publish(const Project *project, jv events)
+{
+    json_each(events, event) {
+        event_write(project, event);
+        if (json_has(project->config, "notify.command") &&
+            g_strv_contains(ARGV("completed", "failed", "needs-you"), json_str(event, "type")))
+            notify(project, event);
+    }
+}

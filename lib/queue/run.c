@@ -1,0 +1,104 @@
+/* Runs and brakes. Their files are beside the log, so that one watch sees all that can matter. */
+#include "queue/run.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FIRST_PAUSE (2 * SECOND)
+#define LONGEST_PAUSE MINUTE
+
+int run_id(void)
+{
+    const char *shell = g_getenv("OVERSEER_RUN");
+    return shell ? atoi(shell) : -getpgrp(); /* as kill(2) takes them */
+}
+
+static bool is_gone(int run)
+{
+    return kill(run, 0) < 0 && errno == ESRCH;
+}
+
+bool run_is_over(void)
+{
+    return is_gone(run_id());
+}
+
+static char *hold_path(const Project *project, Lane lane)
+{
+    return g_strdup_printf("%s/hold.%d.%d", project->tasks, run_id(), lane);
+}
+
+static jv read_hold(const char *path)
+{
+    g_autoptr(GString) text = file_read(path, MIB, NULL);
+    return text ? json_parse(text->str, text->len, NULL) : jv_invalid();
+}
+
+bool run_back_off(const Project *project, Lane lane, const char *why)
+{
+    g_free(run_outage(project));
+    g_autofree char *path = hold_path(project, lane);
+    auto_jv hold = read_hold(path);
+    bool first = !json_ok(hold);
+    if (json_time(hold, "until") > time_now()) /* another worker met the same outage */
+        return false;
+    GTimeSpan pause = CLAMP(2 * json_int(hold, "pause"), FIRST_PAUSE, LONGEST_PAUSE);
+    json_set_num(&hold, "pause", pause);
+    json_set_time(&hold, "until", time_now() + pause);
+    json_set_str(&hold, "why", why);
+    g_autofree char *text = json_dump(hold);
+    file_write(path, text, -1, NULL);
+    return first;
+}
+
+void run_recover(const Project *project, Lane lane)
+{
+    g_autofree char *path = hold_path(project, lane);
+    unlink(path);
+}
+
+Time run_held_until(const Project *project, Lane lane)
+{
+    g_autofree char *path = hold_path(project, lane);
+    auto_jv hold = read_hold(path);
+    return json_time(hold, "until");
+}
+
+/* It clears away the holds of dead runs as it goes. */
+char *run_outage(const Project *project)
+{
+    char *why = NULL;
+    g_auto(GStrv) names = folder_list(project->tasks);
+    for (char **name = names; *name; name++) {
+        if (!g_str_has_prefix(*name, "hold."))
+            continue;
+        g_autofree char *path = g_build_filename(project->tasks, *name, NULL);
+        auto_jv hold = read_hold(path);
+        if (is_gone(atoi(*name + strlen("hold."))))
+            unlink(path);
+        else if (!why && json_time(hold, "until") + LONGEST_PAUSE > time_now())
+            why = g_strdup(json_str(hold, "why"));
+    }
+    return why;
+}
+
+static char *pause_path(const Project *project)
+{
+    return g_build_filename(project->tasks, "paused", NULL);
+}
+
+bool run_is_paused(const Project *project)
+{
+    g_autofree char *path = pause_path(project);
+    return file_exists(path);
+}
+
+bool run_set_paused(const Project *project, bool paused, GError **error)
+{
+    g_autofree char *path = pause_path(project);
+    return paused ? file_write_synced(path, "", 0, error) : path_remove(path, error);
+}

@@ -1,0 +1,34 @@
+/* The scheduler: which tasks may be claimed now, and in what order. */
+#pragma once
+
+#include "queue/store.h"
+
+#define BOTH_LANES ((Lane)(LANE_WORK | LANE_LAND))
+
+typedef struct {
+    /* One lane alone also means taking a seat in it: there are workers.count for work, and one
+     * for landing. */
+    Lane lanes;
+    const char *only; /* just this task and its children, with no need of a seat; or NULL */
+} Shift;
+
+typedef enum {
+    CLAIM_LIVE,
+    CLAIM_ABANDONED, /* its worker has gone */
+    CLAIM_STUCK,     /* its worker shows no progress */
+} ClaimHealth;
+
+ClaimHealth schedule_health(const Project *project, jv task);
+/* The tasks that have a claim, live or not. */
+jv schedule_claimed(Store *store);
+
+/* The places of at most `limit` tasks that are ready, in their turn: landings, then started tasks,
+ * then by priority, due date and age. A task whose claim has lapsed is among them. */
+GArray *schedule_ready(Store *store, const Shift *shift, guint limit);
+/* The same, but none while the queue is paused, this run backs off, or no seat is free. */
+GArray *schedule_offer(Store *store, const Shift *shift, guint limit);
+/* The first time after `now` at which that can change with no write to the store; 0 for never. */
+Time schedule_wake(Store *store, Time now);
+
+/* Why an unfinished task is not being worked on, or NULL if it only waits for its turn. */
+char *schedule_describe(Store *store, jv task);

@@ -1,0 +1,336 @@
+/* The task store: the log, its lock, and keeping the index true to it. */
+#include "queue/store.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "queue/legacy.h"
+#include "queue/news.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define COMPACT_ABOVE ((gint64)MIB)
+
+/* What the files were like when the index last matched the log. It is kept in the lock file, and
+ * wiped while we write. The boot is in it because the index is not synced. */
+typedef struct {
+    gint64 version;
+    char boot[40];
+    struct {
+        gint64 inode, size, seconds, nanoseconds;
+    } log, index;
+} Stamp;
+
+struct Store {
+    const Project *project;
+    char *log_path, *index_path;
+    int lock, log;
+    Index *index;
+    gint64 size;      /* of the log on disk */
+    gint64 garbage;   /* bytes of it in lines that have been superseded */
+    GString *unsaved; /* what follows that */
+    GString *line;
+    jv news;
+    bool compact;
+};
+
+char *store_log_path(const Project *project)
+{
+    return g_build_filename(project->tasks, "tasks.jsonl", NULL);
+}
+
+static Stamp stamp_now(const Store *store)
+{
+    Stamp stamp = {.version = INDEX_VERSION};
+    auto_fd boot = file_open("/proc/sys/kernel/random/boot_id", O_RDONLY, NULL);
+    if (read(boot, stamp.boot, sizeof stamp.boot) < 0)
+        *stamp.boot = '\0';
+    for (int i = 0; i < 2; i++) {
+        struct stat file = {0};
+        stat(i ? store->index_path : store->log_path, &file);
+        *(i ? &stamp.index : &stamp.log) = (typeof(stamp.log)){
+            file.st_ino, file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
+    }
+    return stamp;
+}
+
+static bool stamp_holds(Store *store)
+{
+    Stamp kept, now = stamp_now(store);
+    return pread(store->lock, &kept, sizeof kept, 0) == sizeof kept &&
+           !memcmp(&kept, &now, sizeof now) &&
+           pread(store->lock, &store->garbage, sizeof store->garbage, sizeof kept) > 0;
+}
+
+/* A stamp that cannot be written only costs a rebuild. */
+static bool stamp_write(Store *store, Stamp stamp)
+{
+    return pwrite(store->lock, &store->garbage, sizeof store->garbage, sizeof stamp) > 0 &&
+           pwrite(store->lock, &stamp, sizeof stamp, 0) > 0;
+}
+
+static bool open_log(Store *store, GError **error)
+{
+    bool is_new = !file_exists(store->log_path);
+    fd_close(&store->log);
+    store->log = file_open(store->log_path, O_RDWR | O_CREAT | O_APPEND, error);
+    store->size = lseek(store->log, 0, SEEK_END);
+    return store->log >= 0 && (!is_new || folder_sync(store->project->tasks, error));
+}
+
+static void load_line(Store *store, const char *text, Place place, gint64 number)
+{
+    size_t mark = g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0;
+    place = (Place){place.offset + mark, place.length - mark};
+    text += mark;
+    while (place.length && g_ascii_isspace(text[place.length - 1]))
+        place.length--;
+    auto_jv task = g_utf8_validate_len(text, place.length, NULL)
+                       ? json_parse(text, place.length, NULL)
+                       : jv_invalid();
+    if (task_id_is_valid(task_id(task)))
+        index_load(store->index, task, place);
+    else if (place.length)
+        index_load_junk(store->index, place, number);
+}
+
+static bool finish_index(Store *store, GError **error)
+{
+    index_run(store->index, "COMMIT; BEGIN");
+    if (!index_check(store->index, error))
+        return false;
+    stamp_write(store, stamp_now(store));
+    return true;
+}
+
+static bool rebuild_index(Store *store, GError **error)
+{
+    g_clear_pointer(&store->index, index_free);
+    if (!project_prepare(store->project, error) ||
+        !legacy_rescue(store->index_path, store->log_path, error) ||
+        !path_remove(store->index_path, error) || !open_log(store, error))
+        return false;
+    g_autoptr(FILE) log = fopen(store->log_path, "re");
+    if (!log)
+        return fail_errno(error, "cannot read '%s'", store->log_path);
+
+    store->index = index_open(store->index_path);
+    index_create(store->index);
+    g_autofree char *text = NULL;
+    size_t capacity = 0;
+    gint64 number = 0;
+    for (Place place = {0}; (place.length = getline(&text, &capacity, log)) > 0;
+         place.offset += place.length)
+        load_line(store, text, place, ++number);
+    if (ferror(log))
+        return fail_errno(error, "cannot read '%s'", store->log_path);
+    index_loaded(store->index);
+    store->garbage = store->size - index_number(store->index,
+                                                "SELECT total(length + 1) FROM (SELECT length FROM "
+                                                "tasks UNION ALL SELECT length FROM junk)");
+    return finish_index(store, error);
+}
+
+Store *store_open(const Project *project, StoreMode mode, GError **error)
+{
+    g_autoptr(Store) store = g_new(Store, 1);
+    *store = (Store){.project = project,
+                     .log_path = store_log_path(project),
+                     .index_path = g_build_filename(project->tasks, "tasks.db", NULL),
+                     .log = -1,
+                     .unsaved = g_string_new(NULL),
+                     .line = g_string_new(NULL),
+                     .news = jv_array()};
+    g_autofree char *lock = project_path(project, "store.lock");
+    if ((store->lock = file_lock(lock, mode == STORE_WRITE ? LOCK_EX : LOCK_SH, error)) < 0)
+        return NULL;
+    /* Another reader may mend the index while we wait to do so. */
+    if (!stamp_holds(store) && (flock(store->lock, LOCK_EX) < 0 || !stamp_holds(store)))
+        return rebuild_index(store, error) ? g_steal_pointer(&store) : NULL;
+    store->index = index_open(store->index_path);
+    return open_log(store, error) ? g_steal_pointer(&store) : NULL;
+}
+
+static bool save(Store *store, GError **error)
+{
+    const GString *text = store->unsaved;
+    if (fd_write(store->log, text->str, text->len, store->log_path, error) &&
+        (fdatasync(store->log) == 0 || fail_errno(error, "cannot sync '%s'", store->log_path))) {
+        store->size += (gint64)text->len;
+        g_string_truncate(store->unsaved, 0);
+        return finish_index(store, error);
+    }
+    /* All or nothing. If even this fails, the torn line is set aside like any other. */
+    return ftruncate(store->log, store->size) && false;
+}
+
+static bool compact(Store *store, GError **error)
+{
+    g_autoptr(GArray) places = index_places(
+        store->index,
+        "SELECT offset, length FROM (SELECT offset, length, 0 AS kind, rowid AS n FROM "
+        "tasks UNION ALL SELECT offset, length, 1, line FROM junk) ORDER BY kind, n");
+    g_autofree char *draft = g_strconcat(store->log_path, ".tmp", NULL);
+    g_autoptr(FILE) log = fopen(draft, "we");
+    bool copied = log;
+    for (guint i = 0; i < places->len && copied; i++) {
+        Place place = g_array_index(places, Place, i);
+        store_line(store, place);
+        copied = (gint64)store->line->len == place.length &&
+                 fwrite(store->line->str, place.length, 1, log) && putc('\n', log) != EOF;
+    }
+    if (!index_check(store->index, error))
+        return false;
+    if (!copied || fflush(log) || fsync(fileno(log)) || rename(draft, store->log_path))
+        return fail_errno(error, "cannot compact '%s'", store->log_path);
+    return folder_sync(store->project->tasks, error) && rebuild_index(store, error);
+}
+
+bool store_close(Store *store, GError **error)
+{
+    bool writes = store->unsaved->len > 0;
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    bool saved = index_check(store->index, error) && (!writes || save(store, error));
+    if (saved)
+        news_publish(store->project, store->news);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+
+    if (saved && store->compact)
+        saved = compact(store, error);
+    else if (saved && writes && store->garbage > MAX(store->size / 2, COMPACT_ABOVE))
+        compact(store, NULL); /* what was put is safe, whether or not this works */
+    g_clear_pointer(&store->index, index_free);
+    fd_close(&store->lock);
+    return saved;
+}
+
+void store_free(Store *store)
+{
+    g_clear_pointer(&store->index, index_free);
+    fd_close(&store->lock);
+    fd_close(&store->log);
+    g_string_free(store->unsaved, true);
+    g_string_free(store->line, true);
+    json_clear(&store->news);
+    g_free(store->log_path);
+    g_free(store->index_path);
+    g_free(store);
+}
+
+const Project *store_project(const Store *store)
+{
+    return store->project;
+}
+
+Index *store_index(Store *store)
+{
+    return store->index;
+}
+
+const char *store_line(Store *store, Place place)
+{
+    GString *line = g_string_set_size(store->line, place.length);
+    if (place.offset >= store->size)
+        memcpy(line->str, store->unsaved->str + place.offset - store->size, place.length);
+    else if (pread(store->log, line->str, place.length, place.offset) != place.length)
+        g_string_truncate(line, 0);
+    return line->str;
+}
+
+jv store_read(Store *store, Place place)
+{
+    return json_parse(store_line(store, place), -1, NULL);
+}
+
+jv store_read_all(Store *store, GArray *places)
+{
+    jv tasks = jv_array();
+    for (guint i = 0; i < places->len; i++)
+        json_append(&tasks, "", store_read(store, g_array_index(places, Place, i)));
+    g_array_unref(places);
+    return tasks;
+}
+
+jv store_get(Store *store, const char *id)
+{
+    auto_jv found = store_select(store, "id = %Q", id);
+    return jv_copy(json_peek_item(found, 0));
+}
+
+jv store_resolve(Store *store, const char *prefix, GError **error)
+{
+    g_autofree char *lower = g_ascii_strdown(prefix, -1);
+    g_autofree char *start = g_strconcat(g_str_has_prefix(lower, "os-") ? "" : "os-", lower, NULL);
+    auto_jv found = store_select(
+        store, "(id = %Q OR id BETWEEN %Q AND '%q~') AND NOT deleted ORDER BY id != %Q, id LIMIT 2",
+        prefix, start, start, prefix);
+    const char *first = task_id(json_peek_item(found, 0)),
+               *next = task_id(json_peek_item(found, 1));
+    if (!*first || !*prefix)
+        fail(error, "no task has the id '%s'", prefix);
+    else if (*next && g_ascii_strcasecmp(first, start) != 0)
+        fail(error, "the id '%s' is ambiguous: %s or %s?", prefix, first, next);
+    else
+        return jv_copy(json_peek_item(found, 0));
+    return jv_invalid();
+}
+
+static bool ends_in_torn_line(const Store *store)
+{
+    char last;
+    return store->size && pread(store->log, &last, 1, store->size - 1) == 1 && last != '\n';
+}
+
+static void append(Store *store, jv *task, gint64 least_rev)
+{
+    if (store->unsaved->len == 0) {
+        stamp_write(store, (Stamp){0});
+        g_string_append(store->unsaved, ends_in_torn_line(store) ? "\n" : "");
+    }
+    auto_jv old = store_get(store, task_id(*task));
+    store->garbage += json_has(old, "") ? (gint64)store->line->len + 1 : 0;
+    json_set_num(task, "rev", MAX(json_int(old, "rev") + 1, least_rev));
+    json_del(task, "context");
+
+    g_autofree char *text = json_dump(*task);
+    Place place = {store->size + (gint64)store->unsaved->len, (gint64)strlen(text)};
+    g_string_append_c(g_string_append(store->unsaved, text), '\n');
+    index_update(store->index, *task, place);
+    jv event = news_of(old, *task);
+    if (json_ok(event))
+        json_append(&store->news, "", event);
+}
+
+void store_put(Store *store, jv *task)
+{
+    json_set_time(task, "updated_at", time_now());
+    append(store, task, 0);
+}
+
+void store_import(Store *store, jv *task)
+{
+    auto_jv news = jv_copy(store->news);
+    append(store, task, json_int(*task, "rev"));
+    json_assign(&store->news, jv_copy(news)); /* it was news where it happened */
+}
+
+void store_compact(Store *store)
+{
+    store->compact = true;
+}
+
+char *store_complaint(Store *store)
+{
+    g_autoptr(GArray) junk = index_places(store->index, "SELECT min(line), count(*) FROM junk");
+    Place first = junk->len ? g_array_index(junk, Place, 0) : (Place){0};
+    g_autofree char *more = g_strdup_printf(", like %d more", (int)first.length - 1);
+    return first.length
+               ? g_strdup_printf("%s:%d: not a task record; the line is kept and skipped%s",
+                                 project_relative(store->project, store->log_path),
+                                 (int)first.offset, first.length > 1 ? more : "")
+               : NULL;
+}

@@ -1,0 +1,311 @@
+/* Keeping the queue in a git ref of its own.
+ *
+ * The ref's tree has the current record of each task, in up to 256 files named by the start of the
+ * id, so that a commit costs only as much as what changed. Git never merges them: we import the
+ * records that win into the store, and commit the store on top of the other side's commit. */
+#include "queue/sync.h"
+
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "queue/edit.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#define FETCHED "refs/overseer-remote"
+#define REMOTE_PERIOD MINUTE
+#define SHARD "lower(substr(id || '_', 4, 2))"
+
+enum { PUSH_ATTEMPTS = 8, NETWORK_SECS = 120 };
+
+typedef struct {
+    const Project *project;
+    const char *remote;
+    jv mark;   /* {commit, inode, size}: the log as that commit has it */
+    jv shards; /* keys: those that must be written even if the log has no new line for them */
+    int imported;
+} Sync;
+
+static char *git(const Project *project, const char *input, const char *const *argv, GError **error)
+{
+    Process process = {argv, project->root, ARGV("GIT_TERMINAL_PROMPT=0"), .input = input,
+                       .timeout_secs = NETWORK_SECS};
+    return process_output(&process, error);
+}
+#define GIT(project, error, ...) git(project, NULL, ARGV("git", __VA_ARGS__), error)
+
+/* "" if there is no such ref. */
+static char *ref_field(const Project *project, const char *ref, const char *format, GError **error)
+{
+    return GIT(project, error, "for-each-ref", "--format", format, ref);
+}
+
+static char *mark_path(const Project *project)
+{
+    return project_path(project, "sync.json");
+}
+
+static jv read_mark(const Project *project)
+{
+    g_autofree char *path = mark_path(project);
+    g_autoptr(GString) text = file_read(path, MIB, NULL);
+    return text ? json_parse(text->str, text->len, NULL) : jv_null();
+}
+
+static void mark_log(const Project *project, jv *mark)
+{
+    g_autofree char *path = store_log_path(project);
+    struct stat log = {0};
+    stat(path, &log);
+    json_set_printf(mark, "inode", "%ju", (uintmax_t)log.st_ino);
+    json_set_num(mark, "size", log.st_size);
+}
+
+char *sync_clone_name(const Project *project)
+{
+    auto_jv mark = read_mark(project);
+    return json_has(mark, "clone") ? g_strdup(json_str(mark, "clone")) : NULL;
+}
+
+Time sync_due(const Project *project)
+{
+    auto_jv mark = read_mark(project), now = jv_copy(mark);
+    mark_log(project, &now);
+    Time last = MAX(json_time(mark, "at"), 1);
+    if (!json_equal(mark, now))
+        return last + MAX(json_int(project->config, "git.debounce_secs"), 1) * SECOND;
+    return json_has(project->config, "sync.remote") ? last + REMOTE_PERIOD : 0;
+}
+
+/* The name is kept in the git folder, where `git clean` does not reach. */
+static bool name_clone(Sync *sync, GError **error)
+{
+    g_autofree char *folder = GIT(sync->project, error, "rev-parse", "--absolute-git-dir");
+    if (!folder)
+        return false;
+    g_autofree char *path = g_build_filename(folder, "overseer-clone", NULL);
+    g_autofree char *digits = text_random_hex(8);
+    g_autofree char *fresh = g_strdup_printf("%s-%s", g_get_host_name(), digits);
+    if (sync->remote && !file_exists(path) && !file_write_synced(path, fresh, -1, error))
+        return false;
+    g_autoptr(GString) name = file_read(path, KIB, NULL);
+    if (name)
+        json_set_str(&sync->mark, "clone", name->str);
+    return true;
+}
+
+/* Removal and completion are final, and so is a cancellation until the task is retried. */
+static bool outranks(jv a, jv b)
+{
+    gint64 ranks[2][6];
+    for (int i = 0; i < 2; i++) {
+        jv task = i ? b : a;
+        const gint64 rank[] = {json_bool(task, "deleted"), task_state(task) == TASK_COMPLETED,
+                               json_int(task, "round"),    task_state(task) == TASK_CANCELLED,
+                               json_int(task, "rev"),      json_time(task, "updated_at")};
+        memcpy(ranks[i], rank, sizeof rank);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(ranks[0]); i++)
+        if (ranks[0][i] != ranks[1][i])
+            return ranks[0][i] > ranks[1][i];
+    return false;
+}
+
+static void import_line(Sync *sync, Store *store, const char *line)
+{
+    if (g_str_has_prefix(line, "diff --git ") && strlen(line) > strlen("diff --git xx")) {
+        g_autofree char *shard = g_strndup(line + strlen("diff --git "), 2);
+        json_set_member(&sync->shards, shard, jv_true());
+    }
+    auto_jv task = *line == '+' ? json_parse(line + 1, -1, NULL) : jv_invalid();
+    if (!task_id_is_valid(task_id(task)))
+        return;
+    auto_jv ours = store_get(store, task_id(task));
+    if (json_has(ours, "") && !outranks(task, ours))
+        return;
+    edit_end_claim(sync->project, &ours);
+    json_del(&task, "claim");
+    store_import(store, &task);
+    sync->imported++;
+}
+
+/* Imports the records that commit `to` has and `from`, which may be "", has not. */
+static bool import(Sync *sync, const char *from, const char *to, GError **error)
+{
+    if (!*to || g_str_equal(from, to))
+        return true;
+    g_autofree char *base = *from ? g_strdup(from) : GIT(sync->project, error, "mktree");
+    g_autofree char *patch =
+        base ? GIT(sync->project, error, "diff-tree", "-U0", "--text", "--no-prefix", base, to)
+             : NULL;
+    g_autoptr(Store) store = patch ? store_open(sync->project, STORE_WRITE, error) : NULL;
+    if (!store)
+        return false;
+    for (char *rest = patch, *line; (line = strsep(&rest, "\n"));)
+        import_line(sync, store, line);
+    return store_close(store, error);
+}
+
+/* Before others can see a task, it has to say whose it is. */
+static void take_ownership(Sync *sync, Store *store)
+{
+    auto_jv unowned =
+        store_select(store, "owner IS NULL AND NOT deleted AND state != %d", TASK_COMPLETED);
+    json_each(unowned, item) {
+        auto_jv task = jv_copy(item);
+        json_set_str(&task, "owner", json_str(sync->mark, "clone"));
+        if (json_has(task, "claim"))
+            json_append(&task, "claim.changed", jv_string("owner"));
+        store_put(store, &task);
+    }
+}
+
+static void write_shard(GString *script, const char *shard, GString *lines)
+{
+    if (lines->len)
+        g_string_append_printf(script, "M 644 inline %s.jsonl\ndata %zu\n%s", shard, lines->len,
+                               lines->str);
+    g_string_truncate(lines, 0);
+}
+
+/* The changed files, as commands for git fast-import. Moves the mark to the end of the log. */
+static bool write_shards(Sync *sync, GString *script, GError **error)
+{
+    g_autoptr(Store) store = store_open(sync->project, STORE_WRITE, error);
+    if (!store)
+        return false;
+    auto_jv before = jv_copy(sync->mark), shards = jv_array();
+    mark_log(sync->project, &sync->mark);
+    bool same_log = json_is(before, "inode", json_str(sync->mark, "inode"));
+    if (sync->remote)
+        take_ownership(sync, store);
+    json_each_member(sync->shards, shard, marked)
+        json_append(&shards, "", jv_string(shard));
+    g_autofree char *listed = json_dump(shards);
+    g_autoptr(GArray) places =
+        store_find(store,
+                   SHARD " IN (SELECT " SHARD
+                         " FROM tasks WHERE offset >= %lld UNION SELECT value FROM json_each(%Q))"
+                         " ORDER BY " SHARD ", id",
+                   same_log ? json_int(before, "size") : 0, listed);
+
+    g_autoptr(GString) lines = g_string_new(NULL);
+    g_autofree char *current = g_strdup("");
+    for (guint i = 0; i < places->len; i++) {
+        Place place = g_array_index(places, Place, i);
+        auto_jv task = store_read(store, place);
+        g_autofree char *id = g_strconcat(task_id(task), "_", NULL);
+        char *shard = g_ascii_strdown(id + strlen("os-"), 2);
+        if (!g_str_equal(shard, current))
+            write_shard(script, current, lines);
+        g_free(current);
+        current = shard;
+        g_string_append_printf(lines, "%s\n", store_line(store, place));
+    }
+    write_shard(script, current, lines);
+    return store_close(store, error);
+}
+
+/* Moves the ref to the store's state, on top of `parent`, or to `parent` if that has it all. */
+static char *export(Sync *sync, const char *parent, GError **error)
+{
+    g_autoptr(GString) files = g_string_new(NULL);
+    if (!write_shards(sync, files, error))
+        return NULL;
+    g_autofree char *script =
+        g_strdup_printf("commit " SYNC_REF "\nmark :1\ncommitter Overseer <overseer@localhost> "
+                                           "now\ndata 16\nSave the queue.\n%s%s\n%s\nget-mark :1\n",
+                        *parent ? "from " : "deleteall", parent, files->str);
+    g_autofree char *commit =
+        files->len
+            ? git(sync->project, script,
+                  ARGV("git", "fast-import", "--quiet", "--force", "--date-format=now"), error)
+            : g_strdup(parent);
+    if (!commit || !sync->remote || !*parent)
+        return g_steal_pointer(&commit);
+
+    /* Two idle clones must not answer each other's commits for ever. */
+    g_autofree char *changes =
+        GIT(sync->project, error, "diff-tree", "--name-only", parent, commit);
+    g_autofree char *moved =
+        changes ? GIT(sync->project, error, "update-ref", SYNC_REF, *changes ? commit : parent)
+                : NULL;
+    return moved ? g_strdup(*changes ? commit : parent) : NULL;
+}
+
+/* One round. `refusal` is set if the remote would not take our commit. */
+static bool exchange(Sync *sync, GError **refusal, GError **error)
+{
+    const Project *project = sync->project;
+    g_autofree char *ours = ref_field(project, SYNC_REF, "%(objectname)", error);
+    if (!ours)
+        return false;
+    if (!json_is(sync->mark, "commit", ours) || json_bool(sync->mark, "lost")) {
+        json_del(&sync->mark, "inode");
+        if (!name_clone(sync, error) || !import(sync, "", ours, error))
+            return false;
+    }
+    g_autofree char *fetched = sync->remote
+                                   ? GIT(project, error, "fetch", "--quiet", "--prune", "--no-tags",
+                                         "--no-write-fetch-head", "--no-recurse-submodules", "--",
+                                         sync->remote, "+refs/overseer/*:" FETCHED "/*")
+                                   : NULL;
+    g_autofree char *theirs = !sync->remote ? g_strdup("")
+                              : fetched
+                                  ? ref_field(project, FETCHED "/queue", "%(objectname)", error)
+                                  : NULL;
+    if (!theirs || !import(sync, ours, theirs, error))
+        return false;
+
+    g_autofree char *commit = export(sync, *theirs ? theirs : ours, error);
+    if (!commit)
+        return false;
+    json_set_str(&sync->mark, "commit", commit);
+    json_del(&sync->mark, "lost");
+    if (sync->remote && !g_str_equal(commit, theirs))
+        g_free(GIT(project, refusal, "push", "--quiet", "--no-verify", "--", sync->remote,
+                   SYNC_REF ":" SYNC_REF));
+    return true;
+}
+
+static bool write_mark(const Sync *sync, GError **error)
+{
+    g_autofree char *path = mark_path(sync->project);
+    g_autofree char *text = json_dump(sync->mark);
+    return file_write(path, text, -1, error);
+}
+
+jv sync_run(const Project *project, const char *remote, GError **error)
+{
+    g_autofree char *lock_path = project_path(project, "sync.lock");
+    auto_fd lock = project_prepare(project, error) ? file_lock(lock_path, LOCK_EX, error) : -1;
+    if (lock < 0)
+        return jv_invalid();
+    Sync sync = {project, remote, read_mark(project), jv_object(), 0};
+    auto_jv now = jv_object();
+    mark_log(project, &now);
+    if (json_int(now, "size") < json_int(sync.mark, "size"))
+        json_set_bool(&sync.mark, "lost", true);
+
+    /* The name is saved first, since a task that bears it must be known for ours. The time is,
+     * so that a sync that fails is not tried again at once. */
+    json_set_time(&sync.mark, "at", time_now());
+    bool done = (!remote || name_clone(&sync, error)) && write_mark(&sync, error);
+    for (int attempt = 1; done; attempt++) {
+        g_autoptr(GError) refusal = NULL;
+        done = exchange(&sync, &refusal, error) && write_mark(&sync, error);
+        if (!refusal)
+            break;
+        if (attempt == PUSH_ATTEMPTS)
+            done = fail_as(error, OV_LATER, "cannot push the queue: %s", refusal->message);
+    }
+    jv result = done ? jv_object() : jv_invalid();
+    if (done) {
+        json_set_num(&result, "imported", sync.imported);
+        json_set_str(&result, "commit", json_str(sync.mark, "commit"));
+    }
+    json_clear(&sync.mark);
+    json_clear(&sync.shards);
+    return result;
+}

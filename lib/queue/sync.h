@@ -1,0 +1,17 @@
+/* Keeping the queue in a git ref of its own: a backup here, and a way to share it between clones.
+ */
+#pragma once
+
+#include "base/time.h"
+#include "task/project.h"
+
+#define SYNC_REF "refs/overseer/queue"
+
+/* Brings the store and the ref up to date with each other, and with `remote` unless that is NULL.
+ * Gives {imported, commit}. */
+jv sync_run(const Project *project, const char *remote, GError **error);
+/* When a sync that nobody asked for is next worth its cost; 0 if there is nothing to do. */
+Time sync_due(const Project *project);
+
+/* What the `owner` of this clone's tasks is; NULL until it has shared its queue. */
+char *sync_clone_name(const Project *project);

@@ -1,0 +1,20 @@
+/* Requests, as files and as JSON, turned into drafts of tasks. See overseer-request(5). */
+#pragma once
+
+#include "task/project.h"
+
+#define REQUEST_LIMIT ((size_t)1024 * 1024)
+
+/* The keys of the front matter. */
+extern const Field request_keys[];
+
+/* A request file's bytes. `name` is for messages, and gives the title if nothing else does.
+ * `overrides` are front matter that outranks the file's. */
+jv request_from_markdown(const GString *bytes, const char *name, jv overrides, jv config,
+                         GError **error);
+/* An object with a title, any keys of the front matter, and any fields of the record. */
+jv request_from_json(jv object, jv config, GError **error);
+
+bool request_has_extension(const char *name);
+/* What all the ways to name a request file have in common: "a/Fix.MD" gives "fix". */
+char *request_stem(const char *name);
