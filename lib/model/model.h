@@ -1,0 +1,45 @@
+/* Models: which one does a piece of work, where it is served, and what it can do. */
+#pragma once
+
+#include "task/project.h"
+
+typedef enum {
+    CALLS_NATIVE,   /* the server's template knows tools */
+    CALLS_PROMPTED, /* model_chat describes them in the prompt; its caller sees no difference */
+    CALLS_PLAIN,    /* too small for tools: offer none, and ask for whole files as text */
+} CallFormat;
+
+typedef enum { EDITS_REPLACE, EDITS_WHOLE } EditFormat;
+
+typedef struct ServerKind ServerKind;
+
+typedef struct {
+    char *name;     /* in the configuration; "default" for the `llama` section's */
+    char *id;       /* on its server */
+    int window;     /* in tokens, as the server has it loaded; model_chat may correct it */
+    int max_tokens; /* of one reply */
+    CallFormat calls;
+    EditFormat edits; /* WHOLE: it does better with `write` than with `edit` */
+    bool grammars;    /* the server obeys Chat.grammar */
+
+    /* The rest is for lib/model. */
+    const Project *project;
+    jv settings; /* its entry under `models`, with what that leaves out taken from `llama` */
+    char *url;   /* with no "/v1" */
+    const ServerKind *kind;
+    int in_use;            /* a lock that keeps our own server running, or -1 */
+    gint64 counted_bytes;  /* the size of the last prompt that the server counted, */
+    gint64 counted_tokens; /* and its count */
+} Model;
+
+/* The model for this phase ("plan", "implement", "debug", "handoff", "review") of this task, which
+ * may be jv_null(). If its server is away it is the next best that answers, and with none, OV_LATER
+ * and a message that says what to do. Costs a request or two on the server, so keep it for the
+ * phase, and no longer. `project` must outlive it. */
+Model *model_choose(const Project *project, jv task, const char *phase, GError **error);
+void model_free(Model *model);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)
+
+/* Marks the task so that model_choose gives it a model of a higher tier than `model` from now on.
+ * False if there is none. */
+bool model_escalate(const Model *model, jv *task);
