@@ -1,0 +1,326 @@
+"""A scripted model server, which speaks as llama-server does (or Ollama, vLLM or LM Studio).
+
+usage: model.py --script FILE --log FILE --url-file FILE [--window 32768] [--kind llama]
+                [--port 0] [--key KEY] [--no-tools] [--slots 1]
+
+The script is JSON objects, one after another; each may span lines. A chat request gets the first
+that matches it and is not used up. An entry is used once for each task, so a script of three
+entries leads every task through the same three turns. The script is read again when it changes.
+
+What an entry matches (all that it names):
+    phase     X-Overseer-Phase, or a list of them
+    task      X-Overseer-Task
+    model     the request's model
+    match     text that is somewhere in the request's messages
+    last      text that is in its last message
+    repeat    true: never used up; or how many times it serves each task
+
+What it answers:
+    calls     [{"name": "write", "arguments": {...}}]; arguments that are a string go as they are
+    content, reasoning
+    finish    the finish_reason, if not the natural one: "length"
+    usage     members that replace those of the counted usage
+    status    an HTTP error, with `body` (JSON, or text) or else `error` as its message
+    headers   more response headers
+    chunks    a raw stream: each object is sent as a `data:` event, and each string as it is
+    deltas    a stream of these deltas, with a proper end
+    endless   text that is streamed again and again, until the client hangs up
+    drop      true: close the connection with no answer
+    hold      a path: say nothing until that file exists
+    stall     the same, after the first event
+
+"{{task}}" in any string of an entry becomes the task's id. "{{re:PATTERN}}" becomes the first
+group of the last match of PATTERN in the request's messages.
+
+With no entry for it, a request that offers tools gets a call of `done`, a review gets "APPROVE",
+and any other a line of text.
+
+A token is four bytes of the rendered prompt. A prompt that fills the window is refused as that
+kind of server refuses it, or, by Ollama, silently cut. The cached count is the longest prefix
+shared with a recent prompt.
+
+The log gets a line as each chat request arrives:
+    {time, path, task, phase, headers, body, prompt_tokens, cached_tokens, overflow, entry, active}
+Header names are in lower case. `entry` is the index in the script, or null. `active` counts the
+requests in hand, this one included.
+"""
+
+import json
+import os
+import re
+import socketserver
+import sys
+import threading
+import time
+
+options = {"window": "32768", "kind": "llama", "port": "0", "slots": "1"}
+lock = threading.Lock()
+uses = {}
+prompts = []
+active = 0
+script = (None, [])
+
+
+def entries():
+    global script
+    status = os.stat(options["script"])
+    if script[0] != (status.st_mtime_ns, status.st_size):
+        with open(options["script"], encoding="utf-8") as file:
+            text = file.read()
+        found, at = [], 0
+        while start := re.compile(r"\S").search(text, at):
+            entry, at = json.JSONDecoder().raw_decode(text, start.start())
+            found.append(entry)
+        script = ((status.st_mtime_ns, status.st_size), found)
+    return script[1]
+
+
+def text_of(message):
+    calls = [
+        c["function"]["name"] + c["function"]["arguments"] for c in message.get("tool_calls", [])
+    ]
+    return "".join([message.get("reasoning_content", ""), message.get("content") or "", *calls])
+
+
+def render(body):
+    tools = json.dumps(body["tools"], separators=(",", ":")) if body.get("tools") else ""
+    return tools + "".join(f"<{m['role']}>{text_of(m)}\n" for m in body.get("messages", []))
+
+
+def tokens(text):
+    return (len(text.encode()) + 3) // 4
+
+
+def choose(task, phase, body):
+    """The index of the entry that answers this request, and the entry."""
+    texts = [text_of(message) for message in body["messages"]]
+    for index, entry in enumerate(entries()):
+        phases = entry.get("phase", phase)
+        repeat = entry.get("repeat", 1)
+        if (
+            phase in (phases if isinstance(phases, list) else [phases])
+            and entry.get("task", task) == task
+            and entry.get("model", body.get("model")) == body.get("model")
+            and any(entry.get("match", "") in text for text in texts)
+            and entry.get("last", "") in texts[-1]
+            and (repeat is True or uses.get((index, task), 0) < repeat)
+        ):
+            uses[index, task] = uses.get((index, task), 0) + 1
+            return index, fill(entry, task, "\n".join(texts))
+    if phase == "review":
+        return None, {"content": "APPROVE"}
+    if body.get("tools") and phase != "handoff":
+        return None, {
+            "calls": [{"name": "done", "arguments": {"summary": "Do as the request says."}}]
+        }
+    return None, {"content": "Nothing to add."}
+
+
+def fill(value, task, text):
+    if isinstance(value, dict):
+        return {key: fill(item, task, text) for key, item in value.items()}
+    if isinstance(value, list):
+        return [fill(item, task, text) for item in value]
+    if not isinstance(value, str):
+        return value
+    value = value.replace("{{task}}", task)
+    return re.sub(r"\{\{re:(.*?)\}\}", lambda m: ["", *re.findall(m[1], text)][-1], value)
+
+
+def deltas_of(entry):
+    yield {"role": "assistant", "content": None}
+    for key, name in ("reasoning", "reasoning_content"), ("content", "content"):
+        yield from ({name: piece} for piece in halves(entry.get(key, "")))
+    for index, call in enumerate(entry.get("calls", [])):
+        arguments = call.get("arguments", {})
+        opening = {"name": call["name"], "arguments": ""}
+        identity = call.get("id", os.urandom(16).hex())
+        yield {
+            "tool_calls": [
+                {"index": index, "id": identity, "type": "function", "function": opening}
+            ]
+        }
+        for piece in halves(arguments if isinstance(arguments, str) else json.dumps(arguments)):
+            yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
+
+
+def halves(text):
+    return filter(None, (text[: len(text) // 2], text[len(text) // 2 :]))
+
+
+def chunks_of(entry, prompt_tokens, cached):
+    if "chunks" in entry:
+        yield from entry["chunks"]
+        return
+    for delta in entry.get("deltas") or deltas_of(entry):
+        yield {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+    while "endless" in entry:
+        yield {"choices": [{"index": 0, "delta": {"content": entry["endless"]}}]}
+    finish = entry.get("finish", "tool_calls" if entry.get("calls") else "stop")
+    yield {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]}
+    usage = {
+        "prompt_tokens": prompt_tokens,
+        "completion_tokens": tokens(
+            json.dumps([entry.get(k, "") for k in ("calls", "content", "reasoning")])
+        ),
+        "prompt_tokens_details": {"cached_tokens": cached},
+    }
+    yield {"choices": [], "usage": usage | entry.get("usage", {})}
+    yield "data: [DONE]\n\n"
+
+
+def refusal(count, body):
+    """The entry that answers a prompt which is too long, if this one is."""
+    window = int(options["window"])
+    if options["kind"] == "vllm" and count + body.get("max_tokens", 0) > window:
+        return {"status": 400, "error": f"This model's maximum context length is {window} tokens."}
+    if count < window or options["kind"] == "ollama":
+        return None
+    message = f"request ({count} tokens) exceeds the available context size ({window} tokens)"
+    error = {"type": "exceed_context_size_error", "n_prompt_tokens": count, "n_ctx": window}
+    return {"status": 400, "body": {"error": {"code": 400, "message": message} | error}}
+
+
+def describe(path, body):
+    """What this kind of server says of itself at `path`, or None."""
+    window = int(options["window"])
+    listed = {"id": "fake", "object": "model"}
+    pages = {
+        "llama": {
+            "/health": {"status": "ok"},
+            "/props": {
+                "default_generation_settings": {"n_ctx": window},
+                "total_slots": int(options["slots"]),
+                "chat_template_caps": {"supports_tools": "no-tools" not in options},
+            },
+            "/apply-template": {"prompt": render(body)},
+            "/tokenize": {"tokens": [0] * tokens(body.get("content", ""))},
+        },
+        "ollama": {
+            "/api/ps": {
+                "models": [{"name": "fake", "context_length": window}] * ("loaded" in options)
+            },
+            "/api/show": {"capabilities": ["completion"] + ["tools"] * ("no-tools" not in options)},
+            "/api/generate": {"done": True},
+        },
+        "vllm": {"/v1/models": {"data": [listed | {"max_model_len": window}]}},
+        "lmstudio": {
+            "/api/v1/models": {
+                "models": [
+                    {
+                        "type": "llm",
+                        "key": "fake",
+                        "max_context_length": 1 << 20,
+                        "loaded_instances": [{"id": "fake", "config": {"context_length": window}}],
+                    }
+                ]
+            }
+        },
+        "openai": {},
+    }
+    if path == "/api/generate":
+        options["loaded"] = True
+    return ({"/v1/models": {"data": [listed]}} | pages[options["kind"]]).get(path)
+
+
+def wait_for(path):
+    while path and not os.path.exists(path):
+        time.sleep(0.01)
+
+
+class Handler(socketserver.StreamRequestHandler):
+    """HTTP by hand: importing http.server would double the time that each test takes to start."""
+
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        try:
+            self.serve()
+        except ConnectionError:
+            pass
+
+    def serve(self):
+        if not (first := self.rfile.readline().split()):
+            return
+        path, headers = first[1].decode().partition("?")[0], {}
+        while line := self.rfile.readline().decode().strip():
+            name, _, value = line.partition(":")
+            headers[name.lower()] = value.strip()
+        body = json.loads(self.rfile.read(int(headers.get("content-length", 0))) or "{}")
+        if "key" in options and headers.get("authorization") != "Bearer " + options["key"]:
+            self.answer(401, {"error": {"message": "Invalid API Key"}})
+        elif path == "/v1/chat/completions":
+            self.chat(path, headers, body)
+        elif page := describe(path, body):
+            self.answer(200, page)
+        else:
+            self.answer(404, {"error": {"message": "File Not Found"}})
+
+    def begin(self, status, kind, headers):
+        lines = [
+            f"{k}: {v}\r\n"
+            for k, v in ({"Content-Type": kind, "Connection": "close"} | headers).items()
+        ]
+        self.wfile.write(f"HTTP/1.1 {status} Scripted\r\n{''.join(lines)}\r\n".encode())
+
+    def answer(self, status, body, headers=None):
+        self.begin(status, "application/json", headers or {})
+        self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+    def chat(self, path, headers, body):
+        global active
+        task, phase = headers.get("x-overseer-task", ""), headers.get("x-overseer-phase", "")
+        prompt, window = render(body), int(options["window"])
+        count = tokens(prompt)
+        with lock:
+            active += 1
+            cached = max(
+                (len(os.path.commonprefix([prompt, old]).encode()) // 4 for old in prompts),
+                default=0,
+            )
+            prompts[:] = [*prompts[-3:], prompt]
+            refused = refusal(count, body)
+            index, entry = (None, refused) if refused else choose(task, phase, body)
+            line = {
+                "time": time.time(),
+                "path": path,
+                "task": task,
+                "phase": phase,
+                "headers": headers,
+            }
+            line |= {"body": body, "prompt_tokens": count, "cached_tokens": cached}
+            line |= {"overflow": bool(refused) or count >= window, "entry": index, "active": active}
+            with open(options["log"], "a", encoding="utf-8") as log:
+                log.write(json.dumps(line) + "\n")
+        wait_for(entry.get("hold"))
+        with lock:
+            active -= 1
+        if "status" in entry:
+            error = {"error": {"code": entry["status"], "message": entry.get("error", "scripted")}}
+            self.answer(entry["status"], entry.get("body", error), entry.get("headers"))
+        elif not entry.get("drop"):
+            self.begin(200, "text/event-stream", entry.get("headers", {}))
+            for chunk in chunks_of(entry, count if count < window else window // 2, cached):
+                text = chunk if isinstance(chunk, str) else f"data: {json.dumps(chunk)}\n\n"
+                self.wfile.write(text.encode())
+                wait_for(entry.get("stall"))
+
+
+class Server(socketserver.ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
+    request_queue_size = 128
+
+
+def main():
+    words = iter(sys.argv[1:])
+    for word in words:
+        options[word.removeprefix("--")] = word == "--no-tools" or next(words)
+    entries()
+    with Server(("127.0.0.1", int(options["port"])), Handler) as server:
+        with open(options["url-file"], "w", encoding="utf-8") as file:
+            file.write(f"http://127.0.0.1:{server.server_address[1]}\n")
+        server.serve_forever()
+
+
+if __name__ == "__main__":
+    main()
