@@ -12,7 +12,8 @@ typedef struct {
      * and a call that has no result gets one. */
     jv messages;
     jv tools;            /* [{type: "function", function: {name, description, parameters}}] */
-    const char *grammar; /* GBNF, for a chat with no tools; ignored unless Model.grammars */
+    bool no_calls;       /* the tools stay in the prompt, for the cache's sake, but we want text */
+    const char *grammar; /* GBNF, for a chat with no calls; ignored unless Model.grammars */
     int seed;            /* 0: any */
     int max_tokens;      /* 0: the model's. Always cut to the room that the window has left */
 } Chat;
@@ -33,7 +34,8 @@ typedef struct {
     char *reasoning; /* never NULL */
     /* [{id, name, arguments}], native or rescued from text. Names and arguments are mapped from
      * their aliases, and have the schema's types. A call that must not run has `error` too, to be
-     * given as its result: no such tool, arguments that are not JSON, a required one missing. */
+     * given as its result: no such tool, arguments that are not JSON, a required one missing.
+     * One that names no offered tool is also marked `unknown`. */
     jv calls;
     jv message; /* the turn to append to the history; null if there was no reply to keep */
     int prompt_tokens, cached_tokens, completion_tokens; /* estimated if the server does not say */
