@@ -29,12 +29,16 @@ void http_response_clear(HttpResponse *response);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HttpResponse, http_response_clear)
 
 /* True if the server answered, with whatever status; redirects are not followed. A server that
- * cannot be reached, breaks off or takes too long is OV_LATER. `response` starts as {0}. */
+ * cannot be reached, breaks off or takes too long is OV_LATER; no message names the URL.
+ * `response` starts as {0}. `on_event` may make requests of its own. */
 bool http_send(const HttpRequest *request, HttpResponse *response, GError **error);
 /* "" if there is none. `name` is in lower case. */
 const char *http_header(const HttpResponse *response, const char *name);
 
-/* The JSON of a 2xx answer. Any other is an error: OV_LATER for 408, 429 and 5xx. */
+/* 408, 429 and 5xx: the same request may do better later. */
+bool http_status_is_passing(int status);
+
+/* The JSON of a 2xx answer. Any other is an error: OV_LATER, if its status is a passing one. */
 jv http_json(const HttpRequest *request, GError **error);
 
 typedef struct {

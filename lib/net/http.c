@@ -1,0 +1,311 @@
+/* HTTP requests on libcurl, with a pulse. */
+#include "net/http.h"
+
+#include "base/cli.h"
+#include "base/file.h"
+#include "base/pulse.h"
+#include "base/text.h"
+#include "base/time.h"
+
+#include <curl/curl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { CONNECT_SECS = 10, DEFAULT_WAIT_SECS = 30, DOWNLOAD_WAIT_SECS = 300 };
+
+/* libcurl's callbacks only collect. What they collect is used between its calls, and so an event's
+ * handler may make a request of its own. */
+typedef struct {
+    const HttpRequest *request;
+    HttpResponse *response;
+    CURL *curl;
+    struct curl_slist *headers;
+    GString *arrived;
+    bool finished;
+    CURLcode result;
+    char complaint[CURL_ERROR_SIZE];
+} Transfer;
+
+/* Takes bytes of the body. False ends the transfer, as it does for an SseHandler. */
+typedef bool (*Sink)(void *data, const Transfer *transfer, GError **error);
+
+static CURLM *connections;
+
+static void transfer_clear(Transfer *transfer)
+{
+    if (transfer->curl)
+        curl_multi_remove_handle(connections, transfer->curl);
+    curl_easy_cleanup(transfer->curl);
+    curl_slist_free_all(transfer->headers);
+    g_autoptr(GString) arrived = transfer->arrived;
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Transfer, transfer_clear)
+
+void http_response_clear(HttpResponse *response)
+{
+    g_autoptr(GString) body = response->body;
+    json_clear(&response->headers);
+    *response = (HttpResponse){0};
+}
+
+const char *http_header(const HttpResponse *response, const char *name)
+{
+    return json_str(json_peek_member(response->headers, name), "");
+}
+
+static size_t collect_body(char *bytes, size_t size, size_t count, void *data)
+{
+    g_string_append_len(((Transfer *)data)->arrived, bytes, count);
+    return count;
+}
+
+static size_t collect_header(char *bytes, size_t size, size_t count, void *data)
+{
+    Transfer *transfer = data;
+    g_autofree char *line = g_strndup(bytes, count);
+    char *colon = strchr(line, ':');
+    if (g_str_has_prefix(line, "HTTP/")) {
+        long status = 0;
+        curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &status);
+        transfer->response->status = status;
+        json_assign(&transfer->response->headers, jv_object());
+    } else if (colon) {
+        g_autofree char *name = g_ascii_strdown(line, colon - line);
+        json_set_member(&transfer->response->headers, name, jv_string(g_strstrip(colon + 1)));
+    }
+    return count;
+}
+
+static bool add_header(Transfer *transfer, const char *header, GError **error)
+{
+    transfer->headers = curl_slist_append(transfer->headers, header);
+    return !strpbrk(header, "\r\n") ||
+           fail(error, "the header '%.*s' has a line break", (int)strcspn(header, ":\r\n"), header);
+}
+
+static bool add_headers(Transfer *transfer, GError **error)
+{
+    const HttpRequest *request = transfer->request;
+    bool needs_type = request->body;
+    for (const char *const *header = request->headers; header && *header; header++) {
+        needs_type &= g_ascii_strncasecmp(*header, "Content-Type:", strlen("Content-Type:")) != 0;
+        if (!add_header(transfer, *header, error))
+            return false;
+    }
+    g_autofree char *bearer = g_strconcat("Authorization: Bearer ", request->token, NULL);
+    return add_header(transfer, "Expect:", error) &&
+           (!needs_type || add_header(transfer, "Content-Type: application/json", error)) &&
+           (!request->token || add_header(transfer, bearer, error));
+}
+
+static bool is_loopback(const char *url)
+{
+    g_autofree char *host = NULL;
+    return g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &host, NULL, NULL) &&
+           (g_str_equal(host, "localhost") || g_str_equal(host, "::1") ||
+            (g_hostname_is_ip_address(host) && g_str_has_prefix(host, "127.")));
+}
+
+static bool transfer_prepare(Transfer *transfer, GError **error)
+{
+    const HttpRequest *request = transfer->request;
+    http_response_clear(transfer->response);
+    transfer->response->body = g_string_new(NULL);
+    transfer->arrived = g_string_new(NULL);
+    if (!add_headers(transfer, error))
+        return false;
+
+    connections = connections ? connections : curl_multi_init();
+    CURL *curl = transfer->curl = curl_easy_init();
+    curl_easy_setopt(curl, CURLOPT_URL, request->url);
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "overseer/" OV_VERSION);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, transfer->headers);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECS);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)request->total_secs);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->complaint);
+    curl_easy_setopt(curl, CURLOPT_PRIVATE, transfer);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, collect_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, transfer);
+    if (request->body)
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body);
+    if (is_loopback(request->url))
+        curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    return true;
+}
+
+static void advance_transfers(void)
+{
+    int count;
+    curl_multi_perform(connections, &count);
+    for (CURLMsg *news; (news = curl_multi_info_read(connections, &count));) {
+        Transfer *transfer;
+        curl_easy_getinfo(news->easy_handle, CURLINFO_PRIVATE, (char **)&transfer);
+        transfer->finished = true;
+        transfer->result = news->data.result;
+    }
+}
+
+static bool transfer_verdict(const Transfer *transfer, GError **error)
+{
+    CURLcode code = transfer->result;
+    bool lasting = code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL;
+    bool use_detail = *transfer->complaint && code != CURLE_COULDNT_CONNECT;
+    return code == CURLE_OK || fail_as(error, lasting ? OV_FAILED : OV_LATER, "%s",
+                                       use_detail ? transfer->complaint : curl_easy_strerror(code));
+}
+
+static bool transfer_run(Transfer *transfer, Sink sink, void *data, GError **error)
+{
+    const HttpRequest *request = transfer->request;
+    int patience = request->first_secs ? request->first_secs : DEFAULT_WAIT_SECS;
+    gint64 heard = g_get_monotonic_time();
+    curl_multi_add_handle(connections, transfer->curl);
+    for (;;) {
+        advance_transfers();
+        while (transfer->arrived->len) {
+            Transfer taken = *transfer;
+            g_autoptr(GString) bytes = taken.arrived;
+            transfer->arrived = g_string_new(NULL);
+            if (!sink(data, &taken, error))
+                return false;
+            heard = g_get_monotonic_time();
+            patience = request->idle_secs ? request->idle_secs : patience;
+        }
+        if (transfer->finished)
+            return transfer_verdict(transfer, error);
+        if (g_get_monotonic_time() - heard > patience * SECOND)
+            return fail_as(error, OV_LATER, "silent for %d seconds", patience);
+        if (!pulse(true, error))
+            return false;
+        curl_multi_poll(connections, NULL, 0, PULSE_MS, NULL);
+    }
+}
+
+static bool take_body(void *events, const Transfer *transfer, GError **error)
+{
+    GString *bytes = transfer->arrived, *body = transfer->response->body;
+    if (events &&
+        g_str_has_prefix(http_header(transfer->response, "content-type"), "text/event-stream"))
+        return sse_feed(events, bytes->str, bytes->len, error);
+    g_string_append_len(body, bytes->str, bytes->len);
+    return body->len <= HTTP_BODY_LIMIT ||
+           fail(error, "the answer is over %zu MiB", HTTP_BODY_LIMIT / MIB);
+}
+
+bool http_send(const HttpRequest *request, HttpResponse *response, GError **error)
+{
+    g_auto(Transfer) transfer = {.request = request, .response = response};
+    if (!transfer_prepare(&transfer, error))
+        return false;
+    g_autoptr(SseReader) events =
+        request->on_event ? sse_reader_new(request->on_event, request->data, response->body) : NULL;
+    GError *cause = NULL;
+    if (transfer_run(&transfer, take_body, events, &cause) && events)
+        sse_finish(events, &cause);
+    if (cause)
+        g_propagate_error(error, cause);
+    return !cause;
+}
+
+bool http_status_is_passing(int status)
+{
+    return status == 408 || status == 429 || status >= 500;
+}
+
+static bool is_success(const HttpResponse *response, const char *body, GError **error)
+{
+    if (response->status / 100 == 2)
+        return true;
+    g_autofree char *excerpt = text_line(body, 200);
+    return fail_as(error, http_status_is_passing(response->status) ? OV_LATER : OV_FAILED,
+                   "HTTP %d: %s", response->status, excerpt);
+}
+
+jv http_json(const HttpRequest *request, GError **error)
+{
+    g_auto(HttpResponse) response = {0};
+    if (!http_send(request, &response, error) || !is_success(&response, response.body->str, error))
+        return jv_invalid();
+    return json_parse(response.body->str, response.body->len, error);
+}
+
+typedef struct {
+    const Download *download;
+    const char *part;
+    int fd;
+    gint64 have, total;
+    GChecksum *sum;
+} Saving;
+
+static bool save_bytes(void *data, const Transfer *transfer, GError **error)
+{
+    Saving *saving = data;
+    GString *bytes = transfer->arrived;
+    if (!is_success(transfer->response, bytes->str, error))
+        return false;
+    if (!saving->total) {
+        if (transfer->response->status != 206) { /* the server starts from the beginning */
+            g_checksum_reset(saving->sum);
+            if (ftruncate(saving->fd, saving->have = 0) < 0)
+                return fail_errno(error, "cannot empty '%s'", saving->part);
+        }
+        const char *length = http_header(transfer->response, "content-length");
+        saving->total = MAX(saving->have + g_ascii_strtoll(length, NULL, 10), 1);
+    }
+    g_checksum_update(saving->sum, (guchar *)bytes->str, bytes->len);
+    saving->have += bytes->len;
+    if (saving->download->progress)
+        saving->download->progress(saving->download->data, saving->have,
+                                   MAX(saving->have, saving->total));
+    return fd_write(saving->fd, bytes->str, bytes->len, saving->part, error);
+}
+
+static bool save_rest(Saving *saving, GError **error)
+{
+    guchar chunk[64 * KIB];
+    for (ssize_t got; (got = read(saving->fd, chunk, sizeof chunk)) > 0; saving->have += got)
+        g_checksum_update(saving->sum, chunk, got);
+
+    HttpRequest request = {.url = saving->download->url, .first_secs = DOWNLOAD_WAIT_SECS};
+    g_auto(HttpResponse) response = {0};
+    g_auto(Transfer) transfer = {.request = &request, .response = &response};
+    if (!transfer_prepare(&transfer, error))
+        return false;
+    g_autofree char *range = g_strdup_printf("%" G_GINT64_FORMAT "-", saving->have);
+    curl_easy_setopt(transfer.curl, CURLOPT_RANGE, saving->have ? range : NULL);
+    curl_easy_setopt(transfer.curl, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(transfer.curl, CURLOPT_MAXREDIRS, 10L);
+    bool saved =
+        transfer_run(&transfer, save_bytes, saving, error) && is_success(&response, "", error);
+    if (response.status != 416)
+        return saved;
+    g_clear_error(error); /* there is no more than we have */
+    return true;
+}
+
+bool http_download(const Download *download, GError **error)
+{
+    g_autofree char *part = g_strconcat(download->path, ".part", NULL);
+    g_autofree char *lock_path = g_strconcat(download->path, ".lock", NULL);
+    auto_fd lock = pulse_lock(lock_path, error);
+    if (lock < 0 || file_exists(download->path))
+        return lock >= 0;
+
+    auto_fd fd = file_open(part, O_RDWR | O_CREAT | O_APPEND, error);
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    if (fd < 0 || !save_rest(&(Saving){download, part, fd, .sum = sum}, error))
+        return fail_within(error, "cannot download %s", download->url);
+    if (g_ascii_strcasecmp(g_checksum_get_string(sum), download->sha256) != 0) {
+        unlink(part);
+        return fail(error, "%s has the SHA-256 %s, not %s; it was not kept", download->url,
+                    g_checksum_get_string(sum), download->sha256);
+    }
+    return (fsync(fd) == 0 && rename(part, download->path) == 0) ||
+           fail_errno(error, "cannot save '%s'", download->path);
+}
