@@ -45,6 +45,16 @@ bool fd_write(int fd, const void *bytes, size_t length, const char *name, GError
     return true;
 }
 
+bool pipe_open(int *reader, int *writer, GError **error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return fail_errno(error, "cannot make a pipe");
+    *reader = ends[0];
+    *writer = ends[1];
+    return true;
+}
+
 GString *file_read(const char *path, size_t limit, GError **error)
 {
     auto_fd fd = file_open(path, O_RDONLY, error);

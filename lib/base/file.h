@@ -18,6 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 /* All that is left to read, or NULL if that is over `limit` bytes. `name` is for messages. */
 GString *fd_read(int fd, const char *name, size_t limit, GError **error);
 bool fd_write(int fd, const void *bytes, size_t length, const char *name, GError **error);
+bool pipe_open(int *reader, int *writer, GError **error);
 
 GString *file_read(const char *path, size_t limit, GError **error);
 bool file_exists(const char *path);

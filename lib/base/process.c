@@ -154,20 +154,10 @@ static bool supervise(const Process *process, struct pollfd watched[3], Clip cli
     }
 }
 
-static bool open_pipe(int *reader, int *writer, GError **error)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return fail_errno(error, "cannot make a pipe");
-    *reader = ends[0];
-    *writer = ends[1];
-    return true;
-}
-
 bool process_run(const Process *process, Outcome *outcome, GError **error)
 {
     auto_fd out = -1, out_end = -1, err = -1, err_end = -1;
-    if (!open_pipe(&out, &out_end, error) || !open_pipe(&err, &err_end, error))
+    if (!pipe_open(&out, &out_end, error) || !pipe_open(&err, &err_end, error))
         return false;
     int streams[] = {-1, out_end, process->merge_stderr ? out_end : err_end};
     pid_t pid = process_start(process, streams, error);
