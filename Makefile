@@ -97,7 +97,7 @@ ROOT = $(DESTDIR)$(PREFIX)
 install: all
 	install -D -t $(ROOT)/bin $(PROGRAMS)
 	mkdir -p $(ROOT)/share/overseer
-	cp -R share/. $(ROOT)/share/overseer
+	cp -RL share/. $(ROOT)/share/overseer
 	cp -R $(B)/share/man $(ROOT)/share
 	install -Dm644 -t $(ROOT)/share/zsh/site-functions completions/_overseer
 	install -Dm644 -t $(ROOT)/share/fish/vendor_conf.d completions/overseer.fish

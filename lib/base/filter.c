@@ -14,20 +14,19 @@ static void keep_first(void *complaint, jv message)
         *(jv *)complaint = message;
 }
 
-Filter *filter_new(const char *program, GError **error)
+bool filter_compile(const char *program, Filter **filter, GError **error)
 {
-    g_autoptr(Filter) filter = jq_init();
+    if (!program)
+        return true;
+    *filter = jq_init();
     auto_jv complaint = jv_invalid();
-    jq_set_error_cb(filter, keep_first, &complaint);
-    jq_set_attr(filter, jv_string("JQ_ORIGIN"), jv_string("."));
-    jq_set_attr(filter, jv_string("JQ_LIBRARY_PATH"), jv_array());
-    bool compiled = jq_compile(filter, program);
-    jq_set_error_cb(filter, NULL, NULL);
-    if (compiled)
-        return g_steal_pointer(&filter);
+    jq_set_error_cb(*filter, keep_first, &complaint);
+    jq_set_attr(*filter, jv_string("JQ_ORIGIN"), jv_string("."));
+    jq_set_attr(*filter, jv_string("JQ_LIBRARY_PATH"), jv_array());
+    bool compiled = jq_compile(*filter, program);
+    jq_set_error_cb(*filter, NULL, NULL);
     g_autofree char *cause = text_line(json_str(complaint, ""), 200);
-    fail_as(error, OV_MISUSE, "bad --jq filter: %s", cause);
-    return NULL;
+    return compiled || fail_as(error, OV_MISUSE, "bad --jq filter: %s", cause);
 }
 
 void filter_free(Filter *filter)

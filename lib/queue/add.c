@@ -55,9 +55,7 @@ static jv gates_asked(jv task)
 static jv find_earlier_save(Store *store, jv task)
 {
     g_autofree char *stem = request_stem(json_str(task, "source"));
-    auto_jv found =
-        store_select(store, "stem = %Q AND +state < %d AND NOT deleted ORDER BY rowid DESC", stem,
-                     TASK_COMPLETED);
+    auto_jv found = store_select(store, "stem = %Q AND open ORDER BY rowid DESC", stem);
     json_each(found, other)
         if (!differ(task, other, ARGV("step")) &&
             !(differ(task, other, ARGV("source")) && differ(task, other, ARGV("title"))))
@@ -68,8 +66,8 @@ static jv find_earlier_save(Store *store, jv task)
 static jv find_duplicate(Store *store, jv task)
 {
     auto_jv found =
-        store_select(store, "hash = %Q AND +state <= %d AND NOT deleted ORDER BY rowid DESC",
-                     json_str(task, "content_hash"), TASK_COMPLETED);
+        store_select(store, "hash = %Q AND (open OR +state = 'completed') ORDER BY rowid DESC",
+                     json_str(task, "content_hash"));
     json_each(found, other)
         if (!differ(task, other, WHAT))
             return jv_copy(other);

@@ -29,6 +29,17 @@ static void requeue(Store *store, jv *task)
     store_put(store, task);
 }
 
+static gint64 restarts_left(const Project *project, jv task)
+{
+    return json_int(project->config, "workers.max_restarts") - json_int(task, "restarts");
+}
+
+static void give_up(jv *task)
+{
+    task_fail(task, "its worker died or got stuck %d times (overseer logs %s)",
+              (int)json_int(*task, "restarts"), task_id(*task));
+}
+
 void claim_reap(Store *store)
 {
     const Project *project = store_project(store);
@@ -46,6 +57,8 @@ void claim_reap(Store *store)
             event_log(project, EVENT_WARN, task, "requeued", "requeued: its worker %s",
                       health == CLAIM_STUCK ? "showed no progress, and was ended" : "died");
         }
+        if (restarts_left(project, task) < -1) /* not even its failure got through */
+            give_up(&task);
         requeue(store, &task);
     }
 }
@@ -61,7 +74,7 @@ void claim_end_all(Store *store)
 
 void claim_recheck(Store *store)
 {
-    auto_jv waiting = store_select(store, "state = %d AND wake > %lld", TASK_BLOCKED, time_now());
+    auto_jv waiting = store_select(store, "state = 'blocked' AND +wake > %lld", time_now());
     json_each(waiting, item) {
         auto_jv task = jv_copy(item);
         json_del(&task, "gate.check_at");
@@ -125,10 +138,8 @@ static bool claim_one(Store *store, jv *task, const char *worker, GArray *leases
     attach_context(store, task);
 
     /* It fails on its way through the pipeline, so that the run reports it like any other. */
-    gint64 restarts = json_int(*task, "restarts");
-    if (restarts > json_int(project->config, "workers.max_restarts"))
-        task_fail(task, "its worker died or got stuck %d times (overseer logs %s)", (int)restarts,
-                  task_id(*task));
+    if (restarts_left(project, *task) < 0)
+        give_up(task);
     return true;
 }
 
@@ -150,20 +161,6 @@ jv claim_next(Store *store, const Shift *shift, GArray *leases, GError **error)
     return jv_copy(tasks);
 }
 
-static void store_children(Store *store, jv parent, jv born)
-{
-    json_each(born, item) {
-        auto_jv child = jv_copy(item), known = store_get(store, task_id(item));
-        if (!json_is(child, "parent_task_id", task_id(parent)) || json_has(known, "") ||
-            !task_id_is_valid(task_id(child)))
-            continue;
-        task_complete(&child, store_project(store)->config);
-        if (json_has(parent, "owner"))
-            json_set_str(&child, "owner", json_str(parent, "owner"));
-        store_put(store, &child);
-    }
-}
-
 /* The worker's record, but for what is the store's own and what people have changed meanwhile. */
 static jv reconcile(jv stored, jv worked)
 {
@@ -183,7 +180,7 @@ static jv reconcile(jv stored, jv worked)
     return task;
 }
 
-bool claim_put(Store *store, jv *task, jv born, bool keep, GError **error)
+bool claim_put(Store *store, jv *task, bool keep, GError **error)
 {
     auto_jv stored = store_get(store, task_id(*task));
     auto_jv context = jv_copy(json_peek(*task, "context"));
@@ -203,11 +200,25 @@ bool claim_put(Store *store, jv *task, jv born, bool keep, GError **error)
         give_back(task, json_peek(stored, "claim"));
     if (!keep)
         edit_end_claim(store_project(store), task);
-    store_children(store, *task, born);
     if (!json_equal(*task, stored))
         store_put(store, task);
     if (news_is_rest(stored, *task))
         json_set_bool(&context, "rests", true);
     json_set(task, "context", jv_copy(context));
     return true;
+}
+
+void claim_put_children(Store *store, jv parent, jv *born)
+{
+    auto_jv all = *born;
+    *born = jv_array();
+    json_each(all, item) {
+        auto_jv child = jv_copy(item), known = store_get(store, task_id(item));
+        if (!json_is(child, "parent_task_id", task_id(parent))) {
+            json_append(born, "", jv_copy(child));
+        } else if (!json_has(known, "") && task_id_is_valid(task_id(child))) {
+            task_complete(&child, store_project(store)->config);
+            store_put(store, &child);
+        }
+    }
 }

@@ -10,10 +10,12 @@ jv claim_next(Store *store, const Shift *shift, GArray *leases, GError **error);
 /* Requeues the tasks whose claims have lapsed, and ends workers that are stuck. */
 void claim_reap(Store *store);
 
-/* Stores a worker's record, which must carry the lease of the claim, together with those of `born`
- * that are its children. Unless `keep`, that ends the claim. `task` becomes the stored record, with
- * its context, and `context.rests` if it has newly come to rest. */
-bool claim_put(Store *store, jv *task, jv born, bool keep, GError **error);
+/* Stores a worker's record; OV_STOPPED if its claim has ended. Unless `keep`, this ends the claim.
+ * `task` becomes the stored record, with its context, and `context.rests` if it has come to rest.
+ */
+bool claim_put(Store *store, jv *task, bool keep, GError **error);
+/* Takes the children of `parent` out of the array `born`, and stores those that are new. */
+void claim_put_children(Store *store, jv parent, jv *born);
 
 /* Ends every claim, which stops the workers. */
 void claim_end_all(Store *store);

@@ -11,8 +11,8 @@ static jv resolve_one(Store *store, const char *name, jv coming, GError **error)
     if (json_has(json_peek_member(coming, stem), ""))
         return jv_string(name);
     auto_jv found = store_select(
-        store, "stem = %Q AND NOT (deleted AND state != %d) ORDER BY rowid DESC LIMIT 1", stem,
-        TASK_COMPLETED);
+        store, "stem = %Q AND NOT (deleted AND state != 'completed') ORDER BY rowid DESC LIMIT 1",
+        stem);
     if (json_len(found, ""))
         return jv_string(task_id(json_peek_item(found, 0)));
 

@@ -11,15 +11,17 @@ struct Index {
     char *failure;
 };
 
-/* The fields of the record that are columns as they are. */
-static const char *const copied[] = {"id", "parent_task_id", "content_hash", "source", "owner"};
+/* `open` is unfinished and not deleted. A task that can be claimed has a `lane`, no `token`,
+ * nothing `unmet`, and a `wake` that has passed. `due` sorts last when there is none. */
+#define COLUMNS                                                                                    \
+    "id, parent, hash, owner, token, state, stem, offset, length, rev, updated, created, "         \
+    "deleted, open, lane, started, priority, due, defer, wake, scoped, unmet"
+#define VALUES                                                                                     \
+    "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, "  \
+    "?21, 0"
 
-/* `state` and `lane` are enums. A task that can be claimed has a lane, no token, nothing unmet,
- * and a `wake` that has passed. `due` sorts last when there is none. */
 static const char tables[] =
-    "CREATE TABLE tasks (id UNIQUE, parent, hash, source, owner, stem, token, offset, length, rev,"
-    " updated, created, state, deleted, lane, started, priority, due, defer, wake, scoped,"
-    " unmet DEFAULT 0);"
+    "CREATE TABLE tasks (" COLUMNS ", UNIQUE (id));"
     "CREATE TABLE needs (task, need, PRIMARY KEY (task, need)) WITHOUT ROWID;"
     "CREATE TABLE junk (offset, length, line);";
 
@@ -36,12 +38,9 @@ static const char indexes[] =
     "CREATE INDEX by_need ON needs (need);";
 
 /* The Go Overseer's records have no `rev`, so their times decide. */
-static const char upsert[] =
-    "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15,"
-    " ?16, ?17, ?18, ?19, ?20, ?21, 0) ON CONFLICT (id) DO UPDATE SET (parent, hash, source, owner,"
-    " stem, token, offset, length, rev, updated, created, state, deleted, lane, started, priority,"
-    " due, defer, wake, scoped, unmet) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14,"
-    " ?15, ?16, ?17, ?18, ?19, ?20, ?21, 0) WHERE (?10, ?11) >= (rev, updated)";
+static const char upsert[] = "INSERT INTO tasks VALUES (" VALUES
+                             ") ON CONFLICT (id) DO UPDATE SET (" COLUMNS ") = (" VALUES ")"
+                             " WHERE (excluded.rev, excluded.updated) >= (rev, updated)";
 
 static bool succeeds(Index *index, int status)
 {
@@ -143,35 +142,37 @@ static Time wake_of(jv task)
     return state == TASK_PENDING ? json_time(task, "defer_until") : 0;
 }
 
-static void bind_text(sqlite3_stmt *statement, int column, const char *text)
-{
-    sqlite3_bind_text(statement, column, *text ? text : NULL, -1, SQLITE_TRANSIENT);
-}
-
 /* False if the index has a later line of this task. */
 static bool set_row(Index *index, jv task, Place place)
 {
     if (!index->upsert)
         index->upsert = prepare(index, sqlite3_mprintf("%s", upsert));
     sqlite3_stmt *row = index->upsert;
-    int column = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(copied); i++)
-        bind_text(row, ++column, json_str(task, copied[i]));
-    g_autofree char *stem =
-        json_has(task, "source") ? request_stem(json_str(task, "source")) : NULL;
-    bind_text(row, ++column, stem ? stem : "");
-    bind_text(row, ++column, json_str(task, "claim.token"));
-
     State state = task_state(task);
+    g_autofree char *stem =
+        json_has(task, "source") ? request_stem(json_str(task, "source")) : g_strdup("");
+    const char *const texts[] = {
+        task_id(task),
+        json_str(task, "parent_task_id"),
+        json_str(task, "content_hash"),
+        json_str(task, "owner"),
+        json_str(task, "claim.token"),
+        states[state].name,
+        stem,
+    };
+    int column = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        sqlite3_bind_text(row, ++column, *texts[i] ? texts[i] : NULL, -1, SQLITE_TRANSIENT);
+
     Time wake = wake_of(task), due = json_time(task, "due_at");
     const gint64 numbers[] = {
         place.offset,
         place.length,
         json_int(task, "rev"),
-        json_has(task, "rev") ? 0 : json_time(task, "updated_at"),
+        json_time(task, "updated_at"),
         json_time(task, "created_at"),
-        state,
         json_bool(task, "deleted"),
+        !json_bool(task, "deleted") && !states[state].finished,
         wake < 0 ? LANE_NONE : states[state].lane,
         state != TASK_PENDING,
         json_int(task, "priority"),
@@ -204,12 +205,11 @@ static void count_unmet(Index *index, const char *which, const char *id)
     char *clause = sqlite3_mprintf(which, id);
     index_run(index,
               "UPDATE tasks AS t SET unmet = CASE state"
-              " WHEN %d THEN (SELECT count(*) FROM needs LEFT JOIN tasks ON id = need"
-              "  WHERE task = t.id AND state IS NOT %d)"
-              " WHEN %d THEN (SELECT count(*) FROM tasks"
-              "  WHERE parent = t.id AND +state < %d AND NOT deleted)"
+              " WHEN 'pending' THEN (SELECT count(*) FROM needs LEFT JOIN tasks ON id = need"
+              "  WHERE task = t.id AND state IS NOT 'completed')"
+              " WHEN 'conflict' THEN (SELECT count(*) FROM tasks WHERE parent = t.id AND open)"
               " ELSE 0 END WHERE %z",
-              TASK_PENDING, TASK_COMPLETED, TASK_CONFLICT, TASK_COMPLETED, clause);
+              clause);
 }
 
 void index_load(Index *index, jv task, Place place)

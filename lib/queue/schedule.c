@@ -54,8 +54,7 @@ static bool patterns_overlap(const char *a, const char *b)
 
 static jv scoped_and_moving(Store *store)
 {
-    return store_select(store, "state BETWEEN %d AND %d AND state != %d AND lane AND scoped",
-                        TASK_PLANNING, TASK_CONFLICT, TASK_REVIEW);
+    return store_select(store, "(" ACTIVE " OR state = 'conflict') AND lane AND scoped");
 }
 
 /* The id of the one of `others` whose scope is in the way of this task's, or NULL. */

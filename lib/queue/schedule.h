@@ -30,5 +30,10 @@ GArray *schedule_offer(Store *store, const Shift *shift, guint limit);
 /* The first time after `now` at which that can change with no write to the store; 0 for never. */
 Time schedule_wake(Store *store, Time now);
 
+/* SQL clauses for store_find, where %lld is the time now. */
+#define OVERDUE "due < %lld AND open AND state != 'blocked'"
+#define DEFERRED "defer > %lld AND open"
+#define ACTIVE "state IN ('planning', 'implementing', 'testing', 'debugging', 'merging')"
+
 /* Why an unfinished task is not being worked on, or NULL if it only waits for its turn. */
 char *schedule_describe(Store *store, jv task);

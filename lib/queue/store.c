@@ -143,6 +143,13 @@ Store *store_open(const Project *project, StoreMode mode, GError **error)
                      .unsaved = g_string_new(NULL),
                      .line = g_string_new(NULL),
                      .news = jv_array()};
+    store->lock = -1;
+    if (mode == STORE_READ && !file_exists(project->tasks)) { /* looking leaves no folder behind */
+        store->index = index_open(":memory:");
+        index_create(store->index);
+        index_loaded(store->index);
+        return g_steal_pointer(&store);
+    }
     g_autofree char *lock = project_path(project, "store.lock");
     if ((store->lock = file_lock(lock, mode == STORE_WRITE ? LOCK_EX : LOCK_SH, error)) < 0)
         return NULL;
@@ -253,6 +260,16 @@ jv store_read_all(Store *store, GArray *places)
         json_append(&tasks, "", store_read(store, g_array_index(places, Place, i)));
     g_array_unref(places);
     return tasks;
+}
+
+bool store_print(Store *store, GArray *places, Filter *filter, GError **error)
+{
+    /* Our reader may be a pager, and must not hold up the workers. */
+    bool printed = store_close(store, error);
+    for (guint i = 0; i < places->len && printed && !ferror(stdout); i++)
+        printed = filter_print(filter, store_line(store, g_array_index(places, Place, i)), error);
+    g_array_unref(places);
+    return printed;
 }
 
 jv store_get(Store *store, const char *id)

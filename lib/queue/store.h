@@ -2,6 +2,7 @@
  * transaction, under a lock. */
 #pragma once
 
+#include "base/filter.h"
 #include "queue/index.h"
 #include "task/project.h"
 
@@ -28,6 +29,9 @@ jv store_read(Store *store, Place place);
 /* Takes over `places`, and gives an array of their records. */
 jv store_read_all(Store *store, GArray *places);
 #define store_select(store, ...) store_read_all(store, store_find(store, __VA_ARGS__))
+
+/* Takes over `places`, closes the store, and prints their records, through `filter` if not NULL. */
+bool store_print(Store *store, GArray *places, Filter *filter, GError **error);
 
 /* The record, even a tombstone; null if there is none. */
 jv store_get(Store *store, const char *id);

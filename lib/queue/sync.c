@@ -150,8 +150,7 @@ static bool import(Sync *sync, const char *from, const char *to, GError **error)
 /* Before others can see a task, it has to say whose it is. */
 static void take_ownership(Sync *sync, Store *store)
 {
-    auto_jv unowned =
-        store_select(store, "owner IS NULL AND NOT deleted AND state != %d", TASK_COMPLETED);
+    auto_jv unowned = store_select(store, "owner IS NULL AND NOT deleted AND state != 'completed'");
     json_each(unowned, item) {
         auto_jv task = jv_copy(item);
         json_set_str(&task, "owner", json_str(sync->mark, "clone"));
@@ -215,7 +214,7 @@ static char *export(Sync *sync, const char *parent, GError **error)
         return NULL;
     g_autofree char *script =
         g_strdup_printf("commit " SYNC_REF "\nmark :1\ncommitter Overseer <overseer@localhost> "
-                                           "now\ndata 16\nSave the queue.\n%s%s\n%s\nget-mark :1\n",
+                        "now\ndata 16\nSave the queue.\n%s%s\n%s\nget-mark :1\n",
                         *parent ? "from " : "deleteall", parent, files->str);
     g_autofree char *commit =
         files->len

@@ -31,6 +31,21 @@ State state_named(const char *name)
     return state;
 }
 
+char *state_list(char **names, GError **error)
+{
+    g_autofree char *joined = g_strjoinv(",", names);
+    g_auto(GStrv) each = g_strsplit(joined, ",", -1);
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (char **name = each; *name; name++) {
+        if (state_named(g_strstrip(*name)) == TASK_UNKNOWN) {
+            fail_as(error, OV_MISUSE, "unknown state '%s' (see overseer-task(5))", *name);
+            return NULL;
+        }
+        g_string_append_printf(list, "%s'%s'", list->len ? "," : "", *name);
+    }
+    return g_strdup(list->str);
+}
+
 State task_state(jv task)
 {
     const char *name = json_str(task, "state");
@@ -74,6 +89,12 @@ void task_send_back(jv *task, const char *feedback)
 bool task_is_approved(jv task)
 {
     return json_has(task, "approval") && json_is(task, "approval.commit", json_str(task, "head"));
+}
+
+bool task_needs_approval(jv task)
+{
+    return (json_bool(task, "requires_approval") || json_has(task, "approval")) &&
+           !task_is_approved(task);
 }
 
 char *task_request(jv task)

@@ -32,6 +32,8 @@ typedef struct {
 extern const StateInfo states[];
 
 State state_named(const char *name);
+/* The states in a list that a person typed, quoted, with commas between. */
+char *state_list(char **names, GError **error);
 State task_state(jv task);
 const char *task_id(jv task);
 /* Whether `id` is "os-" and then letters, digits and dashes, and so safe in a path or a ref. */
@@ -46,6 +48,8 @@ void task_send_back(jv *task, const char *feedback);
 
 /* Whether a person approved the very commit that the task's branch is at. */
 bool task_is_approved(jv task);
+/* Whether it may not land before a person approves: it asked for that, or has changed since. */
+bool task_needs_approval(jv task);
 /* The request as a model should read it: title, description, and what people have answered. */
 char *task_request(jv task);
 

@@ -1,0 +1,84 @@
+/* ov-gate: opens the gates that a task must pass before it lands, and checks those that are due. */
+#include "base/cli.h"
+#include "base/process.h"
+#include "task/gate.h"
+#include "task/stage.h"
+
+enum { COMMAND_SECS = 60, COMMAND_OUTPUT = 1024 };
+
+static bool is_due(jv task)
+{
+    return gate_due(task) && gate_due(task) <= time_now();
+}
+
+static bool wants(jv task)
+{
+    return task_state(task) == TASK_MERGING || is_due(task);
+}
+
+/* The command is the user's own, from the configuration. The task only names it. */
+static bool ask_command(const Project *project, jv task, bool *open, GError **error)
+{
+    const char *name = json_str(task, "gate.ref");
+    jv command = json_peek_member(json_peek(project->config, "gates.commands"), name);
+    if (!json_has(command, ""))
+        return fail(error, "its gate names '%s', which is not one of gates.commands", name);
+    g_autofree char *text = json_to_text(command);
+    g_autofree char *id = g_strconcat("OVERSEER_TASK=", task_id(task), NULL);
+    g_autofree char *commit = g_strconcat("OVERSEER_COMMIT=", json_str(task, "head"), NULL);
+    Process process = {ARGV("/bin/sh", "-c", text), project->root, ARGV(id, commit),
+                       .output_limit = COMMAND_OUTPUT, .timeout_secs = COMMAND_SECS};
+    g_auto(Outcome) outcome = {0};
+    bool ran = process_run(&process, &outcome, error);
+    *open = outcome.status == 0 && !outcome.timed_out;
+    return ran;
+}
+
+static bool check(const Project *project, jv *task, GError **error)
+{
+    GateType type = gate_type(json_peek(*task, "gate"));
+    Time timeout = json_time(*task, "gate.timeout");
+    /* Whether the checkout is still in the way, ov-merge finds out by trying. */
+    bool open = type == GATE_TIMER || type == GATE_CHECKOUT;
+    if (type == GATE_COMMAND && !ask_command(project, *task, &open, error))
+        return false;
+
+    if (open)
+        gate_close(task, "cleared", NULL);
+    else if (type == GATE_QUESTION)
+        gate_close(task, "expired", NULL);
+    else if (timeout && timeout <= time_now())
+        gate_expire(task);
+    else
+        gate_postpone(task, project->config);
+    return true;
+}
+
+static bool work(const Project *project, jv *task, jv *born, GError **error)
+{
+    do {
+        if (is_due(*task) && !check(project, task, error))
+            return false;
+        if (task_state(*task) == TASK_MERGING && !gate_open_next(task, BEFORE_LANDING) &&
+            task_needs_approval(*task))
+            gate_hold(task,
+                      json_has(*task, "approval") ? "it has changed since it was approved" : "");
+    } while (is_due(*task));
+    return true;
+}
+
+static bool run(char **args, GError **error)
+{
+    return stage_run(&(Stage){wants, .work = work}, error);
+}
+
+static const Command program = {
+    .name = "ov-gate",
+    .summary = "Open, check and clear the gates of the tasks on stdin",
+    .run = run,
+};
+
+int main(int argc, char **argv)
+{
+    return cli_main(&program, argv);
+}

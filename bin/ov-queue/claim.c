@@ -1,0 +1,114 @@
+/* ov-queue claim: the head of a pipeline. */
+#include "commands.h"
+
+#include "base/file.h"
+#include "base/jsonl.h"
+#include "base/watch.h"
+#include "queue/claim.h"
+#include "queue/run.h"
+#include "task/lease.h"
+
+/* How long we stay for a task that the other lane should take, and may hand to us. */
+#define PATIENCE (2 * SECOND)
+
+static gboolean draining;
+static char *lane_name, *only;
+
+static bool print_all(jv tasks, GError **error)
+{
+    json_each(tasks, task)
+        if (!jsonl_print(task, error))
+            return false;
+    return true;
+}
+
+static bool claim_once(const Shift *shift, GError **error)
+{
+    g_autoptr(Store) store = open_store(STORE_WRITE, error);
+    auto_jv tasks = store ? claim_next(store, shift, NULL, error) : jv_invalid();
+    return json_ok(tasks) && store_close(store, error) && print_all(tasks, error);
+}
+
+static bool run_has_claims(Store *store)
+{
+    auto_jv claimed = schedule_claimed(store);
+    json_each(claimed, task)
+        if (json_int(task, "claim.run") == run_id())
+            return true;
+    return false;
+}
+
+typedef struct {
+    const Shift *shift;
+    GArray *leases;  /* of the tasks that are in our pipeline */
+    Time busy_until; /* when we give up on there being more */
+    Time wake;
+} Drain;
+
+/* Feeds the pipeline if it is empty, and works out when to look again. */
+static bool feed(Drain *drain, GError **error)
+{
+    Time now = time_now();
+    g_autoptr(Store) store = open_store(STORE_WRITE, error);
+    if (!store)
+        return false;
+    claim_reap(store);
+    for (guint i = drain->leases->len; i-- > 0;)
+        if (!lease_beat(g_array_index(drain->leases, int, i), false))
+            g_array_remove_index(drain->leases, i);
+    auto_jv tasks = drain->leases->len || run_is_over()
+                        ? jv_array()
+                        : claim_next(store, drain->shift, drain->leases, error);
+
+    Shift other = {BOTH_LANES & ~drain->shift->lanes, drain->shift->only};
+    if (run_has_claims(store)) {
+        drain->busy_until = time_now() + PATIENCE;
+    } else {
+        g_autoptr(GArray) theirs = schedule_offer(store, &other, 1);
+        drain->busy_until = theirs->len ? drain->busy_until : 0;
+    }
+    Time wake = schedule_wake(store, now);
+    drain->wake = wake ? MIN(wake, drain->busy_until) : drain->busy_until;
+    return json_ok(tasks) && store_close(store, error) && print_all(tasks, error);
+}
+
+/* Work can come to us for as long as any worker of this run has some. */
+static bool drain(const Shift *shift, GError **error)
+{
+    g_autoptr(GArray) leases = g_array_new(false, false, sizeof(int));
+    g_array_set_clear_func(leases, (GDestroyNotify)fd_close);
+    Drain drain = {shift, leases, time_now() + PATIENCE, 0};
+    auto_fd watch = open_project(error) ? watch_new(error) : -1;
+    while (watch >= 0 && watch_add(watch, project->tasks, error) && feed(&drain, error)) {
+        if (!leases->len && time_now() >= drain.busy_until)
+            return true;
+        watch_wait(watch, drain.wake);
+        if (stdout_is_abandoned())
+            return fail_as(error, OV_STOPPED, "the pipeline has gone");
+    }
+    return false;
+}
+
+static bool claim(char **args, GError **error)
+{
+    Shift shift = {BOTH_LANES, only};
+    if (lane_name)
+        shift.lanes = g_str_equal(lane_name, "work")   ? LANE_WORK
+                      : g_str_equal(lane_name, "land") ? LANE_LAND
+                                                       : LANE_NONE;
+    if (!shift.lanes)
+        return fail_as(error, OV_MISUSE, "the lanes are work and land, not '%s'", lane_name);
+    return draining ? drain(&shift, error) : claim_once(&shift, error);
+}
+
+const Command claim_command = {
+    .name = "claim",
+    .summary = "Claim the task whose turn it is, and print it",
+    .options = OPTIONS(
+        OPTION_FLAG("drain", 0, &draining,
+                    "Feed the next when the last has come back, until no more can come"),
+        OPTION_TEXT("lane", 0, "LANE", &lane_name,
+                    "Only tasks to work on (work), or gates and landings (land)"),
+        OPTION_TEXT("only", 0, "ID", &only, "Only the task with this whole id, and its children")),
+    .run = claim,
+};

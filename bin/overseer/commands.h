@@ -1,0 +1,47 @@
+/* The commands of overseer, and what they share. */
+#pragma once
+
+#include "base/cli.h"
+#include "queue/schedule.h"
+
+extern const Command init_command, add_command, do_command, daemon_command, list_command,
+    status_command, history_command, logs_command, diff_command, agents_command, approve_command,
+    deny_command, answer_command, cancel_command, retry_command, undo_command, pause_command,
+    resume_command, adopt_command, gate_command, clean_command, doctor_command, config_command,
+    completion_command;
+
+extern gboolean as_json;
+extern Project *project;
+
+/* Each sets `project`. */
+bool open_project(GError **error);
+Store *open_store(StoreMode mode, GError **error);
+jv open_task(const char *id, GError **error);
+/* Does what `init` does first, if there is no configuration yet. */
+bool open_or_init_project(GError **error);
+
+/* The stdout of git, run in the project's root. */
+char *run_git(const char *const *argv, GError **error);
+#define GIT(error, ...) run_git(ARGV("git", __VA_ARGS__), error)
+/* On a terminal, has ov-model find or start a server, which may ask before it downloads a model. */
+bool offer_model(void);
+/* Starts ov-run, which ends when `*lifeline` is closed. Its messages go to `complaints`. */
+pid_t start_run(const char *const *options, int complaints, int *lifeline, GError **error);
+/* The running daemon's, or 0. */
+pid_t daemon_pid(void);
+Time daemon_started(void);
+
+/* Set by SIGINT and SIGTERM, once catch_signals has been called. */
+extern volatile sig_atomic_t stop_signal;
+void catch_signals(void);
+
+/* Add a draft, and give its tasks. */
+jv add_draft(jv draft, GError **error);
+extern const GOptionEntry request_options[];
+/* The front matter that those options stand for. */
+jv request_overrides(void);
+
+/* "implement: edit, 31 tok/s, context 12%", from a lease's status. */
+char *describe_live(jv status);
+/* The command that would move a task that waits for a person, or NULL. */
+char *advise(jv task);

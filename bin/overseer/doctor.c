@@ -1,0 +1,117 @@
+/* overseer doctor: checks all that a task needs, and says how to mend what is wrong. */
+#include "commands.h"
+#include "show.h"
+
+#include "base/file.h"
+#include "base/process.h"
+#include "queue/intake.h"
+#include "queue/sync.h"
+#include "sandbox/sandbox.h"
+
+#include <string.h>
+
+/* A check gives what it found, or fails with the cause and the next step. */
+typedef char *Check(GError **error);
+
+static char *unless(bool fine, const char *found, GError **error, const char *advice)
+{
+    return fine || fail(error, "%s", advice) ? g_strdup(found) : NULL;
+}
+
+static char *check_config(GError **error)
+{
+    if (!open_project(error))
+        return NULL;
+    g_autofree char *path = project_path(project, "config.yaml");
+    return unless(file_exists(path), path, error, "there is none (run 'overseer init')");
+}
+
+static char *check_target(GError **error)
+{
+    const char *target = json_str(project->config, "git.merge_target");
+    g_autofree char *ref = g_strconcat("refs/heads/", target, NULL);
+    g_autofree char *commit = GIT(NULL, "rev-parse", "--verify", ref);
+    g_autofree char *advice =
+        g_strdup_printf("there is no branch '%s' (set git.merge_target)", target);
+    return unless(commit, target, error, advice);
+}
+
+static char *check_tests(GError **error)
+{
+    const char *command = json_str(project->config, "test.command");
+    return unless(*command, command, error,
+                  "no command, so changes wait for approval (set test.command)");
+}
+
+static char *check_sandbox(GError **error)
+{
+    return sandbox_check(project, error) ? g_strdup("bubblewrap works") : NULL;
+}
+
+static char *check_model(GError **error)
+{
+    g_autofree char *program = path_of_program("ov-model");
+    g_auto(Outcome) outcome = {0};
+    if (!process_run(&(Process){ARGV(program, "find"), .folder = project->root}, &outcome, error))
+        return NULL;
+    auto_jv server = json_parse(outcome.out->str, strcspn(outcome.out->str, "\n"), NULL);
+    g_autofree char *found =
+        g_strdup_printf("%s at %s", json_str(server, "model"), json_str(server, "url"));
+    return unless(outcome.status == 0, found, error, g_strstrip(outcome.err->str));
+}
+
+static char *check_queue(GError **error)
+{
+    g_autoptr(Store) store = open_store(STORE_READ, error);
+    if (!store)
+        return NULL;
+    gint64 count = index_number(store_index(store), "SELECT count(*) FROM tasks");
+    g_autofree char *saved = count ? NULL : GIT(NULL, "rev-parse", "--verify", SYNC_REF);
+    g_autofree char *complaint = store_complaint(store);
+    return unless(!complaint && !saved, "the log reads whole", error,
+                  complaint ? complaint
+                            : "it is empty, but git has a copy (run 'ov-queue sync --local')");
+}
+
+static char *check_requests(GError **error)
+{
+    auto_jv refused = intake_refusals(project);
+    return unless(!json_len(refused, ""), "none was refused", error,
+                  json_str(json_peek_item(refused, 0), "why"));
+}
+
+static const struct {
+    const char *name;
+    Check *check;
+} checks[] = {
+    {"config", check_config},     {"branch", check_target}, {"tests", check_tests},
+    {"sandbox", check_sandbox},   {"model", check_model},   {"queue", check_queue},
+    {"requests", check_requests},
+};
+
+static bool doctor(char **args, GError **error)
+{
+    auto_jv results = jv_array();
+    bool healthy = true;
+    for (size_t i = 0; i < G_N_ELEMENTS(checks) && (i == 0 || project); i++) {
+        g_autoptr(GError) cause = NULL;
+        g_autofree char *found = checks[i].check(&cause);
+        jv result = jv_object();
+        json_set_str(&result, "name", checks[i].name);
+        json_set_bool(&result, "ok", found);
+        json_set_str(&result, "detail", found ? found : cause->message);
+        json_append(&results, "", result);
+        healthy &= found != NULL;
+        if (!as_json) {
+            show(stdout, found ? GREEN : RED, found ? "ok    " : "FAIL  ");
+            show(stdout, PLAIN, "%-10s%s\n", checks[i].name, json_str(result, "detail"));
+        }
+    }
+    return (!as_json || show_json(results)) && healthy;
+}
+
+const Command doctor_command = {
+    .name = "doctor",
+    .summary = "Check all that a task needs; exit 1 if something is wrong",
+    .run = doctor,
+};

@@ -1,0 +1,168 @@
+/* overseer init: makes a project of a folder. */
+#include "commands.h"
+#include "show.h"
+
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
+
+#include <unistd.h>
+
+static const char *const instructions[] = {
+    "Check .overseer/config.yaml, and run 'overseer doctor'",
+    "Try one request: overseer do 'Add a --version flag'",
+    "Or drop markdown requests in the requests folder",
+    "Work on them with 'ov-run', or keep at it with 'overseer daemon start'",
+    "See how they are doing with 'overseer status'",
+};
+
+static bool succeeds(char *output)
+{
+    g_free(output);
+    return output;
+}
+
+/* The root of the repository that tracks this folder, or else of a new one here. */
+static char *find_repository(GError **error)
+{
+    g_autofree char *below = GIT(NULL, "rev-parse", "--show-prefix");
+    g_autofree char *tracked = below && *below ? GIT(NULL, "ls-files") : NULL;
+    if (!below || (*below && !(tracked && *tracked)))
+        return succeeds(GIT(error, "init", "--quiet")) ? g_get_current_dir() : NULL;
+    return GIT(error, "rev-parse", "--show-toplevel");
+}
+
+/* An empty commit, which leaves what the user has staged as it is. */
+static bool make_first_commit(GError **error)
+{
+    if (succeeds(GIT(NULL, "rev-parse", "--verify", "HEAD")))
+        return true;
+    g_autofree char *tree = GIT(error, "mktree");
+    g_autofree char *commit = tree ? GIT(NULL, "commit-tree", "-m", "Initial commit", tree) : NULL;
+    if (tree && !commit)
+        commit = GIT(error, "-c", "user.name=Overseer", "-c", "user.email=overseer@localhost",
+                     "commit-tree", "-m", "Initial commit", tree);
+    return commit && succeeds(GIT(error, "update-ref", "HEAD", commit, ""));
+}
+
+static char *find_branch(void)
+{
+    char *branch = GIT(NULL, "symbolic-ref", "--quiet", "--short", "HEAD");
+    bool has_master = !branch && succeeds(GIT(NULL, "rev-parse", "--verify", "refs/heads/master"));
+    return branch ? branch : g_strdup(has_master ? "master" : "main");
+}
+
+static jv detect_tests(void)
+{
+    g_autofree char *program = path_of_program("ov-test");
+    g_autofree char *text =
+        process_output(&(Process){ARGV(program, "--detect"), .folder = project->root}, NULL);
+    return text ? json_parse(text, -1, NULL) : jv_invalid();
+}
+
+static void fill_in(GString *text, const char *blank, jv value)
+{
+    g_autofree char *json = json_has(value, "") ? json_dump(value) : g_strdup("");
+    g_string_replace(text, blank, json, 0);
+}
+
+/* A configuration that is there is the user's, and stays as it is. */
+static bool write_config(jv tests, GError **error)
+{
+    g_autofree char *path = project_path(project, "config.yaml");
+    g_autofree char *template = path_of_shared("config.yaml");
+    if (file_exists(path))
+        return true;
+    g_autoptr(GString) text = file_read(template, MIB, error);
+    if (!text)
+        return false;
+    g_autofree char *branch = find_branch();
+    auto_jv target = jv_string(branch);
+    fill_in(text, "@TARGET@", target);
+    fill_in(text, "@TESTS@", json_peek(tests, "command"));
+    return file_write(path, text->str, text->len, error);
+}
+
+static bool reopen(const char *root, GError **error)
+{
+    Project *fresh = project_open_at(root, error);
+    g_clear_pointer(&project, project_free);
+    return (project = fresh);
+}
+
+static bool set_up(FILE *stream, GError **error)
+{
+    g_autofree char *root = find_repository(error);
+    if (!root || !reopen(root, error) || !make_first_commit(error) ||
+        !project_prepare(project, error))
+        return false;
+    auto_jv tests = detect_tests();
+    if (!write_config(tests, error) || !reopen(root, error))
+        return false;
+    for (const char *const *folder =
+             ARGV(project->requests, project->tasks, project->workspaces, project->logs);
+         *folder; folder++)
+        if (!folder_make(*folder, error))
+            return false;
+
+    const char *command = json_str(project->config, "test.command");
+    show(stream, BOLD, "Overseer is set up in %s\n", project->root);
+    show(stream, PLAIN, "Tasks land on the branch %s.\n",
+         json_str(project->config, "git.merge_target"));
+    if (*command && json_is(tests, "command", command))
+        show(stream, PLAIN, "They must pass: %s (%s)\n", command, json_str(tests, "why"));
+    else if (*command)
+        show(stream, PLAIN, "They must pass: %s\n", command);
+    else
+        show(stream, YELLOW,
+             "There is no test command, so changes will wait for your approval. Set test.command "
+             "in .overseer/config.yaml%s%s\n",
+             json_has(tests, "command") ? ", perhaps to: " : ".", json_str(tests, "command"));
+    return true;
+}
+
+bool open_or_init_project(GError **error)
+{
+    if (!open_project(error))
+        return false;
+    g_autofree char *config = project_path(project, "config.yaml");
+    return file_exists(config) || set_up(stderr, error);
+}
+
+bool offer_model(void)
+{
+    /* It shares our terminal, so that Ctrl-C reaches it. */
+    g_autofree char *program = path_of_program("ov-model");
+    int status = 0;
+    if (isatty(STDIN_FILENO) && isatty(STDERR_FILENO))
+        g_spawn_sync(project->root, (char *[]){program, "start", NULL}, NULL,
+                     G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,
+                     NULL, &status, NULL);
+    return status == 0;
+}
+
+static bool init(char **args, GError **error)
+{
+    if (!set_up(as_json ? stderr : stdout, error))
+        return false;
+    jv reply = jv_object();
+    json_set_str(&reply, "path", project->root);
+    json_set(&reply, "directories", jv_copy(json_peek(project->config, "paths")));
+    for (size_t i = 0; i < G_N_ELEMENTS(instructions); i++)
+        json_append(&reply, "instructions", jv_string(instructions[i]));
+    json_set_str(&reply, "merge_target", json_str(project->config, "git.merge_target"));
+    json_set_str(&reply, "test_command", json_str(project->config, "test.command"));
+    if (as_json)
+        return show_reply(reply, "Overseer is set up in %s", project->root);
+
+    g_autofree char *steps = json_join(reply, "instructions", "\n  ");
+    json_clear(&reply);
+    show(stdout, PLAIN, "\nNext:\n  %s\n", steps);
+    return true;
+}
+
+const Command init_command = {
+    .name = "init",
+    .summary = "Set this repository up, finding its branch and its test command",
+    .run = init,
+};

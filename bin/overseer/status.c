@@ -1,0 +1,301 @@
+/* overseer status and agents: what is going on, and what needs a person. */
+#include "commands.h"
+#include "show.h"
+
+#include "base/process.h"
+#include "queue/intake.h"
+#include "queue/run.h"
+#include "task/gate.h"
+#include "task/lease.h"
+
+static char *jq_program;
+
+char *describe_live(jv status)
+{
+    const char *stage = json_str(status, json_has(status, "phase") ? "phase" : "stage");
+    GString *text = g_string_new(*stage ? stage : "starting");
+    if (*json_str(status, "tool"))
+        g_string_append_printf(text, ": %s", json_str(status, "tool"));
+    if (json_num(status, "tokens_per_sec") > 0)
+        g_string_append_printf(text, ", %.1f tok/s", json_num(status, "tokens_per_sec"));
+    if (json_int(status, "context_size") > 0)
+        g_string_append_printf(text, ", context %d of %d", (int)json_int(status, "context_used"),
+                               (int)json_int(status, "context_size"));
+    return g_string_free(text, false);
+}
+
+char *advise(jv task)
+{
+    const char *id = task_id(task);
+    State state = task_state(task);
+    GateType type = gate_type(json_peek(task, "gate"));
+    if (json_bool(task, "paused") && !states[state].finished)
+        return g_strdup_printf("overseer resume %s", id);
+    if (state == TASK_REVIEW)
+        return g_strdup_printf("overseer diff %s; then approve or deny", id);
+    if (state == TASK_FAILED || (state == TASK_BLOCKED && !gate_holds(task)))
+        return g_strdup_printf("overseer retry %s", id);
+    if (gate_holds(task) && (type == GATE_QUESTION || type == GATE_HUMAN_INPUT))
+        return g_strdup_printf("overseer answer %s TEXT", id);
+    return gate_holds(task) && !gate_due(task) ? g_strdup_printf("overseer gate clear %s", id)
+                                               : NULL;
+}
+
+static char *doing(jv task)
+{
+    g_auto(LeaseView) lease = lease_look(project, json_str(task, "claim.token"));
+    return lease.held ? describe_live(lease.status) : NULL;
+}
+
+/* Takes over `value`, and shows nothing if it is NULL or empty. */
+static void show_field(const char *label, Colour colour, char *value)
+{
+    if (value && *value) {
+        show(stdout, DIM, "%-10s", label);
+        show(stdout, colour, "%s\n", value);
+    }
+    g_free(value);
+}
+
+static void show_task(jv task)
+{
+    static const struct {
+        const char *label, *path;
+    } fields[] = {
+        {"Phase", "phase"},
+        {"Priority", "priority"},
+        {"Source", "source"},
+        {"Branch", "branch"},
+        {"Commit", "commit"},
+        {"Test", "test"},
+        {"Files", "files"},
+        {"Needs", "dependencies"},
+        {"Parent", "parent_task_id"},
+        {"Conflicts", "conflict_files"},
+        {"Verdict", "verdict.reason"},
+        {"Approver", "approval.by"},
+        {"Handoffs", "handoffs"},
+        {"Due", "due_at"},
+        {"Deferred", "defer_until"},
+        {"Created", "created_at"},
+        {"Updated", "updated_at"},
+    };
+    show(stdout, BOLD, "%s: %s\n", task_id(task), json_str(task, "title"));
+    show_field("State", colour_of_state(task_state(task)), g_strdup(json_str(task, "state")));
+    show_field("Now", PLAIN, doing(task));
+    show_field("Why", YELLOW, g_strdup(json_str(task, "waiting")));
+    show_field("Error", RED, g_strdup(json_str(task, "error")));
+    show_field("Next", PLAIN, advise(task));
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        jv value = json_peek(task, fields[i].path);
+        Time time = json_time(value, "");
+        if (json_has(value, ""))
+            show_field(fields[i].label, PLAIN,
+                       time                                  ? time_show(time, TIME_TO_THE_SECOND)
+                       : jv_get_kind(value) == JV_KIND_ARRAY ? json_join(value, "", ", ")
+                                                             : json_to_text(value));
+    }
+    if (json_has(task, "usage"))
+        show_field("Model", PLAIN,
+                   g_strdup_printf("%.0f requests, %.0f tokens in (%.0f cached), %.0f out",
+                                   json_num(task, "usage.requests"),
+                                   json_num(task, "usage.prompt_tokens"),
+                                   json_num(task, "usage.cached_tokens"),
+                                   json_num(task, "usage.completion_tokens")));
+    if (*json_str(task, "description"))
+        show(stdout, PLAIN, "\n%s\n", json_str(task, "description"));
+}
+
+static jv with_reason(Store *store, jv task)
+{
+    jv told = jv_copy(task);
+    g_autofree char *wait = schedule_describe(store, task);
+    if (wait)
+        json_set_str(&told, "waiting", wait);
+    return told;
+}
+
+/* Takes over `value`, and leaves it out if it is empty. */
+static void add_unless_empty(jv *overview, const char *key, jv value)
+{
+    if (json_len(value, "") || *json_str(value, ""))
+        json_set(overview, key, jv_copy(value));
+    json_clear(&value);
+}
+
+static jv survey(Store *store)
+{
+    jv overview = jv_object();
+    json_set(&overview, "active", store_select(store, ACTIVE " AND open ORDER BY rowid"));
+    auto_jv waiting =
+        store_select(store, "state IN ('review', 'blocked', 'conflict') AND open ORDER BY rowid");
+    json_each(waiting, task)
+        json_append(&overview, "waiting", with_reason(store, task));
+    g_auto(DropFolder) folder = intake_look(project);
+    g_autofree char *outage = run_outage(project), *complaint = store_complaint(store);
+    add_unless_empty(&overview, "refused", intake_refusals(project));
+    add_unless_empty(&overview, "dropped", jv_copy(folder.ready));
+    add_unless_empty(&overview, "ignored", jv_copy(folder.ignored));
+    add_unless_empty(&overview, "away", jv_string(outage ? outage : ""));
+    add_unless_empty(&overview, "damage", jv_string(complaint ? complaint : ""));
+    if (run_is_paused(project))
+        json_set_bool(&overview, "paused", true);
+    return overview;
+}
+
+static char *count_states(Store *store)
+{
+    GString *counts = g_string_new(NULL);
+    for (State state = 0; state < TASK_UNKNOWN; state++) {
+        gint64 count = index_number(store_index(store),
+                                    "SELECT count(*) FROM tasks WHERE state = %Q AND NOT deleted",
+                                    states[state].name);
+        if (count)
+            g_string_append_printf(counts, "%s%d %s", counts->len ? ", " : "", (int)count,
+                                   states[state].name);
+    }
+    return g_string_free(counts, false);
+}
+
+static void show_overview(jv overview, const char *counts)
+{
+    Table *table = table_new(ARGV("ID", "STATE", "PHASE", "TITLE", "HANDOFFS", ""));
+    json_each(json_peek(overview, "active"), task) {
+        g_autofree char *handoffs = g_strdup_printf("%d", (int)json_int(task, "handoffs")),
+                        *now = doing(task);
+        table_add(table, CYAN,
+                  ARGV(task_id(task), json_str(task, "state"), json_str(task, "phase"),
+                       json_str(task, "title"), handoffs, now ? now : ""));
+    }
+    table_finish(table, "Active");
+    table = table_new(ARGV("ID", "STATE", "TITLE", "WHY"));
+    json_each(json_peek(overview, "waiting"), task)
+        table_add(table, YELLOW,
+                  ARGV(task_id(task), json_str(task, "state"), json_str(task, "title"),
+                       json_str(task, "waiting")));
+    table_finish(table, "Waiting");
+    table = table_new(ARGV("FILE", "WHY"));
+    json_each(json_peek(overview, "refused"), file)
+        table_add(table, RED, ARGV(json_str(file, "file"), json_str(file, "why")));
+    table_finish(table, "Refused");
+
+    if (json_len(overview, "active") || json_has(overview, "waiting") ||
+        json_has(overview, "refused"))
+        putchar('\n');
+    show_field("Tasks", PLAIN, g_strdup(*counts ? counts : "none"));
+    show_field("Daemon", PLAIN, g_strdup(daemon_pid() ? "running" : "not running"));
+    show_field("Paused", YELLOW,
+               json_has(overview, "paused") ? g_strdup("until 'overseer resume'") : NULL);
+    show_field("Away", YELLOW, g_strdup(json_str(overview, "away")));
+    show_field("Log", YELLOW, g_strdup(json_str(overview, "damage")));
+    show_field("Dropped", PLAIN, json_join(overview, "dropped", ", "));
+    g_autofree char *ignored = json_join(overview, "ignored", ", ");
+    show_field("Ignored", YELLOW,
+               *ignored ? g_strconcat(ignored, " (empty, or not a .md file)", NULL) : NULL);
+}
+
+static bool status(char **args, GError **error)
+{
+    g_autoptr(Filter) filter = NULL;
+    g_autoptr(Store) store =
+        filter_compile(jq_program, &filter, error) ? open_store(STORE_READ, error) : NULL;
+    auto_jv task = store && *args ? store_resolve(store, *args, error) : jv_null();
+    if (!store || !json_ok(task))
+        return false;
+    if (filter && !*args)
+        return store_print(store, store_find(store, ACTIVE " AND open ORDER BY rowid"), filter,
+                           error);
+    auto_jv found = *args ? with_reason(store, task) : survey(store);
+    g_autofree char *counts = *args || as_json ? NULL : count_states(store),
+                    *text = json_dump(found);
+    if (!store_close(store, error))
+        return false;
+    if (filter || as_json)
+        return filter ? filter_print(filter, text, error) : show_json_text(text, 0);
+    if (*args)
+        show_task(found);
+    else
+        show_overview(found, counts);
+    return true;
+}
+
+const Command status_command = {
+    .name = "status",
+    .arguments = "[ID]",
+    .summary = "Show one task, or what is active, waiting and refused",
+    .options = OPTIONS(OPTION_TEXT("jq", 0, "FILTER", &jq_program,
+                                   "Print what FILTER makes of the task, or of each active one")),
+    .run = status,
+};
+
+static jv describe_worker(jv task, ClaimHealth health)
+{
+    g_auto(LeaseView) lease = lease_look(project, json_str(task, "claim.token"));
+    jv worker = jv_object();
+    json_set_str(&worker, "id", json_str(task, "claim.worker"));
+    json_update(&worker, lease.status);
+    if (!json_has(worker, "pid"))
+        json_set_num(&worker, "pid", ABS(json_int(task, "claim.run")));
+    json_set_str(&worker, "task_id", task_id(task));
+    json_set_str(&worker, "state", health == CLAIM_STUCK ? "stuck" : "working");
+    json_set_time(&worker, "last_heartbeat", lease.progress);
+    json_set_str(&worker, "started_at", json_str(task, "claim.at"));
+    return worker;
+}
+
+/* A daemon's idle workers are only seats: it starts their processes when there is work. */
+static void add_idle_workers(jv *workers, jv busy)
+{
+    pid_t daemon = daemon_pid();
+    for (int seat = 0; daemon && seat < MAX(json_int(project->config, "workers.count"), 1);
+         seat++) {
+        auto_jv worker = jv_object();
+        json_set_printf(&worker, "id", "worker-%d", seat);
+        json_set_num(&worker, "pid", daemon);
+        json_set_str(&worker, "state", "idle");
+        json_set_time(&worker, "last_heartbeat", time_now());
+        json_set_time(&worker, "started_at", daemon_started());
+        if (!json_lists(busy, "", json_str(worker, "id")))
+            json_append(workers, "", jv_copy(worker));
+    }
+}
+
+static bool agents(char **args, GError **error)
+{
+    g_autoptr(Store) store = open_store(STORE_READ, error);
+    auto_jv claimed = store ? schedule_claimed(store) : jv_invalid(), workers = jv_array(),
+            busy = jv_array();
+    if (!store || !store_close(store, error))
+        return false;
+    json_each(claimed, task) {
+        ClaimHealth health = schedule_health(project, task);
+        if (health == CLAIM_ABANDONED)
+            continue;
+        json_append(&workers, "", describe_worker(task, health));
+        json_append(&busy, "", jv_string(json_str(task, "claim.worker")));
+    }
+    add_idle_workers(&workers, busy);
+    if (as_json)
+        return show_json(workers);
+
+    Table *table = table_new(ARGV("ID", "STATE", "PID", "TASK", "QUIET", ""));
+    json_each(workers, worker) {
+        bool has_task = json_has(worker, "task_id");
+        g_autofree char *pid = json_to_text(json_peek(worker, "pid")), *now = describe_live(worker);
+        g_autofree char *quiet = span_show(time_now() - json_time(worker, "last_heartbeat"));
+        table_add(table,
+                  json_is(worker, "state", "stuck") ? RED
+                  : has_task                        ? CYAN
+                                                    : PLAIN,
+                  ARGV(json_str(worker, "id"), json_str(worker, "state"), pid,
+                       json_str(worker, "task_id"), has_task ? quiet : "", has_task ? now : ""));
+    }
+    table_finish(table, NULL);
+    return json_len(workers, "") || puts("No workers.");
+}
+
+const Command agents_command = {
+    .name = "agents",
+    .summary = "List the workers, and what each is doing",
+    .run = agents,
+};
