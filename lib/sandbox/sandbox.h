@@ -1,0 +1,36 @@
+/* The sandbox: bubblewrap around whatever the model wrote or a teammate typed.
+ *
+ * Inside are one tree, the system and the user's toolchains. The rest of home, the user's
+ * checkout, .overseer/, the network and all but a few harmless variables are not. /tmp and home
+ * begin empty for each command, but for the tree's own caches. overseer-sandbox(7) has the rest. */
+#pragma once
+
+#include "base/process.h"
+#include "task/project.h"
+
+/* Where the tree is inside, and where commands start. */
+#define SANDBOX_TREE "/worktree"
+
+typedef struct {
+    const Project *project;
+    /* The `path` of a leased Tree (repo/tree.h). NULL: the project itself, read-only. */
+    const char *tree;
+    bool read_only;
+
+    /* Grants, which only the user's configuration may ask for. Lists end with NULL. */
+    bool network;
+    bool installing;              /* the package managers' settings, and caches to fill */
+    const char *const *variables; /* "KEY" passes ours on; "KEY=value" sets */
+    const char *const *readable;  /* paths, each shown where it is; "~/x", or from the root */
+    const char *const *writable;
+} Sandbox;
+
+/* As process_run and process_start. `process->folder` is a path inside, and `process->env` is
+ * added to the sandbox's own environment. Nothing that the command starts outlives it, or us.
+ * With no sandbox to be had, the error is OV_LATER and says how to get one. */
+bool sandbox_run(const Sandbox *sandbox, const Process *process, Outcome *outcome, GError **error);
+pid_t sandbox_start(const Sandbox *sandbox, const Process *process, const int streams[3],
+                    GError **error);
+
+/* Whether there is a sandbox to be had. It costs a process; the two above need no such call. */
+bool sandbox_check(const Project *project, GError **error);
