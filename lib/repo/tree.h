@@ -31,12 +31,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tree, tree_release)
 /* Commits what has changed in a work tree, if anything, to its branch and as `tree->commit`:
  * with no hooks or signing, and nothing ignored, provisioned or plainly built. */
 bool tree_checkpoint(Tree *tree, const char *message, GError **error);
+/* The same commit, but on no branch; `tree->commit` if nothing has changed. Any tree will do. */
+char *tree_snapshot(Tree *tree, const char *message, GError **error);
 /* Makes the files those of `commit`, dropping all changes. A work tree's branch moves there too.
  * A judge tree also loses its ignored files, but for those that are provisioned, in test.keep,
  * or the build folder of a tool that knows when they are stale. */
 bool tree_reset(Tree *tree, const char *commit, GError **error);
-/* Makes git in the sandbox see the tree's files as staged on top of `parent`, as a commit hook
- * expects. It lasts until the next reset. */
+/* Makes a git folder for a Sandbox with `scratch_git`, which nothing outside ever reads. In it the
+ * tree's files are staged on top of `parent`, as a commit hook expects. */
 bool tree_stage_on(Tree *tree, const char *parent, GError **error);
 
 /* For provisioning. tree_wipe leaves nothing but the files of `commit`, and moves no branch.

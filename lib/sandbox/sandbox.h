@@ -16,6 +16,8 @@ typedef struct {
     /* The `path` of a leased Tree (repo/tree.h). NULL: the project itself, read-only. */
     const char *tree;
     bool read_only;
+    bool empty;       /* an empty folder stands for the tree, and no project is there */
+    bool scratch_git; /* git may write, to the copy that tree_stage_on made */
 
     /* Grants, which only the user's configuration may ask for. Lists end with NULL. */
     bool network;
@@ -23,6 +25,7 @@ typedef struct {
     const char *const *variables; /* "KEY" passes ours on; "KEY=value" sets */
     const char *const *readable;  /* paths, each shown where it is; "~/x", or from the root */
     const char *const *writable;
+    const char *const *mapped; /* pairs: a path of ours, and where it is shown, read-only */
 } Sandbox;
 
 /* As process_run and process_start. `process->folder` is a path inside, and `process->env` is

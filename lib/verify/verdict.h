@@ -18,8 +18,9 @@ typedef struct {
     char *reason;   /* one line */
     char *feedback; /* the reason and the first failures, trimmed; "" unless it failed */
     /* Names, where the runner gives them: {fixed, broken, vanished, flaky, failing: [...]}, and
-     * the number that ran as `count`. */
+     * the number that ran as `count`. Long lists are cut. */
     jv tests;
+    int failures; /* how many tests fail; at least 1 for each command that does */
 } Verdict;
 
 void verdict_clear(Verdict *verdict);
@@ -30,12 +31,16 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Verdict, verdict_clear)
 bool verdict_judge(Repo *repo, jv task, const char *commit, Verdict *verdict, GError **error);
 /* Judges `tip`, which brings the array `tasks` onto the commit `target`: the project's tests
  * break nothing that passed there, and the `test` of each task succeeds. Nothing need be proved,
- * and with no tests at all it passes: each task has had its own verdict, or an approval. */
-bool verdict_judge_tip(Repo *repo, jv tasks, const char *target, const char *tip, Verdict *verdict,
-                       GError **error);
+ * and with no tests at all it passes: each task has had its own verdict, or an approval.
+ * With `recheck`, as in verdict_judge, a test that broke is run again to see if it is flaky. */
+bool verdict_judge_tip(Repo *repo, jv tasks, const char *target, const char *tip, bool recheck,
+                       Verdict *verdict, GError **error);
 /* What fails at the task's `base`, trimmed for a prompt; "" if nothing does. Errors are as for
  * verdict_judge, so a broken environment shows before the model is asked anything. */
 char *verdict_baseline(Repo *repo, jv task, GError **error);
+
+/* Counts an attempt and sends the task to Debug with `feedback`. */
+void verdict_send_back(jv *task, const char *feedback);
 
 /* {commit, passed, proved, reason, tests}, as the record's `verdict` holds it. */
 jv verdict_to_json(const Verdict *verdict, const char *commit);
