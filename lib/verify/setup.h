@@ -10,3 +10,6 @@
 /* As tree_lease_work and tree_lease_judge. */
 Tree *setup_work_tree(Repo *repo, jv *task, GError **error);
 Tree *setup_judge_tree(Repo *repo, const char *commit, GError **error);
+
+/* Changes whenever trees have to be set up again; "" if there is nothing to set up. */
+char *setup_stamp(Repo *repo, GError **error);

@@ -1,0 +1,188 @@
+/* The project's git repository: its objects and refs through libgit2, and `git` for the rest. */
+#include "repo/repo.h"
+
+#include "base/text.h"
+
+Repo *repo_open(const Project *project, GError **error)
+{
+    static bool ready;
+    ready = ready || git_libgit2_init() > 0;
+    g_autoptr(Repo) repo = g_new0(Repo, 1);
+    repo->project = project;
+    if (git_repository_open_ext(&repo->git, project->root, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL)) {
+        fail_as(error, OV_LATER, "cannot open a git repository at '%s': %s", project->root,
+                git_error_last()->message);
+        return NULL;
+    }
+    return g_steal_pointer(&repo);
+}
+
+void repo_free(Repo *repo)
+{
+    git_repository_free(repo->git);
+    g_free(repo);
+}
+
+bool fail_git(GError **error, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *what = g_strdup_vprintf(format, args);
+    va_end(args);
+    const git_error *last = git_error_last();
+    return fail(error, "%s: %s", what, last ? last->message : "unknown error");
+}
+
+char *repo_hex(const git_oid *id)
+{
+    return g_strdup(git_oid_tostr_s(id));
+}
+
+static void *look_up(Repo *repo, const char *revision, git_object_t type, GError **error)
+{
+    g_autoptr(git_object) named = NULL;
+    git_object *peeled = NULL;
+    if (git_revparse_single(&named, repo->git, revision) || git_object_peel(&peeled, named, type))
+        fail_git(error, "cannot find the commit '%s'", revision);
+    return peeled;
+}
+
+git_commit *repo_commit(Repo *repo, const char *revision, GError **error)
+{
+    return look_up(repo, revision, GIT_OBJECT_COMMIT, error);
+}
+
+char *repo_resolve(Repo *repo, const char *revision, GError **error)
+{
+    g_autoptr(git_commit) commit = repo_commit(repo, revision, error);
+    return commit ? repo_hex(git_commit_id(commit)) : NULL;
+}
+
+git_tree *repo_tree(Repo *repo, const char *revision, GError **error)
+{
+    return look_up(repo, revision, GIT_OBJECT_TREE, error);
+}
+
+char *repo_tree_id(Repo *repo, const char *revision, GError **error)
+{
+    g_autoptr(git_tree) tree = repo_tree(repo, revision, error);
+    return tree ? repo_hex(git_tree_id(tree)) : NULL;
+}
+
+bool repo_contains(Repo *repo, const char *commit, const char *ancestor)
+{
+    g_autoptr(git_commit) late = repo_commit(repo, commit, NULL);
+    g_autoptr(git_commit) early = repo_commit(repo, ancestor, NULL);
+    return late && early &&
+           (git_oid_equal(git_commit_id(late), git_commit_id(early)) ||
+            git_graph_descendant_of(repo->git, git_commit_id(late), git_commit_id(early)) == 1);
+}
+
+git_signature *repo_signature(Repo *repo)
+{
+    git_signature *signature = NULL;
+    if (git_signature_default(&signature, repo->git))
+        git_signature_now(&signature, "Overseer", "overseer@localhost");
+    return signature;
+}
+
+GString *repo_read(Repo *repo, const char *revision, const char *path)
+{
+    g_autoptr(git_tree) tree = repo_tree(repo, revision, NULL);
+    g_autoptr(git_tree_entry) entry = NULL;
+    g_autoptr(git_blob) blob = NULL;
+    if (!tree || git_tree_entry_bypath(&entry, tree, path) ||
+        git_blob_lookup(&blob, repo->git, git_tree_entry_id(entry)))
+        return NULL;
+    return g_string_new_len(git_blob_rawcontent(blob), (gssize)git_blob_rawsize(blob));
+}
+
+static int list_entry(const char *folder, const git_tree_entry *entry, void *paths)
+{
+    if (git_tree_entry_type(entry) != GIT_OBJECT_TREE)
+        g_ptr_array_add(paths, g_strconcat(folder, git_tree_entry_name(entry), NULL));
+    return 0;
+}
+
+GStrv repo_list(Repo *repo, const char *revision, GError **error)
+{
+    g_autoptr(git_tree) tree = repo_tree(repo, revision, error);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    if (!tree)
+        return NULL;
+    if (git_tree_walk(tree, GIT_TREEWALK_PRE, list_entry, paths)) {
+        fail_git(error, "cannot list the files of %s", revision);
+        return NULL;
+    }
+    g_ptr_array_add(paths, NULL);
+    return (GStrv)g_ptr_array_steal(paths, NULL);
+}
+
+git_diff *repo_diff(Repo *repo, const char *from, const char *to, GError **error)
+{
+    g_autoptr(git_tree) old = repo_tree(repo, from, error);
+    g_autoptr(git_tree) new = old ? repo_tree(repo, to, error) : NULL;
+    if (!new)
+        return NULL;
+    git_diff_options options;
+    git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
+    options.flags = GIT_DIFF_INCLUDE_TYPECHANGE;
+    git_diff_find_options renames = {.version = GIT_DIFF_FIND_OPTIONS_VERSION,
+                                     .flags = GIT_DIFF_FIND_RENAMES};
+    g_autoptr(git_diff) diff = NULL;
+    if (git_diff_tree_to_tree(&diff, repo->git, old, new, &options) ||
+        git_diff_find_similar(diff, &renames)) {
+        fail_git(error, "cannot compare %s with %s", from, to);
+        return NULL;
+    }
+    return g_steal_pointer(&diff);
+}
+
+char *repo_diff_text(Repo *repo, const char *from, const char *to, size_t limit, GError **error)
+{
+    g_autoptr(git_diff) diff = repo_diff(repo, from, to, error);
+    g_auto(git_buf) patch = {0};
+    if (!diff)
+        return NULL;
+    if (git_diff_to_buf(&patch, diff, GIT_DIFF_FORMAT_PATCH)) {
+        fail_git(error, "cannot compare %s with %s", from, to);
+        return NULL;
+    }
+    return text_clip(patch.size ? patch.ptr : "", patch.size, limit);
+}
+
+/* The process that runs `git` as `asked`. Its lists are kept in `argv` and `env`. */
+static Process git_process(Repo *repo, const Process *asked, GStrv *argv, GStrv *env)
+{
+    g_autoptr(GStrvBuilder) list = g_strv_builder_new();
+    g_strv_builder_add(list, "git");
+    g_strv_builder_addv(list, (const char **)asked->argv);
+    *argv = g_strv_builder_end(list);
+
+    g_strv_builder_add_many(list, "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR",
+                            "GIT_OBJECT_DIRECTORY", "GIT_PREFIX", "GIT_TERMINAL_PROMPT=0",
+                            "GIT_OPTIONAL_LOCKS=0", "GIT_EDITOR=true", "LANGUAGE=en", NULL);
+    if (asked->env)
+        g_strv_builder_addv(list, (const char **)asked->env);
+    *env = g_strv_builder_end(list);
+
+    Process process = *asked;
+    process.argv = (const char *const *)*argv;
+    process.env = (const char *const *)*env;
+    process.folder = asked->folder ? asked->folder : repo->project->root;
+    return process;
+}
+
+bool repo_git_run(Repo *repo, const Process *process, Outcome *outcome, GError **error)
+{
+    g_auto(GStrv) argv = NULL, env = NULL;
+    Process git = git_process(repo, process, &argv, &env);
+    return process_run(&git, outcome, error);
+}
+
+char *repo_git(Repo *repo, const Process *process, GError **error)
+{
+    g_auto(GStrv) argv = NULL, env = NULL;
+    Process git = git_process(repo, process, &argv, &env);
+    return process_output(&git, error);
+}
