@@ -26,8 +26,16 @@ typedef struct {
     char complaint[CURL_ERROR_SIZE];
 } Transfer;
 
+struct HttpStream {
+    HttpRequest request;
+    HttpResponse response;
+    Transfer transfer;
+    SseReader *events;
+    bool deaf; /* its handler is at work, or wants no more */
+};
+
 /* Takes bytes of the body. False ends the transfer, as it does for an SseHandler. */
-typedef bool (*Sink)(void *data, const Transfer *transfer, GError **error);
+typedef bool (*Sink)(void *data, HttpResponse *response, const GString *bytes, GError **error);
 
 static CURLM *connections;
 
@@ -160,6 +168,35 @@ static bool transfer_verdict(const Transfer *transfer, GError **error)
                                        use_detail ? transfer->complaint : curl_easy_strerror(code));
 }
 
+static bool take_body(void *events, HttpResponse *response, const GString *bytes, GError **error)
+{
+    if (events && g_str_has_prefix(http_header(response, "content-type"), "text/event-stream"))
+        return sse_feed(events, bytes->str, bytes->len, error);
+    g_string_append_len(response->body, bytes->str, bytes->len);
+    return response->body->len <= HTTP_BODY_LIMIT ||
+           fail(error, "the answer is over %zu MiB", HTTP_BODY_LIMIT / MIB);
+}
+
+static bool drain(Transfer *transfer, Sink sink, void *data, GError **error)
+{
+    while (transfer->arrived->len) {
+        g_autoptr(GString) bytes = transfer->arrived;
+        transfer->arrived = g_string_new(NULL);
+        if (!sink(data, transfer->response, bytes, error))
+            return false;
+    }
+    return true;
+}
+
+static void attend(HttpStream *stream)
+{
+    if (!stream || stream->deaf)
+        return;
+    stream->deaf = true;
+    stream->deaf = !drain(&stream->transfer, take_body, stream->events, NULL);
+}
+
+/* With no sink, only until the head has come. */
 static bool transfer_run(Transfer *transfer, Sink sink, void *data, GError **error)
 {
     const HttpRequest *request = transfer->request;
@@ -168,34 +205,24 @@ static bool transfer_run(Transfer *transfer, Sink sink, void *data, GError **err
     curl_multi_add_handle(connections, transfer->curl);
     for (;;) {
         advance_transfers();
-        while (transfer->arrived->len) {
-            Transfer taken = *transfer;
-            g_autoptr(GString) bytes = taken.arrived;
-            transfer->arrived = g_string_new(NULL);
-            if (!sink(data, &taken, error))
+        attend(request->meanwhile);
+        if (sink && transfer->arrived->len) {
+            if (!drain(transfer, sink, data, error))
                 return false;
             heard = g_get_monotonic_time();
             patience = request->idle_secs ? request->idle_secs : patience;
         }
+        bool silent = g_get_monotonic_time() - heard > patience * SECOND;
+        if (!sink && (transfer->response->status || silent))
+            return true;
         if (transfer->finished)
             return transfer_verdict(transfer, error);
-        if (g_get_monotonic_time() - heard > patience * SECOND)
+        if (silent)
             return fail_as(error, OV_LATER, "silent for %d seconds", patience);
         if (!pulse(true, error))
             return false;
         curl_multi_poll(connections, NULL, 0, PULSE_MS, NULL);
     }
-}
-
-static bool take_body(void *events, const Transfer *transfer, GError **error)
-{
-    GString *bytes = transfer->arrived, *body = transfer->response->body;
-    if (events &&
-        g_str_has_prefix(http_header(transfer->response, "content-type"), "text/event-stream"))
-        return sse_feed(events, bytes->str, bytes->len, error);
-    g_string_append_len(body, bytes->str, bytes->len);
-    return body->len <= HTTP_BODY_LIMIT ||
-           fail(error, "the answer is over %zu MiB", HTTP_BODY_LIMIT / MIB);
 }
 
 bool http_send(const HttpRequest *request, HttpResponse *response, GError **error)
@@ -227,6 +254,27 @@ static bool is_success(const HttpResponse *response, const char *body, GError **
                    "HTTP %d: %s", response->status, excerpt);
 }
 
+HttpStream *http_stream_open(const HttpRequest *request, GError **error)
+{
+    g_autoptr(HttpStream) stream = g_new0(HttpStream, 1);
+    stream->request = *request;
+    stream->transfer = (Transfer){.request = &stream->request, .response = &stream->response};
+    if (!transfer_prepare(&stream->transfer, error) ||
+        !transfer_run(&stream->transfer, NULL, NULL, error) ||
+        (stream->response.status && !is_success(&stream->response, "", error)))
+        return NULL;
+    stream->events = sse_reader_new(request->on_event, request->data, stream->response.body);
+    return g_steal_pointer(&stream);
+}
+
+void http_stream_free(HttpStream *stream)
+{
+    transfer_clear(&stream->transfer);
+    http_response_clear(&stream->response);
+    g_clear_pointer(&stream->events, sse_reader_free);
+    g_free(stream);
+}
+
 jv http_json(const HttpRequest *request, GError **error)
 {
     g_auto(HttpResponse) response = {0};
@@ -243,19 +291,18 @@ typedef struct {
     GChecksum *sum;
 } Saving;
 
-static bool save_bytes(void *data, const Transfer *transfer, GError **error)
+static bool save_bytes(void *data, HttpResponse *response, const GString *bytes, GError **error)
 {
     Saving *saving = data;
-    GString *bytes = transfer->arrived;
-    if (!is_success(transfer->response, bytes->str, error))
+    if (!is_success(response, bytes->str, error))
         return false;
     if (!saving->total) {
-        if (transfer->response->status != 206) { /* the server starts from the beginning */
+        if (response->status != 206) { /* the server starts from the beginning */
             g_checksum_reset(saving->sum);
             if (ftruncate(saving->fd, saving->have = 0) < 0)
                 return fail_errno(error, "cannot empty '%s'", saving->part);
         }
-        const char *length = http_header(transfer->response, "content-length");
+        const char *length = http_header(response, "content-length");
         saving->total = MAX(saving->have + g_ascii_strtoll(length, NULL, 10), 1);
     }
     g_checksum_update(saving->sum, (guchar *)bytes->str, bytes->len);

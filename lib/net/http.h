@@ -6,6 +6,8 @@
 
 #define HTTP_BODY_LIMIT ((size_t)16 * 1024 * 1024)
 
+typedef struct HttpStream HttpStream;
+
 typedef struct {
     const char *method;         /* NULL: POST if there is a body, else GET */
     const char *url;            /* http or https; loopback is never reached through a proxy */
@@ -17,6 +19,7 @@ typedef struct {
     int total_secs;             /* for the whole exchange; 0: no limit */
     SseHandler on_event;        /* gets a text/event-stream body as it comes */
     void *data;
+    HttpStream *meanwhile; /* whose events are handled too, while this request waits */
 } HttpRequest;
 
 typedef struct {
@@ -34,6 +37,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HttpResponse, http_response_clear)
 bool http_send(const HttpRequest *request, HttpResponse *response, GError **error);
 /* "" if there is none. `name` is in lower case. */
 const char *http_header(const HttpResponse *response, const char *name);
+
+/* A GET that stays open for events. Returns once a 2xx head has come, or `first_secs` have passed
+ * with none. Its end, or its failure later on, is nobody's error. */
+HttpStream *http_stream_open(const HttpRequest *request, GError **error);
+void http_stream_free(HttpStream *stream);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpStream, http_stream_free)
 
 /* 408, 429 and 5xx: the same request may do better later. */
 bool http_status_is_passing(int status);
