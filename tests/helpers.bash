@@ -72,7 +72,7 @@ stop_background() {
     [ -e "$BATS_TEST_TMPDIR/background" ] || return 0
     local pid
     while read -r pid; do
-        kill -KILL -- "-$pid" 2>/dev/null || true
+        { kill -KILL -- "-$pid" && wait "$pid"; } 2>/dev/null || true
     done <"$BATS_TEST_TMPDIR/background"
 }
 

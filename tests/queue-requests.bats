@@ -1,0 +1,204 @@
+#!/usr/bin/env bats
+# Requests as people write, save and drop them.
+
+load helpers
+load queue
+
+CLEAN=$'---\npriority: 3\ntest: sh test.sh\nfiles: [a.c, b.c]\n---\n# Fix the café\n\nLine one.\nLine two.\n'
+
+gist() {
+    ov-queue add --again "$1" | jq -c '{title, description, priority, test, files, content_hash}'
+}
+
+@test "a request becomes a task with every field of the record" {
+    printf %s "$CLEAN" >fix.md
+    holds "$(ov-queue add fix.md)" '
+        (.id | test("^os-[0-9a-f]+$")) and .title == "Fix the café" and .priority == 3
+        and .description == "Line one.\nLine two." and .files == ["a.c", "b.c"] and .rev == 1
+        and .branch == "feature/task-\(.id[3:11])-fix-the-caf" and .state == "pending"
+        and .phase == "plan" and .requires_approval == false and .handoffs == 0
+        and .merge_target == "main" and (.content_hash | length) == 64 and .source == "fix.md"'
+}
+
+@test "however it was saved or typed, it gives the same task" {
+    printf %s "$CLEAN" >clean.md
+    printf '\xEF\xBB\xBF%s' "$CLEAN" >bom.md
+    sed 's/$/\r/' clean.md >crlf.md
+    tr '\n' '\r' <clean.md >cr.md
+    printf '\n  \n%s\n\n' "$CLEAN" >blank.md
+    { echo '# Fix the café' && echo && grep -v '^#' clean.md; } >title-first.md
+    sed 's/^priority/Priority/; s/^test/TEST/; s/^---/--- /' clean.md >case.md
+    sed 's/: 3/: "3"/; s/\[a.c, b.c\]/a.c, b.c/' clean.md >quoted.md
+    sed 's/: 3/:3/' clean.md >tight.md
+    sed 's/^# //' clean.md >no-heading.md
+    sed 's/^# \(.*\)/\1\n=====/' clean.md >underlined.md
+    sed '/^#/d; 1a title: Fix the café' clean.md >keyed.md
+    { printf -- '---\npriority: 3\n---\n\n' && sed 's/: 3/: 1/' clean.md; } >two-blocks.md
+    for file in *.md; do
+        same "$file $(gist "$file")" "$file $(gist clean.md)"
+    done
+}
+
+@test "rules and code in the text are not taken for front matter or a title" {
+    printf 'Do it\n\n---\nNote: a rule.\n---\n```\n# comment\n```\n' >r.md
+    holds "$(ov-queue add r.md)" '.title == "Do it" and (.description | contains("Note: a rule.") and contains("# comment"))'
+}
+
+@test "other keys are kept, and cannot pass for fields of the record" {
+    printf -- '---\nticket: AB-1\nstate: completed\ndate: 2020-01-01\n---\n# t\n' >r.md
+    holds "$(ov-queue add r.md)" '.state == "pending" and .meta == {ticket: "AB-1", state: "completed", date: "2020-01-01"}'
+}
+
+@test "the drop folder takes each markdown name, and leaves scratch and empty files" {
+    for name in a.MD b.markdown 'größe 日本.md' .a.md.swp '.#b.md' '#c.md#' d.md~ 4913 notes.txt .hidden.md; do
+        echo "# $name" | drop "$name"
+    done
+    drop empty.md </dev/null
+    mkfifo .overseer/requests/pipe.md
+    same "$(titles intake)" 'a.MD b.markdown größe 日本.md'
+    [ -e '.overseer/requests_processed/größe 日本.md' ] && [ ! -e .overseer/requests/a.MD ]
+    holds "$(overseer status --json)" '.ignored == ["4913", "empty.md", "notes.txt", "pipe.md"]'
+}
+
+@test "a file is not taken until its writer has closed it" {
+    mkdir -p .overseer/requests
+    exec 7>.overseer/requests/slow.md
+    echo '# Half' >&7
+    same "$(count intake)" 0
+    echo 'and the rest' >&7
+    exec 7>&-
+    holds "$(ov-queue intake)" '.description == "and the rest"'
+}
+
+@test "what cannot be read is set aside whole, with file, line and cause" {
+    printf -- '---\ntitle: a\ntest: "open\n---\n' | drop yaml.md
+    printf -- '---\n\npriorty: 1\n---\n# t\n' | drop miss.md
+    printf -- '---\npriority: high\n---\n# t\n' | drop kind.md
+    printf -- '---\npriority: 1\n# t\n' | drop open.md
+    printf -- '---\ngate: sunrise\n---\n# t\n' | drop gate.md
+    printf '# t\n\ncaf\xE9\n' | drop latin.md
+    head -c 1048577 /dev/zero | tr '\0' x | drop big.md
+    echo '# fine' | drop fine.md
+    cp -r .overseer/requests before
+    same "$(titles intake 2>/dev/null)" fine
+
+    run overseer status
+    contains "$output" 'yaml.md:3: bad YAML'
+    contains "$output" "miss.md:3: unknown key 'priorty' (did you mean 'priority'?)"
+    contains "$output" "kind.md:2: priority must be a whole number, not 'high'"
+    contains "$output" "open.md:1: the front matter has no closing '---'"
+    contains "$output" "gate.md:2: unknown gate type 'sunrise'"
+    contains "$output" 'latin.md:3: not UTF-8'
+    contains "$output" 'big.md: larger than the limit of 1 MiB'
+    for name in yaml miss kind open gate latin big; do
+        cmp "before/$name.md" ".overseer/requests_refused/$name.md"
+    done
+
+    printf -- '---\npriority: 1\n---\n# t\n' | drop miss.md
+    ov-queue intake
+    holds "$(overseer status --json)" '.refused | length == 6'
+}
+
+@test "a request dropped twice is one task, unless it failed or is asked again" {
+    printf %s "$CLEAN" | drop one.md
+    printf %s "$CLEAN" | sed 's/$/\r/' | drop two.md
+    ov-queue intake
+    same "$(count list)" 1
+    work '.state = "failed"'
+    printf %s "$CLEAN" | drop one.md
+    ov-queue intake
+    work '.state = "completed"'
+    run overseer add .overseer/requests_processed/one.md
+    contains "$output" 'already asks that, and is completed'
+    same "$(count list)" 2
+    overseer add --again .overseer/requests_processed/one.md
+    same "$(count list)" 3
+    same "$(find .overseer/requests_processed -name '*one.md' | wc -l)" 4
+}
+
+@test "a file saved again amends its unfinished task, and new words restart the work" {
+    printf '# t\nfirst\n' | drop r.md
+    id=$(ov-queue intake | jq -r .id)
+    claimed=$(ov-queue claim)
+    printf -- '---\npriority: 4\n---\n# t\nfirst\n' | drop r.md
+    holds "$(ov-queue intake)" ".id == \"$id\" and .priority == 4 and .claim != null"
+    printf '# t\nsecond\n' | drop r.md
+    holds "$(ov-queue intake)" ".id == \"$id\" and .description == \"second\" and .state == \"pending\" and .round == 1"
+    run -1 ov-queue put <<<"$claimed"
+
+    work '.state = "completed"'
+    printf '# t\nthird\n' | drop r.md
+    holds "$(ov-queue intake)" ".id != \"$id\""
+}
+
+@test "two files of one name in different folders are two requests" {
+    mkdir a b
+    echo '# one' >a/task.md
+    echo '# two' >b/task.md
+    ov-queue add a/task.md b/task.md <(echo '# three')
+    ov-queue add <(echo '# four')
+    same "$(titles list)" 'one two three four'
+}
+
+@test "JSONL is read as tools write it, and a bad line stops only itself" {
+    printf '\xEF\xBB\xBF{"Title": "a", "priority": "2", "mine": [1]}\r\n\r\n{"title": "torn\n{"priority": 1}\n{"title": "x", "prority": 1}\n' >in
+    jq -n '{title: "b"}, [{title: "c"}]' >>in
+    run -1 --separate-stderr ov-queue add <in
+    same "$(titles list)" 'a b c'
+    holds "${lines[0]}" '.priority == 2 and .mine == [1]'
+    # shellcheck disable=SC2154 # set by run
+    contains "$stderr" 'stdin:3: not JSON'
+    contains "$stderr" 'stdin:4: a task needs a title'
+    contains "$stderr" "stdin:5: unknown key 'prority'"
+    run -1 ov-queue add <<<'{"title": "t", "id": "../up"}'
+}
+
+@test "each bundled formula expands to tasks that depend on each other" {
+    for formula in bugfix feature refactor; do
+        printf -- '---\nformula: %s\npriority: 2\ntest: "true"\n---\n# Do %s\nThe details.\n' "$formula" "$formula" >"$formula.md"
+        holds "$(ov-queue add "$formula.md" | jq -s)" 'length == 2 and .[1].dependencies == [.[0].id]
+            and all(.priority == 2 and (.description | contains("The details."))) and (map(.test // empty) == ["true"])'
+    done
+    ov-queue add feature.md
+    same "$(count list)" 6
+    id=$(add_task after '{depends_on: "feature.md"}')
+    same "$(field "$(field "$id" '.dependencies[0]')" .step)" document
+}
+
+@test "a project's own formula takes variables, which stay words in a command" {
+    mkdir -p .overseer/formulas
+    cat >.overseer/formulas/port.yaml <<'YAML'
+variables: {to: rust}
+steps:
+  - {id: port, title: "Port {{module}} to {{ to }}", test: "echo {{module}}"}
+YAML
+    printf -- '---\nformula: port\nmodule: a; touch b\n---\n' >r.md
+    run ov-queue add r.md
+    holds "$output" '.title == "Port a; touch b to rust"'
+    same "$(sh -c "$(jq -r .test <<<"$output")")" 'a; touch b'
+    run -1 ov-queue add <<<'{"title": "t", "formula": "port"}'
+    contains "$output" "needs the variable 'module'"
+    run -1 ov-queue add <<<'{"title": "t", "formula": "none"}'
+    contains "$output" "no formula 'none'"
+}
+
+@test "the configuration is read with the same care" {
+    printf '\xEF\xBB\xBFWorkers:\r\n  Count: "3"\r\nother: 1\r\n' >.overseer/config.yaml
+    same "$(overseer config workers.count)" 3
+    printf 'git:\n  auto_psuh: true\n' >.overseer/config.yaml
+    run -1 overseer list
+    contains "$output" ".overseer/config.yaml:2: unknown key 'git.auto_psuh' (did you mean 'git.auto_push'?)"
+    printf 'git:\n\tauto_push: true\n' >.overseer/config.yaml
+    run -1 ov-run
+    contains "$output" '.overseer/config.yaml:2: bad YAML'
+}
+
+@test "ov-watch prints a line for an arriving file, a due task and an event" {
+    in_background ov-watch >lines
+    wait_until test -d .overseer/logs
+    echo '# t' | drop t.md
+    wait_until grep -q '"type":"request".*t.md' lines
+    id=$(add_task soon '{defer: "+1s"}')
+    wait_until grep -q '"type":"added"' lines
+    wait_until grep -q "\"type\":\"ready\",\"id\":\"$id\"" lines
+}

@@ -1,0 +1,181 @@
+#!/usr/bin/env bats
+# The log, its index, and the git ref that keeps and shares it.
+
+load helpers
+load queue
+
+LOG=.overseer/tasks/tasks.jsonl
+
+@test "deleting or spoiling the index loses nothing" {
+    first=$(add_task first)
+    add_task second "{depends_on: \"$first\"}"
+    before=$(ov-queue list)
+    rm .overseer/tasks/tasks.db
+    same "$(ov-queue list)" "$before"
+    echo rubbish >.overseer/tasks/tasks.db
+    same "$(titles ready)" first
+}
+
+@test "reading changes no task, and an older line never wins" {
+    id=$(add_task t)
+    work '.state = "completed"'
+    head -n1 "$LOG" | tee -a "$LOG"
+    cp "$LOG" before
+    for command in list status history agents 'gate list' "status $id" "logs $id"; do
+        # shellcheck disable=SC2086 # a command and its argument
+        overseer $command
+    done
+    cmp before "$LOG"
+    is_in_state "$id" completed
+}
+
+@test "a torn or foreign line is reported and kept, and the rest loads" {
+    add_task a
+    printf '<<<<<<< HEAD\n\n\xEF\xBB\xBF{"id": "os-b", "title": "b"}\r\n{"no": "id"}\n{"id":"os-c","ti' >>"$LOG"
+    add_task d
+    run --separate-stderr ov-queue list --jq .title
+    same "${lines[*]}" 'a b d'
+    # shellcheck disable=SC2154 # set by run
+    contains "$stderr" 'tasks.jsonl:2: not a task record; the line is kept and skipped, like 2 more'
+    ov-queue compact
+    same "$(grep -c -e '^<<<<<<< HEAD$' -e '^{"no": "id"}$' -e '^{"id":"os-c","ti$' "$LOG")" 3
+    contains "$(overseer status)" 'not a task record'
+}
+
+@test "a log that is mostly old lines is compacted, and keeps its tombstones" {
+    gone=$(add_task gone)
+    overseer clean "$gone"
+    id=$(add_task big '{description: ("x" * 300000)}')
+    for n in 1 2 3 4; do patch "$id" "{priority: $n}"; done
+    same "$(wc -l <"$LOG") $(field "$id" .priority)" '2 4'
+    holds "$(head -n1 "$LOG")" '.deleted'
+}
+
+@test "writers that are killed at any moment lose no task that they had printed" {
+    for n in $(seq 30); do
+        seq 50 | jq -c "{title: \"$n-\\(.)\"}" | timeout -s KILL "0.0$((n % 3))$((n % 7 + 1))" ov-queue add >>printed || true
+    done
+    add_task last
+    same "$(jq -r .id printed | sort | comm -23 - <(ov-queue list --jq .id | sort))" ''
+}
+
+@test "a write that the disk refuses leaves the log as it was" {
+    add_task a
+    cp "$LOG" before
+    run -1 bash -c 'trap "" XFSZ; ulimit -f 100; jq -cn "{title: \"b\", description: (\"x\" * 300000)}" | ov-queue add'
+    cmp before "$LOG"
+    same "$(titles list)" a
+}
+
+@test "an id may be any unique prefix, and no wildcard" {
+    printf '{"id": "os-%s", "title": "%s"}\n' ab1 one ab2 two ab whole | ov-queue add
+    same "$(field OS-AB1 .title) $(field ab2 .title) $(field os-ab .title)" 'one two whole'
+    run -1 ov-queue show os-a
+    contains "$output" ambiguous
+    run -1 ov-queue show 'os-%1'
+    run -1 ov-queue show ''
+}
+
+@test "a linked worktree and a subfolder use the project's one store" {
+    add_task t
+    git worktree add -q ../linked
+    mkdir deep
+    same "$(titles -C ../linked list) $(titles -C deep list)" 't t'
+}
+
+@test "looking at a folder that is no project leaves nothing there" {
+    mkdir ../empty
+    same "$(overseer -C ../empty list --json)" '{}'
+    same "$(ls -A ../empty)" ''
+}
+
+@test "the ref restores the queue after git clean -xfd" {
+    add_task a
+    ov-queue sync
+    add_task b
+    work '.state = "completed"'
+    ov-queue sync
+    before=$(ov-queue list | sort)
+    git clean -qxfd
+    holds "$(ov-queue sync)" '.imported == 2'
+    same "$(ov-queue list | sort)" "$before"
+    same "$(git branch --format '%(refname:short)') $(git status --porcelain)" 'main '
+}
+
+@test "routine commits of the queue are debounced, and push nothing unasked" {
+    two_clones
+    configure git.debounce_secs 3600
+    add_task a
+    ov-queue sync --when-due
+    add_task b
+    ov-queue sync --when-due
+    same "$(git rev-list --count refs/overseer/queue)" 1
+    ov-queue sync --routine
+    ov-queue sync --routine
+    same "$(git rev-list --count refs/overseer/queue)" 2
+    same "$(git ls-remote origin 'refs/overseer/*')" ''
+}
+
+two_clones() {
+    git clone -q --bare . ../hub
+    git remote add origin ../hub
+    git clone -q ../hub ../other
+}
+
+there() {
+    "$1" -C ../other "${@:2}"
+}
+
+settle() {
+    ov-queue sync && there ov-queue sync && ov-queue sync
+}
+
+@test "clones share their tasks, and only the owner claims each" {
+    two_clones
+    ours=$(add_task ours)
+    theirs=$(cd ../other && add_task theirs "{dependencies: [\"$ours\"]}")
+    settle
+    same "$(ov-queue list | sort)" "$(there ov-queue list | sort)"
+    same "$(titles ready)|$(there titles ready)" 'ours|'
+    work '.state = "completed"'
+    settle
+    same "$(titles ready)|$(there titles ready)" '|theirs'
+
+    overseer adopt "$theirs"
+    settle
+    same "$(titles ready)|$(there titles ready)" 'theirs|'
+    tip=$(git rev-parse refs/overseer/queue)
+    settle
+    same "$(git -C ../hub rev-parse refs/overseer/queue)" "$tip"
+}
+
+@test "a completion, a removal or a cancellation beats the other clone's later edits" {
+    two_clones
+    landed=$(add_task landed)
+    removed=$(add_task removed)
+    cancelled=$(add_task cancelled)
+    settle
+    work '.state = "completed"'
+    overseer clean "$removed"
+    overseer cancel "$cancelled"
+    for n in 1 2 3 4; do
+        for id in "$landed" "$removed" "$cancelled"; do (cd ../other && patch "$id" "{priority: $n}"); done
+    done
+    there ov-queue sync
+    settle
+    rm ../other/.overseer/tasks/tasks.db
+    for clone in . ../other; do
+        same "$(ov-queue -C $clone list --jq '.title + ":" + .state' | sort | paste -sd' ')" 'cancelled:cancelled landed:completed'
+    done
+}
+
+@test "clones that add and sync at the same moment lose and double nothing" {
+    two_clones
+    for clone in . ../other; do
+        (cd $clone && for n in 1 2 3 4 5; do add_task "$clone $n" && ov-queue sync; done) &
+        syncing+=($!)
+    done
+    for pid in "${syncing[@]}"; do wait "$pid"; done
+    settle
+    same "$(count list) $(there count list) $(git grep -h title refs/overseer/queue | wc -l)" '10 10 10'
+}
