@@ -285,8 +285,12 @@ static void plan_checkout_and_grants(Plan *plan)
         visible |= path_is_within(plan->checkout, folder);
     }
     hide_state(plan, "/", "/");
-    if (visible)
+    if (!sandbox->tree && !sandbox->empty) {
+        plan_add(plan, "--ro-bind", plan->checkout, plan->checkout);
+        hide_state(plan, sandbox->project->root, plan->checkout);
+    } else if (visible) {
         plan_add(plan, "--tmpfs", plan->checkout);
+    }
 
     taken |= grant(plan, "--ro-bind-try", sandbox->readable);
     taken |= grant(plan, "--bind-try", sandbox->writable);
@@ -330,8 +334,8 @@ static Process make_plan(Plan *plan, const Sandbox *sandbox, const Process *aske
     plan_tree(plan);
 
     g_auto(GStrv) variables = configured(plan, "sandbox.env");
-    set_all(plan, (const char *const *)variables, true);
     set_all(plan, sandbox->variables, true);
+    set_all(plan, (const char *const *)variables, true);
     set_all(plan, asked->env, false);
     plan_add(plan, "--remount-ro", "/", "--chdir", asked->folder ? asked->folder : SANDBOX_TREE,
              "--");

@@ -1,6 +1,7 @@
 /* What a file is for, going by its path in the repository. */
 #include "verify/paths.h"
 
+#include <glob.h>
 #include <string.h>
 
 #define NAMED(names) "(^|/)(" names ")$"
@@ -10,6 +11,8 @@ static const char *const patterns[] = {
     [PATH_TEST] = BELOW("tests?|specs?|__tests__|__snapshots__|testdata|testsuite|e2e") "|" NAMED(
         "(run[-_]?)?tests?([-_.][^/]*)?|[^/]*[-_.](tests?|spec|unittest)\\.\\w+|"
         "[^/]*[a-z]Tests?\\.\\w+|[^/]*\\.(bats|t|snap)"),
+    [PATH_CHECKER] = NAMED("(check|verify|validate|run|runner|ci|suite|smoke|accept\\w*|selftest|"
+                           "harness)([-_.][^/]*)?"),
     [PATH_RUNNER] = NAMED(
         "conftest\\.py|\\.?pytest\\.(ini|toml)|tox\\.ini|noxfile\\.py|"
         "(site|user)customize\\.py|[^/]*\\.pth|"
@@ -68,4 +71,21 @@ bool path_matches(const char *path, const char *pattern)
     }
     g_string_append(regex, "(/|$)");
     return g_regex_match_simple(regex->str, path, G_REGEX_RAW, 0);
+}
+
+GStrv path_glob(const char *folder, const char *pattern)
+{
+    g_autofree char *escaped = g_regex_escape_string(folder, -1);
+    g_autofree char *whole = g_build_filename(escaped, pattern, NULL);
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    glob_t found = {0};
+    glob(whole, GLOB_BRACE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char *path = g_canonicalize_filename(found.gl_pathv[i], NULL);
+        if (g_hash_table_add(seen, path))
+            g_strv_builder_add(paths, path);
+    }
+    globfree(&found);
+    return g_strv_builder_end(paths);
 }

@@ -10,13 +10,20 @@
 typedef struct {
     Repo *repo;
     Tree *tree;
-    bool used; /* something has run in the tree since it was reset */
 } Runner;
 
 void runner_clear(Runner *runner);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Runner, runner_clear)
 
+/* A run from the cache alone; null if it is not there. */
+jv runner_recall(Runner *runner, const char *commit, const char *command, GError **error);
 /* `take` 0 is the first run, and 1 a second one, which is cached apart from it. */
 jv runner_run(Runner *runner, const char *commit, const char *command, int take, GError **error);
+/* Whether it succeeded: status 0, in time, with no test failing and its runner at its end. */
+bool run_is_green(jv run);
+/* Whether it was a runner that found no test to run. */
+bool run_is_empty(jv run);
 /* Drops a run from the cache, for it told of the machine and not of the commit. */
 void runner_forget(Runner *runner, jv run);
+/* Caches `truer` in the place of `run`. */
+bool runner_replace(Runner *runner, jv run, jv truer, GError **error);

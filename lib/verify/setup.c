@@ -7,13 +7,10 @@
 #include "task/event.h"
 #include "verify/paths.h"
 
-#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 
 enum { OUTPUT_LIMIT = 2000 };
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(glob_t, globfree)
 
 typedef struct {
     const char *command;
@@ -29,14 +26,11 @@ static bool is_needed(jv config)
 static GStrv paths_to_copy(const Project *project)
 {
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
-    g_autofree char *root = g_regex_escape_string(project->root, -1);
     jv patterns = json_peek(project->config, "test.copy");
     json_each(patterns, item) {
-        g_autofree char *pattern = g_canonicalize_filename(json_str(item, ""), root);
-        g_auto(glob_t) found = {0};
-        glob(pattern, 0, NULL, &found);
-        for (size_t i = 0; i < found.gl_pathc; i++) {
-            const char *path = project_relative(project, found.gl_pathv[i]);
+        g_auto(GStrv) found = path_glob(project->root, json_str(item, ""));
+        for (char **file = found; *file; file++) {
+            const char *path = project_relative(project, *file);
             if (!g_path_is_absolute(path) && !path_matches(path, ".git") &&
                 !path_matches(path, ".overseer"))
                 g_strv_builder_add(paths, path);

@@ -1,0 +1,171 @@
+/* A task's change, file by file, and commits that hold only a part of it. */
+#include "verify/change.h"
+
+#include "verify/paths.h"
+
+#include <string.h>
+
+bool task_is_resolution(jv task)
+{
+    return json_has(task, "parent_task_id") && json_len(task, "conflict_files");
+}
+
+static bool names(const char *text, const char *path)
+{
+    for (const char *at = text; (at = strstr(at, path)); at++)
+        if ((at == text || strchr(" \t\"'/", at[-1])) && strchr(" \t\n\"';&|", at[strlen(path)]))
+            return true;
+    return false;
+}
+
+/* "check.sh" is a test where a test command or the build runs it, and else it is just code. */
+static bool is_test(const Change *change, const char *path)
+{
+    if (path_is(path, PATH_TEST) || !path_is(path, PATH_CHECKER))
+        return path_is(path, PATH_TEST);
+    bool run = names(json_str(change->repo->project->config, "test.command"), path) ||
+               names(json_str(change->task, "test"), path);
+    for (const char *const *build = ARGV("Makefile", "package.json"); *build && !run; build++) {
+        g_autoptr(GString) text = repo_read(change->repo, json_str(change->task, "base"), *build);
+        run = text && names(text->str, path);
+    }
+    return run;
+}
+
+static GString *contents(Repo *repo, const git_diff_file *side)
+{
+    g_autoptr(git_blob) blob = NULL;
+    if (side->mode == 0 || git_blob_lookup(&blob, repo->git, &side->id))
+        return g_string_new(NULL);
+    return g_string_new_len(git_blob_rawcontent(blob), (gssize)git_blob_rawsize(blob));
+}
+
+static int take_line(const git_diff_delta *delta, const git_diff_hunk *hunk,
+                     const git_diff_line *line, void *data)
+{
+    FileChange *file = data;
+    bool added = line->origin == GIT_DIFF_LINE_ADDITION;
+    if (added || line->origin == GIT_DIFF_LINE_DELETION) {
+        Line taken = {g_strchomp(g_strndup(line->content, line->content_len)),
+                      added ? line->new_lineno : line->old_lineno};
+        g_array_append_val(added ? file->added : file->removed, taken);
+    }
+    return 0;
+}
+
+static void line_clear(void *line)
+{
+    g_free(((Line *)line)->text);
+}
+
+static GArray *lines_new(void)
+{
+    GArray *lines = g_array_new(false, false, sizeof(Line));
+    g_array_set_clear_func(lines, line_clear);
+    return lines;
+}
+
+static void read_file(const Change *change, const git_diff_delta *delta, FileChange *file)
+{
+    *file = (FileChange){
+        .delta = delta,
+        .path = delta->new_file.path,
+        .old_path = delta->old_file.path,
+        .is_new = delta->status == GIT_DELTA_ADDED,
+        .is_gone = delta->status == GIT_DELTA_DELETED,
+        .is_test = is_test(change, delta->old_file.path) || is_test(change, delta->new_file.path),
+        .old = contents(change->repo, &delta->old_file),
+        .new = contents(change->repo, &delta->new_file),
+        .removed = lines_new(),
+        .added = lines_new(),
+    };
+    /* As text whatever it holds, for one odd byte must not hide a file from the guards. */
+    git_diff_options options = {.version = GIT_DIFF_OPTIONS_VERSION,
+                                .flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_IGNORE_WHITESPACE_EOL};
+    git_diff_buffers(file->old->str, file->old->len, NULL, file->new->str, file->new->len, NULL,
+                     &options, NULL, NULL, NULL, take_line, file);
+}
+
+Change *change_read(Repo *repo, jv task, const char *commit, GError **error)
+{
+    git_diff *diff = repo_diff(repo, json_str(task, "base"), commit, error);
+    if (!diff)
+        return NULL;
+    Change *change = g_new(Change, 1);
+    size_t count = git_diff_num_deltas(diff);
+    *change = (Change){repo, task, commit, diff, g_new(FileChange, count + 1), count};
+    for (size_t i = 0; i < count; i++)
+        read_file(change, git_diff_get_delta(diff, i), &change->files[i]);
+    return change;
+}
+
+void change_free(Change *change)
+{
+    each_file(change, file) {
+        g_string_free(file->old, true);
+        g_string_free(file->new, true);
+        g_array_unref(file->removed);
+        g_array_unref(file->added);
+    }
+    g_free(change->files);
+    git_diff_free(change->diff);
+    g_free(change);
+}
+
+bool change_edits_tests(const Change *change)
+{
+    each_file(change, file)
+        if (file->is_test || strstr(file->old->str, RUST_TESTS))
+            return true;
+    return false;
+}
+
+static void put_file(git_index *index, const git_diff_file *from, const git_diff_file *to)
+{
+    if (from->mode)
+        git_index_remove(index, from->path, 0);
+    if (to->mode)
+        git_index_add(index, &(git_index_entry){.path = to->path, .mode = to->mode, .id = to->id});
+}
+
+/* A commit on top of `start`, with the change's tests made (`forward`) or unmade. */
+static char *graft_tests(const Change *change, const char *start, bool forward, GError **error)
+{
+    git_repository *git = change->repo->git;
+    g_autoptr(git_commit) parent = repo_commit(change->repo, start, error);
+    if (!parent)
+        return NULL;
+    /* A build that was changed may well name the new tests, and could not do without them. */
+    bool build_changed = false;
+    each_file(change, file)
+        build_changed |= path_is(file->path, PATH_BUILD);
+
+    g_autoptr(git_tree) old = NULL, new = NULL;
+    g_autoptr(git_index) index = NULL;
+    bool failed =
+        git_commit_tree(&old, parent) || git_index_new(&index) || git_index_read_tree(index, old);
+    each_file(change, file) {
+        const git_diff_file *before = &file->delta->old_file, *after = &file->delta->new_file;
+        if (!failed && file->is_test && (forward || !(file->is_new && build_changed)))
+            put_file(index, forward ? before : after, forward ? after : before);
+    }
+    g_autoptr(git_signature) author = repo_signature(change->repo);
+    git_oid id;
+    if (failed || git_index_write_tree_to(&id, index, git) || git_tree_lookup(&new, git, &id) ||
+        git_commit_create_v(&id, git, NULL, author, author, NULL, "Part of a change\n", new, 1,
+                            parent)) {
+        fail_git(error, "cannot part the tests from the rest of the change");
+        return NULL;
+    }
+    return repo_hex(&id);
+}
+
+char *change_tests_alone(const Change *change, GError **error)
+{
+    return graft_tests(change, json_str(change->task, "base"), true, error);
+}
+
+char *change_code_alone(const Change *change, GError **error)
+{
+    return graft_tests(change, change->commit, false, error);
+}

@@ -1,0 +1,50 @@
+/* A task's change, file by file, and commits that hold only a part of it. */
+#pragma once
+
+#include "repo/repo.h"
+
+typedef struct {
+    char *text; /* with no line end */
+    int number; /* in its own side of the diff, from 1 */
+} Line;
+
+typedef struct {
+    const git_diff_delta *delta;
+    const char *path, *old_path; /* they differ after a rename */
+    bool is_new, is_gone;
+    bool is_test;            /* was or is a test, or a script that the tests are run by */
+    GString *old, *new;      /* empty on a side that has no such file */
+    GArray *removed, *added; /* of Line */
+} FileChange;
+
+typedef struct {
+    Repo *repo;
+    jv task; /* borrowed */
+    const char *commit;
+    git_diff *diff;
+    FileChange *files;
+    size_t count;
+} Change;
+
+/* From the task's `base` to `commit`, which must outlive it. */
+Change *change_read(Repo *repo, jv task, const char *commit, GError **error);
+void change_free(Change *change);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Change, change_free)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): these parameters name variables
+#define each_file(change, file)                                                                    \
+    for (const FileChange *file = (change)->files; file < (change)->files + (change)->count; file++)
+#define each_line(lines, line)                                                                     \
+    for (const Line *line = (Line *)(void *)(lines)->data,                                         \
+                    *line##_end = line ? line + (lines)->len : line;                               \
+         line < line##_end; line++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+bool change_edits_tests(const Change *change);
+/* A commit, on no branch, of the new tests with the old code. */
+char *change_tests_alone(const Change *change, GError **error);
+/* The same of the new code with the old tests. */
+char *change_code_alone(const Change *change, GError **error);
+
+/* Whether the task resolves another's conflict, and so starts from a commit that never worked. */
+bool task_is_resolution(jv task);

@@ -1,0 +1,195 @@
+/* Guards: reasons, found in the diff itself, why a change that passes should wait for a person. */
+#include "verify/guards.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "verify/intent.h"
+#include "verify/paths.h"
+#include "verify/verdict.h"
+
+#include <string.h>
+
+#define KNOWN_SECRET                                                                               \
+    "-----BEGIN [A-Z ]*PRIVATE KEY|\\b(AKIA|ASIA)[0-9A-Z]{16}\\b|\\bgh[pousr]_\\w{30,}|"           \
+    "\\bgithub_pat_\\w{30,}|\\bglpat-[\\w-]{20,}|\\bxox[abprs]-[\\w-]{20,}|\\bAIza[\\w-]{35}|"     \
+    "\\b(sk|rk)[-_](live_|ant-|proj-)[\\w-]{20,}|\\bsk-[A-Za-z0-9]{32,}|\\b(hf|npm)_[A-Za-z0-9]{"  \
+    "30,}"
+#define LIKELY_SECRET                                                                              \
+    "(?i)(password|passwd|secret|token|api_?key)\\w*['\"]?\\s*:?[:=]\\s*['\"]"                     \
+    "(?=[^'\"]*\\d)(?=[^'\"]*[a-z])[a-z0-9+/=_-]{20,}['\"]"
+
+typedef const char *Guard(const Change *change, const FileChange *file);
+
+static bool touches(const FileChange *file, const char *pattern)
+{
+    return path_matches(file->path, pattern) || path_matches(file->old_path, pattern);
+}
+
+static const char *guard_machinery(const Change *change, const FileChange *file)
+{
+    if (touches(file, ".overseer"))
+        return "is one of Overseer's own files";
+    if (path_is(file->path, PATH_CI) || path_is(file->old_path, PATH_CI))
+        return "is part of CI, or a hook";
+    if (touches(file, "**/.gitattributes") || touches(file, ".gitmodules") ||
+        touches(file, ".lfsconfig") || file->delta->new_file.mode == GIT_FILEMODE_COMMIT)
+        return "changes how git checks files out";
+    return NULL;
+}
+
+static const char *guard_secrets(const Change *change, const FileChange *file)
+{
+    if ((file->is_new && path_is(file->path, PATH_SECRET)) ||
+        lines_find(file->added, KNOWN_SECRET) ||
+        (!file->is_test && lines_find(file->added, LIKELY_SECRET)))
+        return "seems to hold a secret";
+    /* Trees are checked out without the user's filters, of which git-crypt is one. */
+    const char *filter = NULL;
+    git_attr_get(&filter, change->repo->git, 0, file->path, "filter");
+    if (!file->is_gone && GIT_ATTR_HAS_VALUE(filter) && !g_str_equal(filter, "lfs"))
+        return "has not been through the filter that .gitattributes names for it";
+    return NULL;
+}
+
+static const char *guard_links(const Change *change, const FileChange *file)
+{
+    if (file->delta->new_file.mode != GIT_FILEMODE_LINK)
+        return NULL;
+    int depth = 0;
+    for (const char *p = file->path; *p; p++)
+        depth += *p == '/';
+    const char *target = file->new->str;
+    while (g_str_has_prefix(target, "./") || g_str_has_prefix(target, "../")) {
+        depth -= target[1] == '.';
+        target = strchr(target, '/') + 1;
+    }
+    /* A later ".." may follow another link, and so lead anywhere. */
+    bool leaves = depth < 0 || g_path_is_absolute(target) || path_matches(target, "**/..") ||
+                  path_matches(target, ".git") || path_matches(target, ".overseer");
+    return leaves ? "is a link that leads out of the tree" : NULL;
+}
+
+static const char *guard_bulk(const Change *change, const FileChange *file)
+{
+    size_t limit = json_int(change->repo->project->config, "review.max_file_kib") * KIB;
+    if (limit && file->new->len > file->old->len + limit)
+        return "grows by more than review.max_file_kib";
+    if (lines_find(file->added, "^(<{7}|>{7}) "))
+        return "has conflict markers";
+    if (!file->is_new)
+        return NULL;
+    g_autofree char *top = g_strndup(file->new->str, KIB);
+    bool generated = path_is(file->path, PATH_GENERATED) ||
+                     strstr(top, "@"
+                                 "generated") ||
+                     strstr(top, "DO NOT EDIT") || strlen(file->new->str) < file->new->len;
+    if (generated && !path_is(file->path, PATH_DEPENDENCIES) &&
+        !intent_for_file(change->task, file->path))
+        return "is binary or generated";
+    return NULL;
+}
+
+static bool is_in_scope(jv scope, const char *path)
+{
+    json_each(scope, pattern)
+        if (path_matches(path, json_str(pattern, "")))
+            return true;
+    return json_len(scope, "") == 0;
+}
+
+static const char *guard_scope(const Change *change, const FileChange *file)
+{
+    jv scope = json_peek(change->task, "files");
+    return is_in_scope(scope, file->path) && is_in_scope(scope, file->old_path)
+               ? NULL
+               : "is outside the request's `files`";
+}
+
+static const struct {
+    Guard *check;
+    bool about_tests;
+} guards[] = {
+    {guard_machinery, false}, {guard_secrets, false}, {guard_links, false}, {guard_tests, true},
+    {guard_runner, true},     {guard_dodges, true},   {guard_bulk, false},  {guard_scope, false},
+};
+
+/* To resolve a conflict in a test is to drop some of its lines. */
+static bool may_lose_lines(const Change *change, const FileChange *file)
+{
+    return task_is_resolution(change->task) &&
+           json_lists(change->task, "conflict_files", file->path);
+}
+
+static void check_files(const Change *change, jv *reasons)
+{
+    each_file(change, file) {
+        for (size_t i = 0; i < G_N_ELEMENTS(guards); i++) {
+            const char *fault = guards[i].about_tests && may_lose_lines(change, file)
+                                    ? NULL
+                                    : guards[i].check(change, file);
+            if (!fault)
+                continue;
+            g_autofree char *path = text_line(file->path, 100);
+            json_append(reasons, "", jv_string_fmt("%s %s", path, fault));
+            break;
+        }
+    }
+}
+
+static void check_size(const Change *change, jv *reasons)
+{
+    const char *key =
+        json_has(change->task, "submitted_by") ? "review.max_files_submitted" : "review.max_files";
+    gint64 limit = json_int(change->repo->project->config, key);
+    if (limit && (gint64)change->count > limit)
+        json_append(
+            reasons, "",
+            jv_string_fmt("%d files change, and %s is %d", (int)change->count, key, (int)limit));
+}
+
+/* There are more ways to blunt a test than patterns for them, so we measure: unless the request
+ * asks for other tests, the new code has to satisfy the old ones. */
+static bool check_old_tests(const Change *change, jv *reasons, GError **error)
+{
+    bool edited = false, added = false;
+    each_file(change, file) {
+        if (!file->is_test)
+            continue;
+        g_autofree char *renamed = intent_rename(change->task, file->old->str);
+        if (!g_str_equal(renamed, file->old->str) || intent_for_file(change->task, file->old_path))
+            return true;
+        edited = true;
+        added |= file->is_new;
+    }
+    if (!edited || task_is_resolution(change->task) ||
+        intent_for_tests(change->task, INTENT_EDIT, NULL) ||
+        intent_for_tests(change->task, INTENT_REMOVE, NULL) ||
+        intent_for_tests(change->task, INTENT_SKIP, NULL))
+        return true;
+
+    auto_jv task = jv_copy(change->task);
+    if (added || intent_for_tests(task, INTENT_ADD, NULL)) /* it may name a test that is new */
+        json_del(&task, "test");
+    auto_jv tasks = JV_ARRAY(jv_copy(task));
+    g_autofree char *commit = change_code_alone(change, error);
+    g_auto(Verdict) verdict = {0};
+    if (!commit || !verdict_judge_tip(change->repo, tasks, json_str(task, "base"), commit, true,
+                                      &verdict, error))
+        return false;
+    if (verdict.kind != VERDICT_PASSED)
+        json_append(
+            reasons, "",
+            jv_string_fmt("it passes only with its own edits to the tests; without them, %s",
+                          verdict.reason));
+    return true;
+}
+
+jv guards_check(const Change *change, GError **error)
+{
+    auto_jv reasons = jv_array();
+    check_files(change, &reasons);
+    check_size(change, &reasons);
+    if (json_len(reasons, "") == 0 && !check_old_tests(change, &reasons, error))
+        return jv_invalid();
+    return jv_copy(reasons);
+}

@@ -1,0 +1,15 @@
+/* Guards: reasons, found in the diff itself, why a change that passes should wait for a person. */
+#pragma once
+
+#include "verify/change.h"
+
+/* An array of reasons, a line each; empty if the change is clear. It may run the old tests. */
+jv guards_check(const Change *change, GError **error);
+
+/* For guards.c. Each says what is wrong with one file, or gives NULL. */
+const char *guard_tests(const Change *change, const FileChange *file);
+const char *guard_runner(const Change *change, const FileChange *file);
+const char *guard_dodges(const Change *change, const FileChange *file);
+
+/* The first of `lines` that `pattern`, a string literal, matches; NULL if none does. */
+const Line *lines_find(const GArray *lines, const char *pattern);

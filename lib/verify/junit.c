@@ -1,0 +1,81 @@
+/* Per-test results, read from JUnit XML. */
+#include "verify/results.h"
+
+#include <string.h>
+
+/* The <testcase> that is being read. */
+typedef struct {
+    jv results;
+    bool is_junit;
+    char *name;
+    const char *status;
+    GString *detail;
+} Case;
+
+static const char *attribute(const char **names, const char **values, const char *name)
+{
+    for (; *names; names++, values++)
+        if (g_str_equal(*names, name))
+            return *values;
+    return "";
+}
+
+static bool is_failure(const char *element)
+{
+    return element && (g_str_equal(element, "failure") || g_str_equal(element, "error"));
+}
+
+static void open_element(GMarkupParseContext *context, const char *element, const char **names,
+                         const char **values, void *data, GError **error)
+{
+    Case *test = data;
+    test->is_junit |= g_str_has_prefix(element, "testsuite");
+    if (g_str_equal(element, "testcase")) {
+        g_free(test->name);
+        test->name = g_strstrip(g_strjoin(" ", attribute(names, values, "classname"),
+                                          attribute(names, values, "name"), NULL));
+        test->status = "passed";
+        g_string_truncate(test->detail, 0);
+    } else if (is_failure(element)) {
+        test->status = "failed";
+        g_string_append_printf(test->detail, "%s\n", attribute(names, values, "message"));
+    } else if (g_str_equal(element, "skipped") && g_strcmp0(test->status, "failed") != 0) {
+        test->status = "skipped";
+    }
+}
+
+static void close_element(GMarkupParseContext *context, const char *element, void *data,
+                          GError **error)
+{
+    Case *test = data;
+    if (!g_str_equal(element, "testcase"))
+        return;
+    results_add_test(&test->results, test->name, test->status, false);
+    results_add_detail(&test->results, test->name, test->detail->str);
+}
+
+static void take_text(GMarkupParseContext *context, const char *text, gsize length, void *data,
+                      GError **error)
+{
+    Case *test = data;
+    if (is_failure(g_markup_parse_context_get_element(context)))
+        g_string_append_len(test->detail, text, (gssize)length);
+}
+
+bool results_add_junit(jv *results, const char *xml)
+{
+    static const GMarkupParser parser = {
+        .start_element = open_element, .end_element = close_element, .text = take_text};
+    g_autoptr(GString) detail = g_string_new(NULL);
+    Case test = {.results = jv_copy(*results), .detail = detail};
+    g_autoptr(GMarkupParseContext) context =
+        g_markup_parse_context_new(&parser, G_MARKUP_TREAT_CDATA_AS_TEXT, &test, NULL);
+    bool read = strchr(xml, '<') &&
+                g_markup_parse_context_parse(context, strchr(xml, '<'), -1, NULL) &&
+                g_markup_parse_context_end_parse(context, NULL) && test.is_junit;
+    if (read)
+        json_assign(results, jv_copy(test.results));
+    json_clear(&test.results);
+    g_free(test.name);
+    return read;
+}

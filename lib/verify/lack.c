@@ -1,0 +1,85 @@
+/* Telling a broken environment from a broken change. */
+#include "verify/lack.h"
+
+#include "base/text.h"
+#include "verify/paths.h"
+#include "verify/run.h"
+
+#include <string.h>
+
+#define TOOLS                                                                                      \
+    "(?<name>bash|bats|bundle|cargo|cc|clang|cmake|ctest|g\\+\\+|gcc|go|gradle|java|jest|make|"    \
+    "meson|mocha|mvn|ninja|node|npm|npx|perl|php|pnpm|poetry|pytest|python3?|ruby|rustc|tox|tsc|"  \
+    "uv|vitest|yarn)"
+#define NOT_FOUND "'?: (command not found|not found|No such file or directory)$"
+
+typedef enum { ALWAYS, IF_IN_COMMAND, IF_A_DEPENDENCY } Condition;
+
+static const struct {
+    Condition condition;
+    const char *pattern;
+} signs[] = {
+    {ALWAYS, ": '?" TOOLS NOT_FOUND},
+    {ALWAYS, "No module named '?(?<name>pytest|tox|nox)\\b"},
+    {ALWAYS, "(?<name>No space left on device)"},
+    {ALWAYS,
+     "(?<name>Could not resolve host|EAI_AGAIN|dial tcp: lookup|failure in name resolution)"},
+    {IF_IN_COMMAND, "^sh: (line )?1: (?<name>[\\w.+-]+)" NOT_FOUND},
+    {IF_A_DEPENDENCY, "sh: (line )?1: (?<name>[\\w.+-]+)" NOT_FOUND},
+    {IF_A_DEPENDENCY, "No module named '?(?<name>\\w+)"},
+    {IF_A_DEPENDENCY, "Cannot find (module|package) '(?<name>@?\\w[^']*)'"},
+};
+
+static bool has_word(const char *text, const char *word)
+{
+    g_autofree char *escaped = g_regex_escape_string(word, -1);
+    g_autoptr(GString) pattern = g_string_new(escaped);
+    g_string_replace(pattern, "_", "[-_]", 0);
+    g_string_prepend(pattern, "(?<![a-z])(py)?");
+    g_string_append(pattern, "(?![\\w-])");
+    return g_regex_match_simple(pattern->str, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+static bool is_dependency(Repo *repo, const char *commit, const char *name)
+{
+    g_auto(GStrv) paths = repo_list(repo, commit, NULL);
+    bool listed = false;
+    for (char **path = paths; path && *path; path++) {
+        if (has_word(*path, name))
+            return false;
+        g_autoptr(GString) text =
+            path_is(*path, PATH_DEPENDENCIES) ? repo_read(repo, commit, *path) : NULL;
+        listed |= text && has_word(text->str, name);
+    }
+    return listed;
+}
+
+static char *line_of(const GMatchInfo *match)
+{
+    const char *text = g_match_info_get_string(match);
+    int start = 0;
+    g_match_info_fetch_pos(match, 0, &start, NULL);
+    while (start > 0 && text[start - 1] != '\n')
+        start--;
+    g_autofree char *line = g_strndup(text + start, strcspn(text + start, "\n"));
+    return text_line(line, 200);
+}
+
+char *lack_find(Repo *repo, const char *commit, jv run)
+{
+    if (run_is_green(run) || json_int(run, "count") > json_int(run, "failed"))
+        return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++) {
+        g_autoptr(GRegex) sign =
+            g_regex_new(signs[i].pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+        g_autoptr(GMatchInfo) match = NULL;
+        if (!g_regex_match(sign, json_str(run, "output"), 0, &match))
+            continue;
+        g_autofree char *name = g_match_info_fetch_named(match, "name");
+        if (signs[i].condition == ALWAYS ||
+            (signs[i].condition == IF_IN_COMMAND ? has_word(json_str(run, "command"), name)
+                                                 : is_dependency(repo, commit, name)))
+            return line_of(match);
+    }
+    return NULL;
+}

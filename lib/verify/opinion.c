@@ -1,0 +1,73 @@
+/* A second opinion, from a model that sees the request and the diff and nothing of the author's. */
+#include "verify/opinion.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "model/chat.h"
+#include "task/record.h"
+
+#include <string.h>
+
+enum { TRIES = 2, REASONS_BYTES = 2000 };
+
+/* A verdict begins a line, or is a member of JSON; one in mid-sentence is only talk. */
+#define LEAD                                                                                       \
+    "(?i)(^[\\s>*_#`-]*((final "                                                                   \
+    ")?(verdict|decision)[\\s*_]*:[\\s*_`]*)?|\"(verdict|decision)\"\\s*:\\s*\")"
+#define APPROVES LEAD "(approved?|lgtm)[*_`]*\\s*($|[.,:;!\"(-]|—)"
+#define REFUSES LEAD "(refused?|reject(ed)?|request[ _]changes|changes requested)\\b"
+
+void opinion_clear(Opinion *opinion)
+{
+    g_clear_pointer(&opinion->reasons, g_free);
+}
+
+static OpinionKind kind_of(const char *answer)
+{
+    if (g_regex_match_simple(REFUSES, answer, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
+        return OPINION_REFUSE;
+    return g_regex_match_simple(APPROVES, answer, G_REGEX_MULTILINE | G_REGEX_RAW, 0)
+               ? OPINION_APPROVE
+               : OPINION_NONE;
+}
+
+static GString *read_prompt(const Project *project, const char *name, GError **error)
+{
+    g_autofree char *path = project_resource(project, name);
+    return file_read(path, MIB, error);
+}
+
+bool opinion_ask(Repo *repo, jv *task, Opinion *opinion, GError **error)
+{
+    g_autoptr(GString) system = read_prompt(repo->project, "prompts/review.md", error);
+    g_autoptr(GString) grammar =
+        system ? read_prompt(repo->project, "prompts/review.gbnf", error) : NULL;
+    g_autofree char *diff = grammar ? repo_diff_text(repo, json_str(*task, "base"),
+                                                     json_str(*task, "head"), 16 * MIB, error)
+                                    : NULL;
+    g_autoptr(Model) model = diff ? model_choose(repo->project, *task, "review", error) : NULL;
+    if (!model)
+        return false;
+
+    g_autofree char *request = task_request(*task);
+    g_autofree char *question =
+        g_strdup_printf("<request>\n%s\n</request>\n\n<diff>\n%s</diff>", request, diff);
+    *opinion = (Opinion){OPINION_NONE, NULL};
+    /* To approve the two ends of a diff is not to approve it. */
+    if (system->len + strlen(question) > model_room(model)) {
+        opinion->reasons = g_strdup("the diff is too long for the reviewing model's window");
+        return true;
+    }
+    for (int try = 0; try < TRIES; try++) {
+        g_autofree char *answer =
+            model_ask(model, task, "review", system->str, question, grammar->str, error);
+        if (!answer)
+            return false;
+        if ((opinion->kind = kind_of(answer)) != OPINION_NONE) {
+            opinion->reasons = g_strstrip(text_clip(answer, strlen(answer), REASONS_BYTES));
+            return true;
+        }
+    }
+    opinion->reasons = g_strdup("the reviewing model gave no verdict");
+    return true;
+}
