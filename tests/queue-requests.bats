@@ -30,6 +30,7 @@ gist() {
     sed 's/^priority/Priority/; s/^test/TEST/; s/^---/--- /' clean.md >case.md
     sed 's/: 3/: "3"/; s/\[a.c, b.c\]/a.c, b.c/' clean.md >quoted.md
     sed 's/: 3/:3/' clean.md >tight.md
+    sed 's/: /:\xC2\xA0/' clean.md >pasted.md
     sed 's/^# //' clean.md >no-heading.md
     sed 's/^# \(.*\)/\1\n=====/' clean.md >underlined.md
     sed '/^#/d; 1a title: Fix the café' clean.md >keyed.md

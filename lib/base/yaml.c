@@ -6,6 +6,9 @@
 
 #include <yaml.h>
 
+/* What is copied from a web page has these for spaces. One that is meant is written "\_". */
+#define NO_BREAK_SPACE "\u00A0"
+
 /* Aliases can make a small file stand for a huge value. */
 enum { MAX_DEPTH = 32, MAX_VALUES = 100000 };
 
@@ -135,9 +138,11 @@ static jv read_document(yaml_parser_t *parser, Origin *origin, GError **error)
 
 jv yaml_read(const char *text, Origin *origin, GError **error)
 {
+    g_autoptr(GString) plain = g_string_new(text);
+    g_string_replace(plain, NO_BREAK_SPACE, " ", 0);
     g_auto(yaml_parser_t) parser;
     yaml_parser_initialize(&parser);
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
+    yaml_parser_set_input_string(&parser, (const unsigned char *)plain->str, plain->len);
 
     auto_jv value = read_document(&parser, origin, error);
     int end = line_of(origin, parser.mark);
@@ -192,10 +197,11 @@ static int collect(void *text, unsigned char *bytes, size_t length)
 char *yaml_write(jv value)
 {
     GString *text = g_string_new(NULL);
+    g_autofree char *json = json_dump(value);
     g_auto(yaml_emitter_t) emitter;
     yaml_emitter_initialize(&emitter);
     yaml_emitter_set_output(&emitter, collect, text);
-    yaml_emitter_set_unicode(&emitter, true);
+    yaml_emitter_set_unicode(&emitter, !strstr(json, NO_BREAK_SPACE));
     yaml_emitter_set_width(&emitter, -1);
 
     yaml_document_t document; /* the emitter frees it */

@@ -124,6 +124,7 @@ jv request_from_json(jv object, jv config, GError **error)
     const char *state = json_str(draft, "state");
     if (!json_ok(draft))
         return jv_invalid();
+    json_set_str(&draft, "title", title);
     if (!*title)
         fail(error, "a task needs a title");
     else if (json_has(draft, "id") && !task_id_is_valid(task_id(draft)))
