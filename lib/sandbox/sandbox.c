@@ -260,7 +260,9 @@ static bool grant(Plan *plan, const char *how, const char *const *paths)
     bool in_checkout = false;
     for (; paths && *paths; paths++) {
         g_autofree char *path = granted_path(plan, *paths);
-        plan_add(plan, how, path, path);
+        /* Nothing can be mounted on a link that already shows, but its target can. */
+        g_autofree char *real = is_shown(plan, path) ? realpath(path, NULL) : NULL;
+        plan_add(plan, how, path, real ? real : path);
         in_checkout |= path_is_within(path, plan->checkout);
     }
     return in_checkout;
