@@ -1,7 +1,8 @@
 /* The toolbox: the tools of the servers in `mcp.servers`, and the executables in .overseer/tools/.
  *
- * A tool is {name, server, description, input_schema, read_only}. Its name is unique here, is none
- * of the agent's own, and matches [A-Za-z0-9_-]{1,64}. Its schema is one that model servers take.
+ * A tool is {name, server, description, input_schema, read_only, definition}. Its name is unique
+ * here, is none of the agent's own, and matches [A-Za-z0-9_-]{1,64}. Its schema is one that model
+ * servers take, and `definition` is the tool as its server gave it.
  *
  * A server that is misconfigured, dead or slow never stops the caller: its tools are left out, or
  * the call has `failed`, and an event says what to change. */
@@ -32,5 +33,5 @@ jv toolbox_find(Toolbox *toolbox, const char *name, GError **error);
 /* Calls a tool with an object of arguments, starting its server, or starting it again if it died.
  * Gives {text, failed, result}: all that a model should read, uncut; whether that tells of a
  * failure, be it the tool's, the server's or an unknown name; and the tool's own result, if there
- * was one. The only error is OV_STOPPED. */
+ * was one. Where a grant might help, `advice` says so. The only error is OV_STOPPED. */
 jv toolbox_call(Toolbox *toolbox, const char *name, jv arguments, GError **error);

@@ -1,0 +1,127 @@
+/* What other agents may do with the queue: add a task and look at tasks, and no more. */
+#include "mcp/desk.h"
+
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "mcp/wire.h"
+
+#include <string.h>
+
+#define DIFF_LIMIT MIB
+
+enum { DEFAULT_ROWS = 50, NAME_COLUMNS = 64 };
+
+/* What one of our programs prints. */
+static char *run(const char *const *argv, const char *input, size_t limit, GError **error)
+{
+    g_auto(GStrv) words = g_strdupv((char **)argv);
+    g_free(words[0]);
+    words[0] = path_of_program(argv[0]);
+    Process process = {.argv = (const char *const *)words, .input = input, .output_limit = limit};
+    g_auto(Outcome) outcome = {0};
+    if (!process_run(&process, &outcome, error))
+        return NULL;
+    if (outcome.status == 0)
+        return g_utf8_make_valid(outcome.out->str, outcome.out->len);
+    fail(error, "%s", g_strstrip(outcome.err->str));
+    return NULL;
+}
+
+static jv brief(const char *line)
+{
+    auto_jv task = json_parse(line, -1, NULL);
+    jv row = jv_object();
+    for (const char *const *key = ARGV("id", "title", "state", "priority", "error", "commit"); *key;
+         key++)
+        if (json_has(task, *key))
+            json_set(&row, *key, jv_copy(json_peek(task, *key)));
+    return row;
+}
+
+static jv add(jv arguments, const char *client, GError **error)
+{
+    auto_jv request = jv_copy(arguments);
+    g_autofree char *name = text_line(client, NAME_COLUMNS);
+    json_set_printf(&request, "submitted_by", "mcp:%s", name);
+    g_autofree char *line = json_dump(request);
+    g_autofree char *record = run(ARGV("ov-queue", "add"), line, 0, error);
+    return record ? brief(record) : jv_invalid();
+}
+
+static jv list(jv arguments, const char *client, GError **error)
+{
+    const char *state = json_str(arguments, "state");
+    g_autofree char *records =
+        run(*state ? ARGV("ov-queue", "list", "--state", state) : ARGV("ov-queue", "list"), NULL, 0,
+            error);
+    if (!records)
+        return jv_invalid();
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(records), "\n", -1);
+    gint64 total = g_strv_length(lines);
+    gint64 wanted = json_has(arguments, "limit") ? json_int(arguments, "limit") : DEFAULT_ROWS;
+    jv page = JV_OBJECT(jv_string("total"), jv_number(total), jv_string("tasks"), jv_array());
+    for (gint64 i = MAX(total - wanted, 0); i < total; i++)
+        json_append(&page, "tasks", brief(lines[i]));
+    return page;
+}
+
+static jv show(jv arguments, const char *client, GError **error)
+{
+    g_autofree char *record =
+        run(ARGV("ov-queue", "show", "--", json_str(arguments, "id")), NULL, 0, error);
+    jv task = record ? json_parse(record, -1, error) : jv_invalid();
+    json_del(&task, "claim"); /* its token is the right to store the task */
+    json_del(&task, "context");
+    return task;
+}
+
+static jv diff(jv arguments, const char *client, GError **error)
+{
+    g_autofree char *patch =
+        run(ARGV("overseer", "diff", "--", json_str(arguments, "id")), NULL, DIFF_LIMIT, error);
+    return patch ? jv_string(patch) : jv_invalid();
+}
+
+static const struct {
+    const char *name;
+    jv (*call)(jv arguments, const char *client, GError **error);
+} verbs[] = {{"add", add}, {"list", list}, {"show", show}, {"diff", diff}};
+
+static bool check_arguments(jv schema, jv arguments, GError **error)
+{
+    if (json_has(arguments, "") && jv_get_kind(arguments) != JV_KIND_OBJECT)
+        return fail(error, "the arguments must be an object");
+    json_each_member(arguments, name, value) {
+        jv property = json_peek_member(json_peek(schema, "properties"), name);
+        jv_kind kind = json_is(property, "type", "integer") ? JV_KIND_NUMBER
+                       : json_is(property, "type", "array") ? JV_KIND_ARRAY
+                                                            : JV_KIND_STRING;
+        if (!json_has(property, ""))
+            return fail(error, "there is no argument '%s'", name);
+        if (json_has(value, "") && jv_get_kind(value) != kind)
+            return fail(error, "'%s' must be of the type %s", name, json_str(property, "type"));
+    }
+    json_each(json_peek(schema, "required"), name)
+        if (!*json_str(arguments, json_str(name, "")))
+            return fail(error, "the argument '%s' is missing", json_str(name, ""));
+    return true;
+}
+
+jv desk_call(jv definition, jv arguments, const char *client)
+{
+    g_autoptr(GError) error = NULL;
+    auto_jv answer = jv_invalid();
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+        if (json_is(definition, "name", verbs[i].name) &&
+            check_arguments(json_peek(definition, "inputSchema"), arguments, &error))
+            answer = verbs[i].call(arguments, client, &error);
+    if (!json_ok(answer))
+        return wire_text_result(error ? error->message : "there is no such tool", true);
+
+    g_autofree char *text = json_to_text(answer);
+    jv result = wire_text_result(text, false);
+    if (jv_get_kind(answer) == JV_KIND_OBJECT)
+        json_set(&result, "structuredContent", jv_copy(answer));
+    return result;
+}

@@ -1,0 +1,163 @@
+/* Servers that are run by `npx PACKAGE` or `uvx PACKAGE`. */
+#include "mcp/package.h"
+
+#include "base/file.h"
+#include "base/pulse.h"
+#include "base/text.h"
+#include "mcp/entry.h"
+#include "sandbox/sandbox.h"
+
+#include <string.h>
+
+enum { INSTALL_SECS = 600, COMPLAINT_BYTES = 1000 };
+
+typedef struct {
+    const char *name;
+    const char *const *idle_flags;
+    const char *const *package_options; /* after one of these, the next word is the program */
+    const char *const *install_options; /* these and their values are the installer's */
+    const char *install;                /* a script that puts programs in $PREFIX/bin */
+} Launcher;
+
+static const Launcher launchers[] = {
+    {"npx", ARGV("-y", "--yes", "-q", "--quiet", "--silent"), ARGV("-p", "--package"),
+     ARGV("--registry"),
+     "npm_config_update_notifier=false npm install --global --prefix \"$PREFIX\" "
+     "--cache /tmp/npm --no-audit --no-fund --loglevel error \"$@\""},
+    {"uvx", ARGV("-q", "--quiet"), ARGV("--from"),
+     ARGV("--with", "-p", "--python", "--index", "--default-index", "--index-url"),
+     "UV_TOOL_DIR=$PREFIX/tools UV_TOOL_BIN_DIR=$PREFIX/bin UV_PYTHON_INSTALL_DIR=$PREFIX/python "
+     "uv tool install --quiet --no-cache --compile-bytecode \"$@\""},
+};
+
+/* Reads the launcher's part of the command line into {install, program, rest}. Null if it has
+ * options that we do not know. */
+static jv read_order(const Launcher *launcher, char **words)
+{
+    auto_jv order = jv_object();
+    bool has_package = false;
+    for (; *words && **words == '-'; words++) {
+        if (g_strv_contains(launcher->idle_flags, *words))
+            continue;
+        g_auto(GStrv) parts = g_strsplit(*words, "=", 2);
+        const char *value = parts[1] ? parts[1] : *++words;
+        bool names_package = g_strv_contains(launcher->package_options, parts[0]);
+        if (!value || !(names_package || g_strv_contains(launcher->install_options, parts[0])))
+            return jv_null();
+        if (!names_package)
+            json_append(&order, "install", jv_string(parts[0]));
+        json_append(&order, "install", jv_string(value));
+        has_package |= names_package;
+    }
+    if (!*words || strchr("./~", **words)) /* a folder is no package to install */
+        return jv_null();
+    if (!has_package)
+        json_append(&order, "install", jv_string(*words));
+    g_autofree char *bare = g_strndup(*words, 1 + strcspn(*words + 1, "@=<>[~!"));
+    json_set_str(&order, "program", bare);
+    while (*++words)
+        json_append(&order, "rest", jv_string(*words));
+    return jv_copy(order);
+}
+
+static bool run_installer(const Project *project, const Launcher *launcher, jv order, jv entry,
+                          const char *prefix, GError **error)
+{
+    auto_jv command = JV_OBJECT(jv_string("argv"),
+                                JV_ARRAY(jv_string("sh"), jv_string("-c"),
+                                         jv_string(launcher->install), jv_string(launcher->name)));
+    json_each(json_peek(order, "install"), word)
+        json_append(&command, "argv", jv_copy(word));
+    g_auto(GStrv) argv = entry_strings(command, "argv"), variables = entry_strings(entry, "env");
+    g_autofree char *setting = g_strconcat("PREFIX=", prefix, NULL);
+    Sandbox sandbox = {.project = project,
+                       .empty = true,
+                       .network = true,
+                       .installing = true,
+                       .variables = (const char *const *)variables,
+                       .writable = ARGV(prefix)};
+    Process process = {.argv = (const char *const *)argv,
+                       .env = ARGV(setting),
+                       .merge_stderr = true,
+                       .output_limit = COMPLAINT_BYTES,
+                       .timeout_secs = INSTALL_SECS};
+    g_auto(Outcome) outcome = {0};
+    if (!path_remove(prefix, error) || !folder_make(prefix, error) ||
+        !sandbox_run(&sandbox, &process, &outcome, error))
+        return false;
+    if (outcome.timed_out)
+        return fail(error, "not done after %d seconds", INSTALL_SECS);
+    g_autofree char *complaint = text_line(outcome.out->str, COMPLAINT_BYTES);
+    return outcome.status == 0 || fail(error, "%s", complaint);
+}
+
+static bool install_once(const Project *project, const Launcher *launcher, jv order, jv entry,
+                         const char *prefix, GError **error)
+{
+    g_autofree char *mark = g_build_filename(prefix, "installed", NULL);
+    g_autofree char *lock_path = g_strconcat(prefix, ".lock", NULL);
+    if (file_exists(mark))
+        return true;
+    auto_fd lock = pulse_lock(lock_path, error);
+    return lock >= 0 &&
+           (file_exists(mark) || (run_installer(project, launcher, order, entry, prefix, error) &&
+                                  file_write(mark, "", 0, error)));
+}
+
+/* The one with the package's name, or else the only one. */
+static char *find_program(const char *prefix, const char *name, GError **error)
+{
+    g_autofree char *folder = g_build_filename(prefix, "bin", NULL);
+    g_auto(GStrv) programs = folder_list(folder);
+    if (g_strv_contains((const char *const *)programs, name))
+        return g_build_filename(folder, name, NULL);
+    if (g_strv_length(programs) == 1)
+        return g_build_filename(folder, programs[0], NULL);
+    g_autofree char *others = g_strjoinv(", ", programs);
+    fail(error, "the package has no program '%s' (it has: %s)", name, *others ? others : "none");
+    return NULL;
+}
+
+/* Whatever could change what gets installed is in the folder's name. */
+static char *prefix_for(const Launcher *launcher, jv order, jv entry, const char *name)
+{
+    g_autofree char *words = json_join(order, "install", "\n");
+    g_autofree char *variables = json_join(entry, "env", "\n");
+    g_autofree char *facts = g_strjoin("\n\n", launcher->name, words, variables, NULL);
+    g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts, -1);
+    return g_strdup_printf("%s/overseer/mcp/%s-%.12s", g_get_user_data_dir(), name, sum);
+}
+
+/* Then npx would run the project's copy, and a package of that name may be a stranger's. */
+static bool is_dependency(const Project *project, const char *name)
+{
+    g_autofree char *package = g_build_filename(project->root, "node_modules", name, NULL);
+    g_autofree char *program = g_build_filename(project->root, "node_modules/.bin", name, NULL);
+    return file_exists(package) || file_exists(program);
+}
+
+bool package_provide(const Project *project, jv *entry, GError **error)
+{
+    g_auto(GStrv) argv = entry_strings(*entry, "argv");
+    g_autofree char *command = g_path_get_basename(argv[0]);
+    const Launcher *launcher = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++)
+        if (g_str_equal(launchers[i].name, command))
+            launcher = &launchers[i];
+    auto_jv order = launcher ? read_order(launcher, argv + 1) : jv_null();
+    if (!json_has(order, "") || is_dependency(project, json_str(order, "program")))
+        return true;
+
+    g_autofree char *name = g_path_get_basename(json_str(order, "program"));
+    g_autofree char *prefix = prefix_for(launcher, order, *entry, name);
+    if (!install_once(project, launcher, order, *entry, prefix, error))
+        return fail_within(error, "cannot install %s", json_str(order, "program"));
+    g_autofree char *program = find_program(prefix, name, error);
+    if (!program)
+        return false;
+    json_set(entry, "argv", JV_ARRAY(jv_string(program)));
+    json_each(json_peek(order, "rest"), word)
+        json_append(entry, "argv", jv_copy(word));
+    json_append(entry, "read", jv_string(prefix));
+    return true;
+}

@@ -1,0 +1,111 @@
+/* Tools' schemas, made fit for model servers, which compile them into grammars. */
+#include "mcp/schema.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+enum { MAX_DEPTH = 8, MAX_VISITS = 4096, MAX_BYTES = 8192, MAX_VALUE_BYTES = 1024 };
+enum { DESCRIPTION_COLUMNS = 300 };
+
+typedef struct {
+    jv root;
+    int visits; /* references can make a small schema stand for a vast one */
+} Walk;
+
+static jv clean(Walk *walk, jv schema, int depth);
+
+/* What a reference such as "#/$defs/Point" names. Others are never fetched. */
+static jv resolve(jv root, const char *reference)
+{
+    if (*reference != '#')
+        return jv_null();
+    g_auto(GStrv) steps = g_strsplit(reference, "/", -1);
+    for (char **step = steps + 1; *step; step++)
+        root = jv_get_kind(root) == JV_KIND_ARRAY
+                   ? json_peek_item(root, (int)g_ascii_strtoll(*step, NULL, 10))
+                   : json_peek_member(root, *step);
+    return root;
+}
+
+/* Adds what another schema says of the same value. */
+static void absorb(jv *cleaned, jv other)
+{
+    json_each_member(other, key, value) {
+        if (g_str_equal(key, "required")) {
+            json_each(value, name)
+                json_append(cleaned, key, jv_copy(name));
+        } else if (g_str_equal(key, "properties")) {
+            jv properties = jv_copy(json_peek(*cleaned, key));
+            json_update(&properties, value);
+            json_set(cleaned, key, properties);
+        } else if (!json_has(*cleaned, key)) {
+            json_set(cleaned, key, jv_copy(value));
+        }
+    }
+    json_clear(&other);
+}
+
+static void keep_plain_keywords(jv *cleaned, jv schema)
+{
+    static const char *const keywords[] = {"type", "enum", "const", "default"};
+    for (size_t i = 0; i < G_N_ELEMENTS(keywords); i++) {
+        g_autofree char *text = json_dump(json_peek(schema, keywords[i]));
+        if (json_has(schema, keywords[i]) && strlen(text) <= MAX_VALUE_BYTES)
+            json_set(cleaned, keywords[i], jv_copy(json_peek(schema, keywords[i])));
+    }
+    g_autofree char *description = text_line(json_str(schema, "description"), DESCRIPTION_COLUMNS);
+    if (*description)
+        json_set_str(cleaned, "description", description);
+}
+
+static void keep_properties(Walk *walk, jv *cleaned, jv schema, int depth)
+{
+    jv properties = jv_object();
+    json_each_member(json_peek(schema, "properties"), name, property)
+        json_set_member(&properties, name, clean(walk, property, depth));
+    json_set(cleaned, "properties", properties);
+    json_each(json_peek(schema, "required"), name)
+        if (jv_get_kind(name) == JV_KIND_STRING)
+            json_append(cleaned, "required", jv_copy(name));
+}
+
+static jv clean(Walk *walk, jv schema, int depth)
+{
+    jv cleaned = jv_object();
+    if (++walk->visits > MAX_VISITS)
+        return cleaned;
+    keep_plain_keywords(&cleaned, schema);
+    if (depth-- == 0)
+        return cleaned;
+
+    if (json_len(schema, "properties"))
+        keep_properties(walk, &cleaned, schema, depth);
+    static const char *const nested[] = {"items", "additionalProperties"};
+    for (size_t i = 0; i < G_N_ELEMENTS(nested); i++)
+        if (json_kind(schema, nested[i]) == JV_KIND_OBJECT)
+            json_set(&cleaned, nested[i], clean(walk, json_peek(schema, nested[i]), depth));
+    json_each(json_peek(schema, json_has(schema, "anyOf") ? "anyOf" : "oneOf"), choice)
+        json_append(&cleaned, "anyOf", clean(walk, choice, depth));
+    json_each(json_peek(schema, "allOf"), part)
+        absorb(&cleaned, clean(walk, part, depth));
+    if (json_has(schema, "$ref"))
+        absorb(&cleaned, clean(walk, resolve(walk->root, json_str(schema, "$ref")), depth));
+    return cleaned;
+}
+
+jv schema_clean(jv schema)
+{
+    jv cleaned = jv_invalid();
+    for (int depth = MAX_DEPTH; depth >= 0; depth--) {
+        Walk walk = {schema, 0};
+        json_assign(&cleaned, clean(&walk, schema, depth));
+        g_autofree char *text = json_dump(cleaned);
+        if (walk.visits <= MAX_VISITS && strlen(text) <= MAX_BYTES)
+            break;
+    }
+    json_set_str(&cleaned, "type", "object");
+    if (!json_has(cleaned, "properties"))
+        json_set(&cleaned, "properties", jv_object());
+    return cleaned;
+}
