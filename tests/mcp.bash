@@ -61,3 +61,13 @@ serve_folder() {
     in_background python3 -m http.server --bind 127.0.0.1 --directory "$1" "$port" 2>/dev/null
     wait_until curl -so /dev/null --noproxy '*' "$PAGE_URL"
 }
+
+# Queues a task that is held with a commit that mends greet.sh, and prints its id.
+add_changed_task() {
+    git switch -qc mended
+    echo 'echo hello' >greet.sh
+    git commit -qm 'Mend the greeting' greet.sh
+    git switch -q -
+    add_task 'Mend the greeting' \
+        "{state: \"review\", branch: \"mended\", base: \"$(git rev-parse @)\", head: \"$(git rev-parse mended)\"}"
+}
