@@ -1,0 +1,96 @@
+/* The agent: takes a task through one phase, by whichever way of working suits its model. */
+#include "agent/agent.h"
+
+#include "agent/converse.h"
+#include "agent/mission.h"
+#include "agent/plain.h"
+#include "agent/progress.h"
+#include "base/pulse.h"
+#include "verify/setup.h"
+
+static bool wants(jv task)
+{
+    State state = task_state(task);
+    return states[state].lane == LANE_WORK && state != TASK_TESTING &&
+           !json_bool(task, "handoff_due");
+}
+
+/* First of all, so that nothing is made or lost while the server is away. */
+static bool choose_model(Pass *pass, GError **error)
+{
+    g_clear_pointer(&pass->model, model_free);
+    return *json_str(pass->project->config, "agent.command") ||
+           (pass->model = model_choose(pass->project, *pass->task, pass->phase, error));
+}
+
+static bool has_tools(const Pass *pass)
+{
+    return pass->model && pass->model->calls != CALLS_PLAIN;
+}
+
+static bool take_tree(Pass *pass, GError **error)
+{
+    if (!(pass->repo = repo_open(pass->project, error)) ||
+        !(pass->tree = setup_work_tree(pass->repo, pass->task, error)))
+        return false;
+    pass->checkpointed = time_now();
+    json_set_str(pass->task, "head", pass->tree->commit);
+    if (!progress_take_stock(pass, error))
+        return false;
+    /* A command that was killed during Plan may have left changes. */
+    const char *origin = json_str(pass->transcript.standing, "origin");
+    return !pass_is_planning(pass) || g_str_equal(origin, pass->tree->commit) ||
+           pass_reset(pass, origin, error);
+}
+
+static bool attempt(Pass *pass, GError **error)
+{
+    if (has_tools(pass))
+        return converse(pass, error);
+    if (pass_is_planning(pass))
+        return pass_finish(pass, "", error);
+    return pass->model ? plain_work(pass, error) : mission_run(pass, error);
+}
+
+/* A phase that stopped for a handoff or at a gate is still open when the task comes back. */
+static bool end_pass(Pass *pass, GError **error)
+{
+    jv *task = pass->task;
+    State state = task_state(*task);
+    bool waits = state == TASK_BLOCKED || state == TASK_REVIEW;
+    auto_jv entry = jv_object();
+    if (waits)
+        json_set_str(&entry, "set.gate", json_str(*task, "gate.id"));
+    else if (!json_bool(*task, "handoff_due"))
+        json_set_str(&entry, "set.phase", "");
+    json_add(task, "passes", 1);
+    return pass_log(pass, "end", entry, error);
+}
+
+static bool work(const Project *project, jv *task, jv *born, GError **error)
+{
+    g_auto(Pass) pass = {0};
+    if (!pass_begin(&pass, project, task, error))
+        return false;
+    pass_recover(&pass);
+    if (pass.over)
+        return true;
+    auto_jv news = JV_OBJECT(jv_string("phase"), jv_string(pass.phase));
+    pulse_report(news);
+    if (!choose_model(&pass, error))
+        return false;
+    if (task_state(*task) == TASK_PENDING)
+        task_move(task, TASK_PLANNING);
+    if (!take_tree(&pass, error))
+        return false;
+    while (!pass.over) {
+        bool went = pass.stuck ? progress_start_over(&pass, error) &&
+                                     (pass.over || choose_model(&pass, error))
+                               : attempt(&pass, error);
+        if (!went)
+            return false;
+    }
+    return pass_checkpoint(&pass, error) && end_pass(&pass, error);
+}
+
+const Stage agent_stage = {.wants = wants, .work = work};

@@ -1,0 +1,116 @@
+/* Files beneath one folder, for paths that a model chose. */
+#include "agent/beneath.h"
+
+#include <errno.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int refuse(GError **error, const char *path, const char *cause)
+{
+    fail(error, "'%s' %s", path, cause);
+    errno = EPERM;
+    return -1;
+}
+
+static bool names_git(const char *path)
+{
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+    g_autofree char *steps = g_strconcat("/", lower, "/", NULL);
+    return strstr(steps, "/.git/");
+}
+
+static char *link_to(int fd)
+{
+    return g_strdup_printf("/proc/self/fd/%d", fd);
+}
+
+/* Where the kernel says that `fd` is, seen from the folder `top`. */
+static char *path_from(int top, int fd)
+{
+    g_autofree char *top_link = link_to(top), *link = link_to(fd);
+    g_autofree char *folder = g_file_read_link(top_link, NULL),
+                    *path = g_file_read_link(link, NULL);
+    if (!folder || !path || !g_str_has_prefix(path, folder))
+        return NULL;
+    return g_strdup(path[strlen(folder)] ? path + strlen(folder) + 1 : ".");
+}
+
+/* An O_PATH descriptor, so that a FIFO or a device is seen for what it is and never opened. */
+static int locate(const char *root, const char *path, char **real, GError **error)
+{
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
+    auto_fd top = file_open(root, O_PATH | O_DIRECTORY, error);
+    if (top < 0)
+        return -1;
+    auto_fd fd = -1;
+    do /* a rename anywhere on the machine can make the kernel unsure of ".." */
+        fd = (int)syscall(SYS_openat2, top, path, &how, sizeof how);
+    while (fd < 0 && errno == EAGAIN);
+
+    struct stat status;
+    if (fd < 0 && errno == EXDEV)
+        return refuse(error, path, "is outside the project (use a path from its top folder)");
+    if (fd < 0 || fstat(fd, &status) < 0) {
+        fail_errno(error, "cannot open '%s'", path);
+        return -1;
+    }
+    g_autofree char *found = path_from(top, fd);
+    if (!found || names_git(found))
+        return refuse(error, path, "is git's own, and out of bounds");
+    if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+        return refuse(error, path, "is not a plain file");
+    if (real)
+        *real = g_steal_pointer(&found);
+    return g_steal_fd(&fd);
+}
+
+static int reopen(int place, const char *path, int flags, GError **error)
+{
+    g_autofree char *link = link_to(place);
+    int fd = open(link, flags | O_CLOEXEC);
+    if (fd < 0)
+        fail_errno(error, "cannot open '%s'", path);
+    return fd;
+}
+
+int beneath_open(const char *root, const char *path, char **real, GError **error)
+{
+    auto_fd place = locate(root, path, real, error);
+    return place < 0 ? -1 : reopen(place, path, O_RDONLY, error);
+}
+
+/* Locates `path`, having made it of this type if it was missing. */
+static int locate_or_make(const char *root, const char *path, mode_t mode, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    auto_fd there = locate(root, path, NULL, NULL);
+    if (there >= 0)
+        return g_steal_fd(&there);
+    if (errno == ENOENT && !g_str_equal(folder, path)) {
+        auto_fd parent = locate_or_make(root, folder, S_IFDIR | 0777, error);
+        if (parent < 0)
+            return -1;
+        /* Neither follows a link. */
+        if ((S_ISDIR(mode) ? mkdirat(parent, name, mode) : mknodat(parent, name, mode, 0)) < 0 &&
+            errno != EEXIST) {
+            fail_errno(error, "cannot make '%s'", path);
+            return -1;
+        }
+    }
+    return locate(root, path, NULL, error);
+}
+
+bool beneath_write(const char *root, const char *path, const GString *bytes, GError **error)
+{
+    if (names_git(path))
+        return fail(error, "'%s' is git's own, and out of bounds", path);
+    if (!*path || g_str_has_suffix(path, "/"))
+        return fail(error, "'%s' is not the name of a file", path);
+    auto_fd place = locate_or_make(root, path, S_IFREG | 0666, error);
+    auto_fd fd = place < 0 ? -1 : reopen(place, path, O_WRONLY | O_TRUNC, error);
+    return fd >= 0 && fd_write(fd, bytes->str, bytes->len, path, error);
+}

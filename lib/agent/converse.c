@@ -1,0 +1,308 @@
+/* The conversation with a model that calls tools. Each step follows from the transcript alone, so
+ * going on after a crash is no different from going on. */
+#include "agent/converse.h"
+
+#include "agent/briefing.h"
+#include "agent/handoff.h"
+#include "agent/progress.h"
+#include "agent/prompt.h"
+#include "agent/tools.h"
+#include "base/file.h"
+#include "base/pulse.h"
+#include "base/text.h"
+#include "mcp/catalogue.h"
+#include "task/event.h"
+
+#include <string.h>
+
+/* The share of a generation that its opening may fill, and that masking must free to be worth the
+ * server's cache. */
+#define OPENING_SHARE 0.6
+#define MASKING_SHARE 0.3
+/* Tests that take less are run after every change. */
+#define QUICK_TESTS (2 * SECOND)
+
+typedef struct {
+    Pass *pass;
+    Toolbox *toolbox;
+    Time next_judging; /* so that slow tests never take more than half of the time */
+} Talk;
+
+static int tokens_of(const Pass *pass, jv messages, jv tools)
+{
+    return model_estimate(pass->model, &(Chat){.messages = messages, .tools = tools});
+}
+
+/* The tokens at which a generation ends. */
+static int threshold_of(const Pass *pass)
+{
+    return (int)(pass->model->window * json_num(pass->project->config, "llama.handoff_threshold"));
+}
+
+static jv opening_of(const Pass *pass, jv values)
+{
+    g_autofree char *system = prompt_fill(pass->prompts, "system.md", values);
+    g_autofree char *briefing = prompt_fill(pass->prompts, "briefing.md", values);
+    return JV_ARRAY(message_new("system", system), message_new("user", briefing));
+}
+
+static bool add_extras(Talk *talk, jv *values, GError **error)
+{
+    auto_jv tools = toolbox_list(talk->toolbox, error);
+    if (!json_ok(tools))
+        return false;
+    g_autofree char *list = catalogue_list(tools, pass_share(talk->pass, 16, 4 * KIB));
+    g_autofree char *gates = json_join(talk->pass->project->config, "gates.model_may_set", ", ");
+    json_set_str(values, "tools", list);
+    json_set_str(values, "gates", gates);
+    return true;
+}
+
+/* A successor is shown the files that are in play now, and not those that it began with. */
+static char *add_handoff(Pass *pass, jv *values)
+{
+    auto_jv handoff = handoff_read(pass);
+    g_autofree char *notes = handoff_show(pass, handoff);
+    json_set_str(values, "handoff", notes);
+    g_autofree char *changed = json_join(handoff, "files_modified", " ");
+    g_autofree char *next = json_join(handoff, "next_steps", " ");
+    if (json_has(handoff, "failing_test"))
+        json_set_str(values, "failing", "");
+    if (json_has(handoff, "files_read"))
+        return g_strjoin("\n", changed, next, json_str(handoff, "failing_test"), NULL);
+    return g_strjoin("\n", json_str(*values, "request"), json_str(*values, "scope"), changed, next,
+                     json_str(*values, "plan"), json_str(*values, "feedback"),
+                     json_str(*values, "failing"), json_str(*values, "test"), NULL);
+}
+
+static bool open_conversation(Talk *talk, GError **error)
+{
+    Pass *pass = talk->pass;
+    Time began = time_now();
+    auto_jv values = briefing_gather(pass, error), tools = jv_invalid(), entry = jv_object();
+    if (!json_ok(values))
+        return false;
+    json_set_num(
+        &entry, "set.test_usecs",
+        (double)MAX(time_now() - began, json_int(pass->transcript.standing, "test_usecs")));
+    json_set_bool(&entry, "set.all_passed", !*json_str(values, "failing"));
+    json_set_bool(&entry, "set.untested", json_bool(values, "untested"));
+    if (!add_extras(talk, &values, error) ||
+        !json_assign(&tools, tools_offered(pass, talk->toolbox, true, error)))
+        return false;
+    g_autofree char *pointers = add_handoff(pass, &values);
+
+    json_set_str(&values, "files", "");
+    auto_jv bare = opening_of(pass, values);
+    double spare = threshold_of(pass) * OPENING_SHARE - tokens_of(pass, bare, tools);
+    size_t limit =
+        (size_t)(MAX(spare, 0) / pass->model->window * (double)pass_share(pass, 1, G_MAXSIZE));
+    auto_jv files = briefing_files(pass, pointers, MIN(limit, 24 * KIB), false, error);
+    if (!json_ok(files))
+        return false;
+    json_set_str(&values, "files", json_str(files, "text"));
+    json_set(&entry, "messages", opening_of(pass, values));
+    json_set(&entry, "tools", jv_copy(tools));
+    json_set(&entry, "seen", jv_copy(json_peek(files, "seen")));
+    json_set_num(&entry, "set.generation", json_num(*pass->task, "handoffs"));
+    json_set_num(&entry, "set.window", pass->model->window);
+    json_set_str(&entry, "set.phase", "");
+    json_set_str(&entry, "set.gate", "");
+    return pass_log(pass, "begin", entry, error);
+}
+
+static bool has_conversation(const Pass *pass)
+{
+    return json_len(pass->transcript.tools, "") &&
+           json_int(pass->transcript.standing, "generation") == json_int(*pass->task, "handoffs");
+}
+
+/* What the model is to do next is the result of the `done` that ended its last phase. */
+static bool open_phase(Pass *pass, GError **error)
+{
+    jv standing = pass->transcript.standing;
+    const char *feedback = json_str(standing, "feedback");
+    g_autofree char *shown = text_clip(feedback, strlen(feedback), pass_share(pass, 8, 8 * KIB));
+    auto_jv values = JV_OBJECT(jv_string("feedback"), jv_string(shown)), entry = jv_object();
+    json_set_bool(&values, "untested", json_bool(standing, "untested"));
+    json_set_bool(&values, "whole", pass->model->edits == EDITS_WHOLE);
+    const char *name = pass_is_planning(pass) ? "plan.md" : *feedback ? "debug.md" : "implement.md";
+    g_autofree char *text = prompt_fill(pass->prompts, name, values);
+    json_set_str(&entry, "text", text);
+    json_set_str(&entry, "set.phase", pass->phase);
+    bool told = pass_log(pass, "phase", entry, error);
+    while (told && json_len(pass->transcript.calls, ""))
+        told = pass_nudge(pass, "not_run", error);
+    return told;
+}
+
+/* For when the model has stopped, or has to: what the tests prove is finished all the same. */
+static bool finish_if_proved(Pass *pass, GError **error)
+{
+    bool proved, complete = false;
+    if (!progress_is_proved(pass, &proved, NULL, error) ||
+        (proved && !pass->stuck && !progress_is_complete(pass, &complete, error)))
+        return false;
+    if (!proved || !(complete || pass->stuck))
+        return true;
+    g_clear_pointer(&pass->stuck, g_free);
+    return pass_finish(pass, "", error);
+}
+
+/* Ends the phase if the tests prove the change, and else saves the model from running them. */
+static bool judge_change(Talk *talk, GError **error)
+{
+    Pass *pass = talk->pass;
+    Time began = time_now();
+    if (began < talk->next_judging)
+        return true;
+    bool proved, complete = false;
+    g_autofree char *reason = NULL;
+    if (!progress_is_proved(pass, &proved, &reason, error) ||
+        (proved && !progress_is_complete(pass, &complete, error)))
+        return false;
+    GTimeSpan took = time_now() - began;
+    talk->next_judging = took < QUICK_TESTS ? 0 : time_now() + took;
+    if (complete)
+        return pass_finish(pass, "", error);
+    g_autofree char *news =
+        prompt_with(pass->prompts, proved ? "passing" : "failing", "reason", reason ?: "");
+    if (!*news || json_is(pass->transcript.standing, "news", news))
+        return true;
+    auto_jv entry = JV_OBJECT(jv_string("text"), jv_string(news));
+    json_set_str(&entry, "set.news", news);
+    return pass_log(pass, "tell", entry, error);
+}
+
+static bool run_calls(Talk *talk, GError **error)
+{
+    Pass *pass = talk->pass;
+    bool changed = false;
+    if (!tools_run(pass, talk->toolbox, &changed, error))
+        return false;
+    auto_jv idle = JV_OBJECT(jv_string("tool"), jv_string(""));
+    pulse_report(idle);
+    return pass->over ||
+           (pass_checkpoint_in_time(pass, error) && (!changed || judge_change(talk, error)));
+}
+
+/* Masks old output, all in one batch, if that makes enough room. */
+static bool mask(Pass *pass, bool *masked, GError **error)
+{
+    const Transcript *transcript = &pass->transcript;
+    const char *stub = json_str(pass->prompts, "masked");
+    for (int turns_kept = 2; turns_kept && !*masked; turns_kept--) {
+        int end = transcript_reply(transcript, turns_kept - 1);
+        auto_jv messages = transcript_masked(transcript, end, stub);
+        if (json_equal(messages, transcript->messages) ||
+            tokens_of(pass, messages, transcript->tools) > threshold_of(pass) * (1 - MASKING_SHARE))
+            continue;
+        auto_jv entry =
+            JV_OBJECT(jv_string("before"), jv_number(end), jv_string("text"), jv_string(stub));
+        if (!(*masked = pass_log(pass, "mask", entry, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool make_room(Talk *talk, GError **error)
+{
+    Pass *pass = talk->pass;
+    if (transcript_reply(&pass->transcript, 0)) {
+        bool masked = false;
+        if (!mask(pass, &masked, error))
+            return false;
+        if (!masked)
+            json_set_bool(pass->task, "handoff_due", pass->over = true);
+        return true;
+    }
+    if (json_int(pass->transcript.standing, "window") > pass->model->window)
+        return open_conversation(talk, error);
+    pass->hopeless = true;
+    pass_give_up(pass,
+                 "the request does not fit the model's window of %d tokens (shorten it, or "
+                 "give the server a larger context)",
+                 pass->model->window);
+    return true;
+}
+
+static bool drop_extra_tools(Talk *talk, GError **error)
+{
+    Pass *pass = talk->pass;
+    auto_jv entry = JV_OBJECT(jv_string("tools"), tools_offered(pass, talk->toolbox, false, NULL));
+    if (json_equal(json_peek(entry, "tools"), pass->transcript.tools))
+        return fail_as(error, OV_LATER,
+                       "the model server refuses the schemas in prompts/tools.yaml");
+    event_log(pass->project, EVENT_WARN, *pass->task, "tools",
+              "the model server refuses the extra tools, and so the task goes on without them");
+    return pass_log(pass, "note", entry, error);
+}
+
+static bool ask_model(Talk *talk, GError **error)
+{
+    static const char *const nudges[] = {
+        [REPLY_CUT] = "cut", [REPLY_RUNAWAY] = "runaway", [REPLY_GARBLED] = "garbled"};
+    Pass *pass = talk->pass;
+    Chat chat = {pass->phase, pass->transcript.messages, pass->transcript.tools,
+                 .seed = pass_seed(pass)};
+    g_auto(Reply) reply = {0};
+    if (!model_chat(pass->model, pass->task, &chat, &reply, error))
+        return false;
+    if (reply.end == REPLY_OVERFLOW)
+        return make_room(talk, error);
+    if (reply.end == REPLY_BAD_TOOLS)
+        return drop_extra_tools(talk, error);
+
+    auto_jv entry = JV_OBJECT(jv_string("message"), jv_copy(reply.message));
+    json_set(&entry, "calls", jv_copy(reply.calls));
+    json_set_num(&entry, "set.tokens", reply.prompt_tokens + reply.completion_tokens);
+    if (!json_len(reply.calls, ""))
+        json_set_str(&entry, "mark", "idle");
+    if (!pass_log(pass, "reply", entry, error) ||
+        !(json_len(reply.calls, "") ? run_calls(talk, error) : finish_if_proved(pass, error)))
+        return false;
+    const char *nudge = nudges[reply.end] ?: json_len(reply.calls, "") ? NULL : "idle";
+    return pass->over || !nudge || pass_nudge(pass, nudge, error);
+}
+
+static bool take_turn(Talk *talk, GError **error)
+{
+    Pass *pass = talk->pass;
+    const Transcript *transcript = &pass->transcript;
+    g_autofree char *limit = progress_limit(pass);
+    if (limit) {
+        pass_give_up(pass, "%s", limit);
+        return true;
+    }
+    if (transcript_reply(transcript, 0) &&
+        tokens_of(pass, transcript->messages, transcript->tools) >= threshold_of(pass))
+        return make_room(talk, error);
+    return progress_check_loop(pass, error) && (pass->stuck || ask_model(talk, error));
+}
+
+static bool take_step(Talk *talk, GError **error)
+{
+    Pass *pass = talk->pass;
+    const Transcript *transcript = &pass->transcript;
+    if (!has_conversation(pass))
+        return open_conversation(talk, error);
+    if (!json_is(transcript->standing, "phase", pass->phase))
+        return open_phase(pass, error);
+    if (json_len(transcript->calls, ""))
+        return run_calls(talk, error);
+    if (transcript_reply(transcript, 0) == json_len(transcript->messages, "") - 1)
+        return pass_nudge(pass, "idle", error);
+    return take_turn(talk, error);
+}
+
+bool converse(Pass *pass, GError **error)
+{
+    g_autoptr(Toolbox) toolbox =
+        toolbox_new(pass->project, *pass->task, pass->tree->path, !pass_is_planning(pass));
+    GTimeSpan tests = json_int(pass->transcript.standing, "test_usecs");
+    Talk talk = {pass, toolbox, tests < QUICK_TESTS ? 0 : time_now() + tests};
+    while (!pass->over && !pass->stuck)
+        if (!pulse(true, error) || !take_step(&talk, error))
+            return false;
+    return pass->over || finish_if_proved(pass, error);
+}

@@ -1,0 +1,312 @@
+/* Handoffs. The facts come from the transcript and from git; the model only adds its notes, and a
+ * handoff does without those if it must. */
+#include "agent/handoff.h"
+
+#include "agent/prompt.h"
+#include "base/file.h"
+#include "base/pulse.h"
+#include "base/text.h"
+#include "base/yaml.h"
+#include "task/event.h"
+#include "verify/verdict.h"
+
+#include <string.h>
+
+enum {
+    NOTES_TOKENS = 600,
+    LEAST_NOTES_TOKENS = 150,
+    TRIES_KEPT = 8,
+    REMARK_BYTES = 400,
+    MOST_STALLS = 3
+};
+
+jv handoff_read(const Pass *pass)
+{
+    g_autofree char *path = project_workspace(pass->project, *pass->task, "handoff.yaml");
+    g_auto(Origin) origin = {.name = project_relative(pass->project, path)};
+    g_autoptr(GError) fault = NULL;
+    auto_jv handoff = file_exists(path) ? yaml_read_file(path, &origin, &fault) : jv_null();
+    if (fault)
+        event_log(pass->project, EVENT_WARN, *pass->task, "handoff", "%s", fault->message);
+    bool current = !fault && json_int(handoff, "round") == json_int(*pass->task, "round");
+    return current ? jv_copy(handoff) : jv_null();
+}
+
+/* A text, or the items of a list, each after `bullet` and with `separator` between them. */
+static char *as_text(jv value, const char *bullet, const char *separator)
+{
+    if (jv_get_kind(value) != JV_KIND_ARRAY)
+        return json_has(value, "") ? json_to_text(value) : g_strdup("");
+    GString *text = g_string_new(NULL);
+    json_each(value, item) {
+        g_autofree char *line = json_to_text(item);
+        g_string_append_printf(text, "%s%s%s", item_index ? separator : "", bullet, line);
+    }
+    return g_string_free(text, false);
+}
+
+char *handoff_show(const Pass *pass, jv handoff)
+{
+    static const struct {
+        const char *key;
+        int parts; /* of the window, one of which it may fill */
+        bool bullets;
+    } shown[] = {
+        {"summary", 24, true},       {"key_learnings", 7, true},    {"files_read", 30, false},
+        {"tried", 40, true},         {"files_modified", 60, false}, {"diff", 20, false},
+        {"failing_test", 20, false}, {"blockers", 60, true},        {"next_steps", 40, true},
+    };
+    if (!json_has(handoff, ""))
+        return g_strdup("");
+    auto_jv values = jv_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(shown); i++) {
+        g_autofree char *text =
+            as_text(json_peek(handoff, shown[i].key), shown[i].bullets ? "- " : "",
+                    shown[i].bullets ? "\n" : ", ");
+        g_autofree char *kept =
+            text_clip(text, strlen(text), pass_share(pass, shown[i].parts, 16 * KIB));
+        json_set_str(&values, shown[i].key, kept);
+    }
+    /* Debug is told the feedback anyway. */
+    if (json_is(handoff, "failing_test", json_str(pass->transcript.standing, "feedback")))
+        json_set_str(&values, "failing_test", "");
+    return prompt_fill(pass->prompts, "successor.md", values);
+}
+
+/* The YAML in a reply, wrapped or not. What is no YAML is a summary. */
+static jv read_notes(const char *reply)
+{
+    g_autoptr(GRegex) wrapping =
+        g_regex_new("^```.*$|</?handoff_summary>", G_REGEX_MULTILINE, 0, NULL);
+    g_autofree char *valid = g_utf8_make_valid(reply, -1);
+    g_autofree char *text = g_regex_replace_literal(wrapping, valid, -1, 0, "", 0, NULL);
+    g_auto(Origin) origin = {.name = "notes"};
+    auto_jv notes = yaml_read(text, &origin, NULL);
+    if (json_has(notes, "summary") || json_has(notes, "key_learnings"))
+        return jv_copy(notes);
+    return *g_strstrip(text) ? JV_OBJECT(jv_string("summary"), jv_string(text)) : jv_null();
+}
+
+/* The conversation and our question, with as little masked as leaves room for an answer. */
+static jv question_for(const Pass *pass)
+{
+    const Transcript *transcript = &pass->transcript;
+    g_autofree char *question = prompt_fill(pass->prompts, "handoff.md", jv_null());
+    for (int end = 0; end <= transcript_reply(transcript, 0); end++) {
+        auto_jv messages = transcript_masked(transcript, end, json_str(pass->prompts, "masked"));
+        json_append(&messages, "", message_new("user", question));
+        int tokens =
+            model_estimate(pass->model, &(Chat){.messages = messages, .tools = transcript->tools});
+        if (tokens + LEAST_NOTES_TOKENS <= pass->model->window)
+            return jv_copy(messages);
+    }
+    return jv_null();
+}
+
+/* The model's notes, or null. The only error is OV_STOPPED. */
+static jv ask_for_notes(Pass *pass, GError **error)
+{
+    if (!transcript_reply(&pass->transcript, 0))
+        return jv_null();
+    g_autoptr(GError) cause = NULL;
+    pass->model = model_choose(pass->project, *pass->task, "handoff", &cause);
+    auto_jv messages = pass->model ? question_for(pass) : jv_null();
+    Chat chat = {"handoff", messages, pass->transcript.tools, .no_calls = true,
+                 .max_tokens = NOTES_TOKENS};
+    g_auto(Reply) reply = {0};
+    if (json_has(messages, "") && model_chat(pass->model, pass->task, &chat, &reply, &cause))
+        return read_notes(*reply.content
+                              ? reply.content
+                              : json_str(json_peek_item(reply.calls, 0), "arguments.summary"));
+    if (!cause || error_code(cause) != OV_STOPPED)
+        return jv_null();
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return jv_invalid();
+}
+
+/* Adds a text, or the items of a list, to the list at `key`, but for those that it has. */
+static void gather(jv *handoff, const char *key, jv value)
+{
+    auto_jv items = jv_get_kind(value) == JV_KIND_ARRAY ? jv_copy(value) : JV_ARRAY(jv_copy(value));
+    json_each(items, item) {
+        g_autofree char *text = as_text(item, "", ", ");
+        if (*text && !json_lists(*handoff, key, text))
+            json_append(handoff, key, jv_string(text));
+    }
+}
+
+/* What the model said along the way stands in for the learnings that it did not list. */
+static void gather_remarks(const Pass *pass, jv *handoff)
+{
+    json_each(pass->transcript.messages, message) {
+        const char *content = json_str(message, "content");
+        if (!json_is(message, "role", "assistant"))
+            continue;
+        g_autofree char *remark = g_strstrip(text_clip(content, strlen(content), REMARK_BYTES));
+        auto_jv item = jv_string(remark);
+        gather(handoff, "key_learnings", item);
+    }
+}
+
+static void add_notes(const Pass *pass, jv *handoff, jv last, jv notes)
+{
+    g_autofree char *summary =
+        as_text(json_peek(json_has(notes, "summary") ? notes : last, "summary"), "", " ");
+    json_set_str(handoff, "summary", summary);
+    gather(handoff, "next_steps", json_peek(notes, "next_steps"));
+    gather(handoff, "blockers", json_peek(notes, "blockers"));
+    gather(handoff, "key_learnings", json_peek(last, "key_learnings"));
+    gather(handoff, "key_learnings", json_peek(notes, "key_learnings"));
+    if (json_has(notes, "key_learnings"))
+        return;
+    if (!json_is(last, "summary", summary))
+        gather(handoff, "key_learnings", json_peek(last, "summary"));
+    gather_remarks(pass, handoff);
+}
+
+/* What the model never got to answer, it does not know, unless it has just made its notes. */
+static void add_history(const Pass *pass, jv *handoff, jv last, bool noted)
+{
+    const Transcript *transcript = &pass->transcript;
+    jv seen = noted ? transcript->seen : transcript->answered,
+       earlier = json_peek(last, "files_read");
+    json_each(earlier, item) {
+        g_auto(GStrv) parts = g_strsplit(json_str(item, ""), " (", 2);
+        if (*parts && !json_has(json_peek_member(seen, *parts), ""))
+            gather(handoff, "files_read", item);
+    }
+    json_each_member(seen, path, file) {
+        int lines = (int)json_int(file, "lines");
+        auto_jv item = lines == G_MAXINT ? jv_string(path)
+                       : lines           ? jv_string_fmt("%s (to line %d)", path, lines)
+                                         : jv_string_fmt("%s (in part)", path);
+        gather(handoff, "files_read", item);
+    }
+    gather(handoff, "tried", json_peek(last, "tried"));
+    gather(handoff, "tried", transcript->tried);
+    int count = json_len(*handoff, "tried");
+    json_set(
+        handoff, "tried",
+        jv_array_slice(jv_copy(json_peek(*handoff, "tried")), MAX(count - TRIES_KEPT, 0), count));
+}
+
+/* What fails at the head, from the cache as a rule. A handoff can do without it. */
+static char *failing_test(Pass *pass, bool changed)
+{
+    const char *feedback = json_str(pass->transcript.standing, "feedback");
+    if (*feedback || *json_str(*pass->task, "feedback"))
+        return g_strdup(*feedback ? feedback : json_str(*pass->task, "feedback"));
+    if (!changed)
+        return verdict_baseline(pass->repo, *pass->task, NULL);
+    g_auto(Verdict) verdict = {0};
+    verdict_judge(pass->repo, *pass->task, json_str(*pass->task, "head"), &verdict, NULL);
+    return g_steal_pointer(&verdict.feedback);
+}
+
+static bool add_change(Pass *pass, jv *handoff, GError **error)
+{
+    const char *base = json_str(*pass->task, "base"), *head = json_str(*pass->task, "head");
+    if (!*base || !*head) {
+        json_set_str(handoff, "failing_test", json_str(*pass->task, "feedback"));
+        return true;
+    }
+    if (!(pass->repo = repo_open(pass->project, error)))
+        return false;
+    auto_jv changed = pass_changed(pass, base, head, error);
+    g_autofree char *diff =
+        json_ok(changed) ? repo_diff_text(pass->repo, base, head, 16 * KIB, error) : NULL;
+    if (!diff)
+        return false;
+    g_autofree char *failing = failing_test(pass, json_len(changed, ""));
+    gather(handoff, "files_modified", changed);
+    json_set_str(handoff, "diff", diff);
+    json_set_str(handoff, "failing_test", failing ?: "");
+    return true;
+}
+
+static jv new_handoff(const Pass *pass)
+{
+    jv task = *pass->task, handoff = jv_object();
+    g_autofree char *request = task_request(task), *plan = pass_plan(pass);
+    json_set_str(&handoff, "task_id", task_id(task));
+    json_set_num(&handoff, "generation", json_num(task, "handoffs"));
+    json_set_num(&handoff, "tokens_used", json_num(pass->transcript.standing, "tokens"));
+    json_set_str(&handoff, "summary", "");
+    for (const char *const *key =
+             ARGV("next_steps", "key_learnings", "files_modified", "files_read", "tried");
+         *key; key++)
+        json_set(&handoff, *key, jv_array());
+    json_set_time(&handoff, "timestamp", time_now());
+    json_set_num(&handoff, "round", json_num(task, "round"));
+    json_set_num(&handoff, "entries", pass->transcript.length);
+    json_set_str(&handoff, "phase", json_str(task, "phase"));
+    json_set_str(&handoff, "request", request);
+    json_set_str(&handoff, "plan", plan);
+    return handoff;
+}
+
+/* The handoff for the transcript as it is, which is written unless that has been done. */
+static jv make_handoff(Pass *pass, GError **error)
+{
+    auto_jv last = handoff_read(pass), handoff = new_handoff(pass);
+    bool same_generation = json_has(last, "entries") &&
+                           json_int(last, "generation") == json_int(handoff, "generation");
+    if (same_generation && pass->transcript.length &&
+        json_int(last, "entries") == pass->transcript.length)
+        return jv_copy(last);
+    auto_jv notes = ask_for_notes(pass, error);
+    if (!json_ok(notes) || !add_change(pass, &handoff, error) || !pulse(true, error))
+        return jv_invalid();
+    add_notes(pass, &handoff, last, notes);
+    add_history(pass, &handoff, last, json_has(notes, ""));
+    bool moved = pass->transcript.novel || !json_is(last, "diff", json_str(handoff, "diff"));
+    json_set_num(&handoff, "stalls", moved ? 0 : json_num(last, "stalls") + !same_generation);
+
+    g_autofree char *path = project_workspace(pass->project, *pass->task, "handoff.yaml");
+    g_autofree char *text = yaml_write(handoff);
+    return file_write(path, text, -1, error) ? jv_copy(handoff) : jv_invalid();
+}
+
+char *handoff_by_hand(const Project *project, jv task, GError **error)
+{
+    auto_jv record = jv_copy(task), handoff = jv_invalid();
+    g_auto(Pass) pass = {0};
+    if (!pass_begin(&pass, project, &record, error) ||
+        !json_assign(&handoff, make_handoff(&pass, error)))
+        return NULL;
+    return yaml_write(handoff);
+}
+
+static bool wants(jv task)
+{
+    return json_bool(task, "handoff_due") && !states[task_state(task)].finished;
+}
+
+static bool work(const Project *project, jv *task, jv *born, GError **error)
+{
+    g_auto(Pass) pass = {0};
+    auto_jv news = JV_OBJECT(jv_string("phase"), jv_string("handoff")), handoff = jv_invalid();
+    pulse_report(news);
+    if (!pass_begin(&pass, project, task, error))
+        return false;
+    json_del(task, "handoff_due");
+    gint64 made =
+        json_int(*task, "handoffs") - json_int(pass.transcript.standing, "before.handoffs");
+    if (made >= pass_setting(&pass, "workers.max_handoffs"))
+        return fail(error,
+                    "not finished within %d handoffs (split the request, give the model a larger "
+                    "window, or raise workers.max_handoffs)",
+                    (int)made);
+    if (!json_assign(&handoff, make_handoff(&pass, error)))
+        return false;
+    json_add(task, "handoffs", 1);
+    event_log(project, EVENT_INFO, *task, "handoff", "handoff %d, at %d tokens",
+              (int)json_int(*task, "handoffs"), (int)json_int(handoff, "tokens_used"));
+    return json_int(handoff, "stalls") < MOST_STALLS ||
+           fail(error,
+                "%d handoffs in a row changed nothing and read nothing new (give the model a "
+                "larger window, or split the request)",
+                MOST_STALLS);
+}
+
+const Stage handoff_stage = {.wants = wants, .work = work};

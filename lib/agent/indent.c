@@ -1,0 +1,157 @@
+/* Indentation: text that a model typed, moved to the depth and the style that a file has. */
+#include "agent/indent.h"
+
+#include <string.h>
+
+enum { USUAL_STEP = 4, WIDEST_STEP = 8 };
+
+typedef struct {
+    bool tabs, spaces;
+    int step; /* in spaces */
+} Style;
+
+static size_t indent_of(const char *line)
+{
+    return strspn(line, " \t");
+}
+
+static bool is_blank(const char *line)
+{
+    return strchr("\n", line[strspn(line, " \t\r")]);
+}
+
+static int width_of(const char *line, int step)
+{
+    int width = 0;
+    for (; *line == ' ' || *line == '\t'; line++)
+        width += *line == '\t' ? step : 1;
+    return width;
+}
+
+static int common_divisor(int a, int b)
+{
+    return b ? common_divisor(b, a % b) : a;
+}
+
+/* An odd depth is alignment, as in a block comment, and says nothing of the style. */
+static Style style_of(const char *text)
+{
+    Style style = {0};
+    for (const char *line = text; line; line = strchr(line, '\n'), line += line != NULL) {
+        int spaces = (int)strspn(line, " ");
+        if (is_blank(line))
+            continue;
+        style.tabs |= *line == '\t';
+        if (spaces && spaces % 2 == 0)
+            style.step = common_divisor(style.step, spaces);
+    }
+    style.spaces = style.step;
+    if (!style.step || style.step >= WIDEST_STEP)
+        style.step = USUAL_STEP;
+    return style;
+}
+
+static void append_at(GString *text, const char *line, int width, bool tabs, int step)
+{
+    for (; tabs && width >= step; width -= step)
+        g_string_append_c(text, '\t');
+    g_string_append_printf(text, "%*s%s", MAX(width, 0), "", line + indent_of(line));
+}
+
+char *indent_restyle(const char *typed, const char *file)
+{
+    Style ours = style_of(typed), theirs = style_of(file);
+    if (ours.tabs == ours.spaces || theirs.tabs == theirs.spaces || ours.tabs == theirs.tabs)
+        return g_strdup(typed);
+    int step = ours.spaces ? ours.step : theirs.step;
+    g_auto(GStrv) lines = g_strsplit(typed, "\n", -1);
+    GString *text = g_string_new(NULL);
+    for (char **line = lines; *line; line++) {
+        append_at(text, *line, width_of(*line, step), theirs.tabs, step);
+        g_string_append(text, line[1] ? "\n" : "");
+    }
+    return g_string_free(text, false);
+}
+
+/* What the matched lines say about how the model's depths map to the file's. */
+typedef struct {
+    char **old, **real;
+    bool tabs; /* the file's lines have them */
+    int step;  /* the columns that a tab stands for */
+    double scale;
+} Guide;
+
+static Guide guide_of(const char *new, char **old, char **real)
+{
+    Guide guide = {old, real, .step = style_of(new).step, .scale = 1};
+    for (int i = 0; old[i]; i++) {
+        int tabs = (int)(strspn(real[i], "\t") + strspn(old[i], "\t"));
+        int spaces = (int)(strspn(real[i], " ") + strspn(old[i], " "));
+        guide.tabs |= *real[i] == '\t';
+        if (tabs && spaces && spaces % tabs == 0)
+            guide.step = spaces / tabs;
+    }
+    /* Some servers trim a value, and so its first line is no guide if others are as they are. */
+    if (!indent_of(old[0]) && old[1] &&
+        width_of(old[1], guide.step) == width_of(real[1], guide.step))
+        guide.old++, guide.real++;
+    for (int i = 1; guide.old[i]; i++) {
+        int typed = width_of(guide.old[i], guide.step) - width_of(guide.old[0], guide.step);
+        int actual = width_of(guide.real[i], guide.step) - width_of(guide.real[0], guide.step);
+        if (typed)
+            guide.scale = (double)actual / typed;
+    }
+    return guide;
+}
+
+/* Whether lines that the model put at one depth are at one depth, and deeper ones deeper. */
+static bool guide_holds(const Guide *guide)
+{
+    for (int i = 0; guide->old[i]; i++) {
+        for (int j = 0; j < i; j++) {
+            int typed = width_of(guide->old[i], guide->step) - width_of(guide->old[j], guide->step);
+            int actual =
+                width_of(guide->real[i], guide->step) - width_of(guide->real[j], guide->step);
+            if ((typed > 0) != (actual > 0) || (typed < 0) != (actual < 0))
+                return false;
+        }
+    }
+    return true;
+}
+
+static void append_guided(GString *text, const char *line, const Guide *guide)
+{
+    int width = width_of(line, guide->step), nearest = 0, gap = G_MAXINT;
+    for (int i = 0; guide->old[i]; i++) {
+        if (g_str_equal(line, guide->old[i])) {
+            g_string_append(text, guide->real[i]);
+            return;
+        }
+        int distance = width - width_of(guide->old[i], guide->step);
+        if (ABS(distance) < ABS(gap))
+            nearest = i, gap = distance;
+    }
+    const char *real = guide->real[nearest];
+    if (gap == 0)
+        g_string_append_printf(text, "%.*s%s", (int)indent_of(real), real, line + indent_of(line));
+    else
+        append_at(text, line, width_of(real, guide->step) + (int)(gap * guide->scale), guide->tabs,
+                  guide->step);
+}
+
+char *indent_follow(const char *new, char **old, char **real)
+{
+    Guide guide = guide_of(new, old, real);
+    if (!guide_holds(&guide))
+        return NULL;
+    Guide first = {(char *[]){old[0], NULL}, real, guide.tabs, guide.step, 1};
+    g_auto(GStrv) lines = g_strsplit(new, "\n", -1);
+    GString *text = g_string_new(NULL);
+    for (char **line = lines; *line; line++) {
+        bool trimmed = line == lines && guide.old != old && !indent_of(*line);
+        if (!is_blank(*line))
+            append_guided(text, *line, trimmed ? &first : &guide);
+        g_string_append(text, line[1] ? "\n" : "");
+    }
+    return g_string_free(text, false);
+}

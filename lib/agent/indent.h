@@ -1,0 +1,13 @@
+/* Indentation: text that a model typed, moved to the depth and the style that a file has. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* `typed` with tabs for its spaces, or the other way round, if it is wholly in the one style and
+ * `file` is wholly in the other. */
+char *indent_restyle(const char *typed, const char *file);
+
+/* The model typed the lines `old` for the file's lines `real`; none is blank. Gives `new` as it
+ * would have been typed had `old` been exact, or NULL if no rule leads from `old` to `real`. */
+char *indent_follow(const char *new, char **old, char **real);

@@ -1,0 +1,229 @@
+/* Work with a model that is too small for tools. Every sample has the same prompt, so the server
+ * reads it once, and the same clean tree. */
+#include "agent/plain.h"
+
+#include "agent/briefing.h"
+#include "agent/pointers.h"
+#include "agent/progress.h"
+#include "agent/prompt.h"
+#include "agent/splice.h"
+#include "base/pulse.h"
+#include "base/text.h"
+#include "task/event.h"
+#include "verify/paths.h"
+#include "verify/verdict.h"
+
+#include <string.h>
+
+/* Such a model reads slowly, and loses its way in a long prompt. */
+enum { FILES_PARTS = 4, FAILING_BYTES = 900, MOST_FILES = 3, SPARE_TOKENS = 400 };
+#define FILES_BYTES (6 * KIB)
+
+/* What the model may rewrite. Tests that fail are there to be passed, and so are not among it. */
+static jv targets_of(jv files, jv values)
+{
+    jv targets = jv_array(), shown = json_peek(files, "shown");
+    json_each(shown, file)
+        if (!json_bool(file, "test") || json_bool(values, "untested"))
+            json_append(&targets, "", jv_copy(file));
+    return targets;
+}
+
+/* Whether the request seems to want a file that is not there yet. */
+static bool wants_new_file(Pass *pass, jv values)
+{
+    g_auto(GStrv) paths = repo_list(pass->repo, pass->tree->commit, NULL);
+    g_autoptr(Pointers) named = pointers_new(paths ?: (char *[]){NULL});
+    pointers_scan(named, json_str(values, "request"), false);
+    return json_len(pointers_missing(named), "") || json_bool(values, "untested");
+}
+
+static char *grammar_of(const Pass *pass, jv targets, const char *fence, bool any_path)
+{
+    auto_jv values = JV_OBJECT(jv_string("fence"), jv_string(fence)), choices = jv_array();
+    json_each(targets, target) {
+        g_autofree char *literal = json_dump(json_peek(target, "label"));
+        json_append(&choices, "", jv_string(literal));
+    }
+    if (any_path)
+        json_append(&choices, "", jv_string("any"));
+    g_autofree char *paths = json_join(choices, "", " | ");
+    json_set_str(&values, "paths", paths);
+    json_set_num(&values, "more", MIN(json_len(choices, ""), MOST_FILES) - 1);
+    json_set_num(&values, "ticks", (double)strlen(fence) - 1);
+    return prompt_fill(pass->prompts, "plain.gbnf", values);
+}
+
+static void name_targets(jv *values, jv targets)
+{
+    auto_jv labels = jv_array();
+    json_each(targets, target)
+        json_append(&labels, "", jv_string(json_str(target, "label")));
+    g_autofree char *names = json_join(labels, "", " or ");
+    json_set_str(values, "targets", names);
+}
+
+static bool open_sampling(Pass *pass, GError **error)
+{
+    auto_jv values = briefing_gather(pass, error), files = jv_invalid(), entry = jv_object();
+    if (!json_ok(values))
+        return false;
+    g_autofree char *failing = g_strdup(json_str(values, "failing"));
+    g_autofree char *pointers =
+        g_strjoin("\n", json_str(values, "request"), json_str(values, "scope"),
+                  json_str(values, "feedback"), failing, json_str(values, "test"), NULL);
+    size_t limit = pass_share(pass, FILES_PARTS, FILES_BYTES);
+    if (!json_assign(&files, briefing_files(pass, pointers, limit, true, error)))
+        return false;
+    auto_jv targets = targets_of(files, values);
+    bool any_path = !json_len(targets, "") || wants_new_file(pass, values);
+    g_autofree char *grammar = grammar_of(pass, targets, json_str(files, "fence"), any_path);
+    g_autofree char *brief = text_clip(failing, strlen(failing), FAILING_BYTES);
+    json_set_str(&values, "failing", *json_str(values, "feedback") ? "" : brief);
+    json_set_str(&values, "files", json_str(files, "text"));
+    name_targets(&values, targets);
+
+    g_autofree char *system = prompt_fill(pass->prompts, "plain-system.md", values);
+    g_autofree char *question = prompt_fill(pass->prompts, "plain.md", values);
+    json_set(&entry, "messages",
+             JV_ARRAY(message_new("system", system), message_new("user", question)));
+    json_set_str(&entry, "set.phase", pass->phase);
+    json_set_num(&entry, "set.samples", 0);
+    json_set_str(&entry, "set.sampling.from", pass->tree->commit);
+    json_set_str(&entry, "set.sampling.grammar", grammar);
+    json_set(&entry, "set.sampling.targets", jv_copy(targets));
+    json_set_bool(&entry, "set.sampling.any_path", any_path);
+    json_set_num(&entry, "set.sampling.max_tokens",
+                 any_path ? 0 : SPARE_TOKENS + (double)strlen(json_str(files, "text")) / 2);
+    return pass_log(pass, "begin", entry, error);
+}
+
+/* A label as a model with no grammar may dress it: "### `calc.py`:". */
+static char *label_of(const char *line)
+{
+    g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(line), "`*#", ' '));
+    if (g_str_has_suffix(bare, ":"))
+        bare[strlen(bare) - 1] = '\0';
+    return g_strdup(g_strstrip(bare));
+}
+
+static jv target_for(jv sampling, const char *label)
+{
+    jv targets = json_peek(sampling, "targets");
+    json_each(targets, target)
+        if (json_is(target, "label", label))
+            return jv_copy(target);
+    if (json_bool(sampling, "any_path") && *label && !strpbrk(label, " :"))
+        return JV_OBJECT(jv_string("path"), jv_string(label));
+    bool names_file = !strchr(label, ' ') && strchr(label, '.');
+    return jv_copy(json_len(targets, "") == 1 && !names_file ? json_peek_item(targets, 0)
+                                                             : jv_null());
+}
+
+static bool apply_block(Pass *pass, jv target, GString *block, GError **error)
+{
+    g_auto(Source) source = {0};
+    if (!source_load(&source, pass->tree->path, json_str(target, "path"), error))
+        return false;
+    if (source.exists && !json_has(target, "label"))
+        return fail(error, "it would replace %s, which was not shown as its to change",
+                    source.path);
+    int last = (int)json_int(target, "last");
+    /* A block always ends in a newline, and so says nothing of the file's last one. */
+    if (last == G_MAXINT && block->len && source.text->len &&
+        !g_str_has_suffix(source.text->str, "\n"))
+        g_string_truncate(block, block->len - 1);
+    g_autoptr(GString) text =
+        splice_lines(&source, (int)json_int(target, "first"), last, block->str, error);
+    return text && source_save(&source, pass->tree->path, text, error);
+}
+
+/* Of two blocks for one file the first counts, since the lines of the second would be others. */
+static bool apply_blocks(Pass *pass, const char *reply, GError **error)
+{
+    g_auto(GStrv) lines = g_strsplit(reply, "\n", -1);
+    auto_jv written = jv_array();
+    const char *before = "";
+    for (char **line = lines; *line; line++) {
+        size_t fence = strspn(*line, "`");
+        if (fence < strlen("```")) {
+            before = **line ? *line : before;
+            continue;
+        }
+        g_autoptr(GString) block = g_string_new(NULL);
+        while (*++line && strspn(*line, "`") < fence)
+            g_string_append_printf(block, "%s\n", *line);
+        if (!*line)
+            return fail(error, "a block has no end");
+        g_autofree char *label = label_of(before);
+        auto_jv target = target_for(json_peek(pass->transcript.standing, "sampling"), label);
+        if (!json_has(target, "") || json_lists(written, "", json_str(target, "path")))
+            continue;
+        json_append(&written, "", jv_string(json_str(target, "path")));
+        pass->unsaved = true;
+        if (!apply_block(pass, target, block, error))
+            return false;
+    }
+    return json_len(written, "") || fail(error, "the reply has no file that may be changed");
+}
+
+/* What is wrong with a sample; "" if it will do. */
+static char *try_reply(Pass *pass, const Reply *reply, GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    if (reply->end != REPLY_WHOLE)
+        return g_strdup(reply->end == REPLY_OVERFLOW ? "the prompt does not fit the window"
+                                                     : "the reply did not come to an end");
+    if (!apply_blocks(pass, reply->content, &fault))
+        return g_strdup(fault->message);
+    g_autofree char *commit = tree_snapshot(pass->tree, "Snapshot", error);
+    if (commit && g_str_equal(commit, pass->tree->commit))
+        return g_strdup("the reply changes nothing");
+    g_auto(Verdict) verdict = {0};
+    if (!commit || !verdict_judge(pass->repo, *pass->task, commit, &verdict, error))
+        return NULL;
+    return g_strdup(verdict.kind == VERDICT_FAILED ? verdict.reason : "");
+}
+
+static bool take_sample(Pass *pass, GError **error)
+{
+    auto_jv sampling = jv_copy(json_peek(pass->transcript.standing, "sampling"));
+    int number = (int)json_int(pass->transcript.standing, "samples") + 1;
+    Chat chat = {pass->phase, pass->transcript.messages, .grammar = json_str(sampling, "grammar"),
+                 .seed = pass_seed(pass), .max_tokens = (int)json_int(sampling, "max_tokens")};
+    g_auto(Reply) reply = {0};
+    if (!model_chat(pass->model, pass->task, &chat, &reply, error))
+        return false;
+    g_autofree char *fault = try_reply(pass, &reply, error);
+    if (!fault || (*fault && !pass_reset(pass, json_str(sampling, "from"), error)))
+        return false;
+    event_log(pass->project, EVENT_INFO, *pass->task, "sample", "sample %d: %s", number,
+              *fault ? fault : "good");
+    auto_jv entry = JV_OBJECT(jv_string("text"), jv_string(reply.content));
+    json_set_str(&entry, "fault", fault);
+    json_set_num(&entry, "set.samples", number - !*fault);
+    if (!pass_log(pass, "sample", entry, error))
+        return false;
+    g_autofree char *limit = progress_limit(pass);
+    if (*fault && (limit || reply.end == REPLY_OVERFLOW ||
+                   number >= pass_setting(pass, "agent.max_samples"))) {
+        pass->hopeless = true;
+        pass_give_up(pass, "none of %d samples would do (try a larger model); the last: %s", number,
+                     fault);
+    }
+    return *fault || pass_finish(pass, "", error);
+}
+
+bool plain_work(Pass *pass, GError **error)
+{
+    const Transcript *transcript = &pass->transcript;
+    bool open = json_len(transcript->messages, "") && !json_len(transcript->tools, "") &&
+                json_is(transcript->standing, "phase", pass->phase);
+    if (!(open ? pass_reset(pass, json_str(transcript->standing, "sampling.from"), error)
+               : open_sampling(pass, error)))
+        return false;
+    while (!pass->over && !pass->stuck)
+        if (!pulse(true, error) || !take_sample(pass, error))
+            return false;
+    return true;
+}

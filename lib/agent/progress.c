@@ -1,0 +1,264 @@
+/* Progress: telling work that gets somewhere from work that does not, and what is done then. */
+#include "agent/progress.h"
+
+#include "agent/pointers.h"
+#include "agent/source.h"
+#include "base/text.h"
+#include "task/event.h"
+#include "verify/paths.h"
+#include "verify/verdict.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { LONGEST_PERIOD = 4, CYCLES_TO_NUDGE = 3, CYCLES_TO_STOP = 5, REASON_COLUMNS = 300 };
+
+#define TIMINGS                                                                                    \
+    "\\b\\d+(\\.\\d+)? "                                                                           \
+    "?([mnuµ]?s|secs?|seconds?)\\b|\\d+m[\\d.]+s|\\d+:\\d\\d:[\\d.]+|0x[0-9a-f]{6,}"
+
+char *progress_mark(jv call, const char *result, const char *tree)
+{
+    g_autoptr(GRegex) timings = g_regex_new(TIMINGS, 0, 0, NULL);
+    g_autofree char *steady = g_regex_replace_literal(timings, result, -1, 0, "", 0, NULL);
+    g_autofree char *arguments = json_dump(json_peek(call, "arguments"));
+    g_autofree char *all = g_strconcat(json_str(call, "name"), arguments, tree, steady, NULL);
+    return digest_of(all);
+}
+
+/* How many times the last few steps have come round. */
+static int cycles_of(jv marks)
+{
+    int count = json_len(marks, ""), most = 0;
+    for (int period = 1; period <= LONGEST_PERIOD; period++) {
+        int run = period;
+        while (run < count && json_equal(json_peek_item(marks, count - 1 - run),
+                                         json_peek_item(marks, count - 1 - run + period)))
+            run++;
+        most = MAX(most, run / period);
+    }
+    return most;
+}
+
+bool progress_check_loop(Pass *pass, GError **error)
+{
+    jv marks = pass->transcript.marks;
+    int cycles = cycles_of(marks);
+    bool idle = json_is(json_peek_item(marks, json_len(marks, "") - 1), "", "idle");
+    if (cycles >= CYCLES_TO_STOP)
+        pass_give_up(pass, idle ? "the model kept replying with no call that could be run"
+                                : "the model went round in a loop");
+    return cycles < CYCLES_TO_NUDGE || pass->stuck || idle || pass_nudge(pass, "looping", error);
+}
+
+/* What this round has added to a counter of `usage`. */
+static double spent(const Pass *pass, const char *counter)
+{
+    return json_num(json_peek(*pass->task, "usage"), counter) -
+           json_num(json_peek(pass->transcript.standing, "before.usage"), counter);
+}
+
+static double secs_spent(const Pass *pass)
+{
+    return spent(pass, "model_secs") + spent(pass, "tool_secs");
+}
+
+int progress_secs_left(const Pass *pass)
+{
+    double most = (double)pass_setting(pass, "agent.max_secs");
+    return most > 0 ? (int)CLAMP(most - secs_spent(pass), 1, G_MAXINT) : 0;
+}
+
+char *progress_limit(const Pass *pass)
+{
+    const struct {
+        const char *key, *unit;
+        double used;
+    } limits[] = {
+        {"agent.max_turns", "turns", spent(pass, "requests")},
+        {"agent.max_tokens", "tokens",
+         spent(pass, "prompt_tokens") - spent(pass, "cached_tokens") +
+             spent(pass, "completion_tokens")},
+        {"agent.max_secs", "seconds", secs_spent(pass)},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
+        double most = (double)pass_setting(pass, limits[i].key);
+        if (most > 0 && limits[i].used >= most)
+            return g_strdup_printf("not finished within %.0f %s (split the request, or raise %s)",
+                                   most, limits[i].unit, limits[i].key);
+    }
+    return NULL;
+}
+
+static void forget(const Pass *pass, const char *name)
+{
+    g_autofree char *path = project_workspace(pass->project, *pass->task, name);
+    unlink(path);
+}
+
+/* An entry that begins an attempt, with no conversation and nothing held against it. */
+static jv new_attempt(const char *lesson)
+{
+    jv entry = jv_object();
+    for (const char *const *key = ARGV("phase", "feedback", "output", "intent", "gate", "news");
+         *key; key++)
+        json_set_str(&entry, *key, "");
+    for (const char *const *key = ARGV("fruitless", "failures", "samples"); *key; key++)
+        json_set_num(&entry, *key, 0);
+    json_set_str(&entry, "lesson", lesson);
+    return JV_OBJECT(jv_string("set"), entry);
+}
+
+/* The limits count from the start of a round, and the branch keeps what earlier ones did. */
+static bool begin_round(Pass *pass, GError **error)
+{
+    jv task = *pass->task;
+    auto_jv entry = new_attempt("");
+    json_set_num(&entry, "set.round", json_num(task, "round"));
+    json_set_num(&entry, "set.tries", 0);
+    json_set_num(&entry, "set.restarts", 0);
+    json_set_str(&entry, "set.base", json_str(task, "base"));
+    json_set_str(&entry, "set.origin", json_str(task, "head"));
+    if (json_int(task, "round")) {
+        json_set(&entry, "set.before.usage", jv_copy(json_peek(task, "usage")));
+        json_set_num(&entry, "set.before.handoffs", json_num(task, "handoffs"));
+        json_set_num(&entry, "set.attempts", json_num(task, "attempts"));
+    }
+    return pass_log(pass, "restart", entry, error);
+}
+
+/* Counts the verdicts since the number of failing tests last fell. */
+static void note_feedback(Pass *pass, jv *entry)
+{
+    jv task = *pass->task, standing = pass->transcript.standing;
+    gint64 verdicts = MAX(json_int(task, "attempts") - json_int(standing, "attempts"), 0);
+    gint64 failures = json_len(task, "verdict.tests.failing"),
+           fewest = json_int(standing, "failures");
+    bool better = failures && failures < fewest;
+    json_set_num(entry, "set.fruitless",
+                 (double)(better ? 0 : json_int(standing, "fruitless") + verdicts));
+    json_set_num(entry, "set.failures", (double)(better || !fewest ? failures : fewest));
+    json_set_num(entry, "set.attempts", json_num(task, "attempts"));
+    json_set_str(entry, "set.feedback", json_str(task, "feedback"));
+    json_set_str(entry, "set.phase", "");
+    json_del(pass->task, "feedback");
+}
+
+bool progress_take_stock(Pass *pass, GError **error)
+{
+    jv *task = pass->task, *standing = &pass->transcript.standing;
+    if ((!json_has(*standing, "round") ||
+         json_int(*standing, "round") != json_int(*task, "round")) &&
+        !begin_round(pass, error))
+        return false;
+    auto_jv entry = jv_object();
+    /* The branch has taken in the target, and a restart must not undo that. */
+    if (!json_is(*standing, "base", json_str(*task, "base"))) {
+        json_set_str(&entry, "set.base", json_str(*task, "base"));
+        json_set_str(&entry, "set.origin", json_str(*task, "head"));
+    }
+    if (json_has(*task, "feedback"))
+        note_feedback(pass, &entry);
+    if (json_len(entry, "") && !pass_log(pass, "note", entry, error))
+        return false;
+
+    gint64 fruitless = json_int(*standing, "fruitless");
+    if (fruitless && fruitless >= pass_setting(pass, "agent.max_attempts")) {
+        g_autofree char *last = text_line(json_str(*standing, "feedback"), REASON_COLUMNS);
+        pass_give_up(pass, "the change failed %d times with no progress, the last time with: %s",
+                     (int)fruitless, last);
+    }
+    return true;
+}
+
+static bool keep_attempt(Pass *pass, int number, GError **error)
+{
+    const char *origin = json_str(pass->transcript.standing, "origin");
+    g_autofree char *name = g_strdup_printf("attempt-%d.diff", number);
+    g_autofree char *path = project_workspace(pass->project, *pass->task, name);
+    g_autofree char *diff = repo_diff_text(pass->repo, origin, pass->tree->commit, MIB, error);
+    return diff && (!*diff || file_write(path, diff, -1, error));
+}
+
+bool progress_start_over(Pass *pass, GError **error)
+{
+    g_autofree char *reason = g_steal_pointer(&pass->stuck);
+    jv standing = pass->transcript.standing;
+    int tries = (int)json_int(standing, "tries") + 1,
+        restarts = (int)json_int(standing, "restarts");
+    bool again = !pass->hopeless && restarts < pass_setting(pass, "agent.max_restarts");
+    pass->hopeless = false;
+    g_autofree char *limit = progress_limit(pass);
+    if (limit) {
+        task_fail(pass->task, "%s", limit);
+        return pass->over = true;
+    }
+    if (!again && !(pass->model && model_escalate(pass->model, pass->task))) {
+        tries > 1 ? task_fail(pass->task, "gave up after %d fresh starts: %s", tries, reason)
+                  : task_fail(pass->task, "%s", reason);
+        return pass->over = true;
+    }
+    event_log(pass->project, EVENT_WARN, *pass->task, "restart", "starting again %s, because %s",
+              again ? "clean" : "with a larger model", reason);
+    auto_jv entry = new_attempt(reason);
+    json_set_num(&entry, "set.tries", tries);
+    json_set_num(&entry, "set.restarts", again ? restarts + 1 : 0);
+    json_del(pass->task, "verdict");
+    json_del(pass->task, "summary");
+    forget(pass, "handoff.yaml");
+    return pass_checkpoint(pass, error) && keep_attempt(pass, tries, error) &&
+           pass_reset(pass, json_str(standing, "origin"), error) &&
+           pass_log(pass, "restart", entry, error);
+}
+
+/* The paths in which the tree differs from where this attempt began, and in `commit`, the tree. */
+static jv changed_paths(Pass *pass, char **commit, GError **error)
+{
+    const char *origin = json_str(pass->transcript.standing, "origin");
+    *commit = tree_snapshot(pass->tree, "Snapshot", error);
+    return *commit ? pass_changed(pass, origin, *commit, error) : jv_invalid();
+}
+
+bool progress_is_proved(Pass *pass, bool *proved, char **reason, GError **error)
+{
+    *proved = false;
+    /* What came back after it had passed, came back for something that the tests cannot see. */
+    if (pass_is_planning(pass) || json_bool(*pass->task, "verdict.passed"))
+        return true;
+    g_autofree char *commit = NULL;
+    auto_jv changed = changed_paths(pass, &commit, error);
+    if (!json_ok(changed))
+        return false;
+    bool provable = !json_bool(pass->transcript.standing, "all_passed");
+    json_each(changed, path)
+        provable |= path_is(json_str(path, ""), PATH_TEST);
+    if (!provable || !json_len(changed, ""))
+        return true;
+
+    g_auto(Verdict) verdict = {0};
+    if (!verdict_judge(pass->repo, *pass->task, commit, &verdict, error))
+        return false;
+    *proved = verdict.kind == VERDICT_PASSED && verdict.proved && !verdict.failures;
+    if (reason && verdict.kind == VERDICT_FAILED)
+        *reason = g_strdup(verdict.reason);
+    return true;
+}
+
+bool progress_is_complete(Pass *pass, bool *complete, GError **error)
+{
+    g_autofree char *commit = NULL;
+    auto_jv changed = changed_paths(pass, &commit, error);
+    g_auto(GStrv) paths = json_ok(changed) ? repo_list(pass->repo, commit, error) : NULL;
+    if (!paths)
+        return false;
+    g_autofree char *request = task_request(*pass->task), *plan = pass_plan(pass);
+    g_autoptr(Pointers) named = pointers_new(paths);
+    pointers_scan(named, request, false);
+    pointers_scan(named, plan, false);
+    *complete = !json_len(pointers_missing(named), "");
+    json_each(pointers_found(named), file) {
+        const char *path = json_str(file, "path");
+        *complete &= json_lists(changed, "", path) || pass_is_test(pass, path);
+    }
+    return true;
+}

@@ -1,0 +1,119 @@
+/* Prompts: the files of share/prompts, or the user's own in .overseer/prompts. */
+#include "agent/prompt.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <string.h>
+
+static bool load_text(jv *prompts, const Project *project, const char *path, const char *name,
+                      GError **error)
+{
+    g_autoptr(GString) bytes = file_read(path, MIB, error);
+    g_autofree char *text =
+        bytes ? text_decode(bytes, project_relative(project, path), error) : NULL;
+    if (text)
+        json_set_member(prompts, name, jv_string(g_strchomp(text)));
+    return text;
+}
+
+static bool load_table(jv *prompts, const Project *project, const char *path, const char *name,
+                       GError **error)
+{
+    g_auto(Origin) origin = {.name = project_relative(project, path)};
+    auto_jv table = yaml_read_file(path, &origin, error);
+    if (!json_ok(table))
+        return false;
+    if (json_has(table, "") && json_kind(table, "") != JV_KIND_OBJECT)
+        return fail(error, "%s: expected keys and their values", origin.name);
+    json_each_member(table, key, value) {
+        g_autofree char *place =
+            g_strconcat(g_str_equal(name, "tools.yaml") ? "tools." : "", key, NULL);
+        json_set(prompts, place, jv_copy(value));
+    }
+    return true;
+}
+
+jv prompts_load(const Project *project, GError **error)
+{
+    g_autofree char *ours = path_of_shared("prompts"), *theirs = project_path(project, "prompts");
+    g_auto(GStrv) names = folder_list(ours);
+    auto_jv prompts = jv_object();
+    g_autoptr(GError) cause = NULL;
+    if (!*names)
+        fail(&cause, "there are no prompts in '%s' (install Overseer again)", ours);
+    for (char **name = names; *name && !cause; name++) {
+        g_autofree char *path = g_build_filename(ours, *name, NULL);
+        g_autofree char *own = g_build_filename(theirs, *name, NULL);
+        __auto_type load = g_str_has_suffix(*name, ".yaml") ? load_table : load_text;
+        if (load(&prompts, project, path, *name, &cause) && file_exists(own))
+            load(&prompts, project, own, *name, &cause);
+    }
+    if (!cause)
+        return jv_copy(prompts);
+    fail_as(error, OV_LATER, "%s", cause->message);
+    return jv_invalid();
+}
+
+/* False if a value that the paragraph needs is empty. */
+static bool append_paragraph(GString *text, const char *p, jv values)
+{
+    for (const char *open; (open = strstr(p, "{{"));) {
+        bool silent = open[2] == '?';
+        const char *name = open + 2 + silent, *close = name + strspn(name, G_CSET_a_2_z "_");
+        g_autofree char *key = g_strndup(name, close - name);
+        jv value = json_peek_member(values, key);
+        if (!g_str_has_prefix(close, "}}") || !json_has(value, "")) {
+            g_string_append_len(text, p, open + 1 - p);
+            p = open + 1;
+            continue;
+        }
+        g_autofree char *shown = g_strchomp(json_to_text(value));
+        if (!*shown || jv_get_kind(value) == JV_KIND_FALSE)
+            return false;
+        g_string_append(g_string_append_len(text, p, open - p), silent ? "" : shown);
+        p = close + 2;
+    }
+    g_string_append(text, p);
+    return true;
+}
+
+char *prompt_fill(jv prompts, const char *name, jv values)
+{
+    g_auto(GStrv) paragraphs =
+        g_strsplit(json_str(json_peek_member(prompts, name), ""), "\n\n", -1);
+    GString *text = g_string_new(NULL);
+    for (char **paragraph = paragraphs; *paragraph; paragraph++) {
+        size_t before = text->len;
+        if (!append_paragraph(g_string_append(text, before ? "\n\n" : ""), *paragraph, values))
+            g_string_truncate(text, before);
+    }
+    return g_string_free(text, false);
+}
+
+char *prompt_with(jv prompts, const char *name, const char *key, const char *value)
+{
+    auto_jv values = JV_OBJECT(jv_string(key), jv_string(value));
+    return prompt_fill(prompts, name, values);
+}
+
+jv prompt_tool(jv prompts, const char *name)
+{
+    jv typed = json_peek(json_peek(prompts, "tools"), name), tool = jv_object();
+    jv parameters = json_peek(typed, "parameters"), properties = jv_object(), required = jv_array();
+    json_each_member(parameters, key, parameter) {
+        jv schema = JV_OBJECT(jv_string("type"), jv_string("string"));
+        json_update(&schema, parameter);
+        json_del(&schema, "optional");
+        json_set_member(&properties, key, schema);
+        if (!json_bool(parameter, "optional"))
+            json_append(&required, "", jv_string(key));
+    }
+    json_set_str(&tool, "type", "function");
+    json_set_str(&tool, "function.name", name);
+    json_set_str(&tool, "function.description", json_str(typed, "description"));
+    json_set_str(&tool, "function.parameters.type", "object");
+    json_set(&tool, "function.parameters.properties", properties);
+    json_set(&tool, "function.parameters.required", required);
+    return tool;
+}

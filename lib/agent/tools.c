@@ -1,0 +1,258 @@
+/* The model's tools: the list that it is offered, and the one way in which every call is run. */
+#include "agent/tools.h"
+
+#include "agent/progress.h"
+#include "agent/prompt.h"
+#include "base/file.h"
+#include "base/pulse.h"
+#include "base/text.h"
+#include "mcp/catalogue.h"
+#include "task/event.h"
+#include "task/gate.h"
+
+#include <string.h>
+
+/* One result may fill a sixth of the window, and those of one turn twice that. */
+enum { RESULT_PARTS = 6, LEAST_RESULT = 400, LINE_COLUMNS = 100 };
+#define MOST_RESULT (16 * KIB)
+
+bool call_intend(Call *call, const char *effect, GError **error)
+{
+    auto_jv entry = jv_object();
+    json_set_str(&entry, "set.intent", effect);
+    return pass_log(call->pass, "note", entry, error);
+}
+
+const char *call_intended(const Call *call)
+{
+    return json_str(call->pass->transcript.standing, "intent");
+}
+
+static bool say(Call *call, const char *nudge, const char *key, const char *value)
+{
+    g_autofree char *text = prompt_with(call->pass->prompts, nudge, key, value);
+    g_string_assign(call->result, text);
+    return true;
+}
+
+static bool refuse(const Call *call, const char *nudge, GError **error)
+{
+    return fail(error, "%s", json_str(call->pass->prompts, nudge));
+}
+
+/* The gate that this call opened in an earlier pass, or null. */
+static jv gate_passed(const Call *call)
+{
+    jv gates = json_peek(*call->pass->task, "gates");
+    json_each(gates, gate)
+        if (json_is(gate, "id", json_str(call->pass->transcript.standing, "gate")))
+            return gate;
+    return jv_null();
+}
+
+static bool tool_ask(Call *call, GError **error)
+{
+    Pass *pass = call->pass;
+    jv gate = gate_passed(call);
+    if (*json_str(gate, "answer"))
+        return say(call, "answered", "answer", json_str(gate, "answer"));
+    pass->over = !json_has(gate, "") &&
+                 gate_ask(pass->task, pass->project->config, json_str(call->arguments, "question"));
+    return say(call, "unanswered", "", "");
+}
+
+static bool tool_wait(Call *call, GError **error)
+{
+    Pass *pass = call->pass;
+    if (json_has(gate_passed(call), ""))
+        return say(call, "waited", "status", json_str(gate_passed(call), "status"));
+    auto_jv typed = jv_copy(call->arguments);
+    json_set_str(&typed, "message", json_str(call->arguments, "reason"));
+    return pass->over = gate_open_for_model(pass->task, pass->project->config, typed, error);
+}
+
+static bool tool_done(Call *call, GError **error)
+{
+    if (call->after_error && !pass_is_planning(call->pass))
+        return refuse(call, "not_done", error);
+    return pass_finish(call->pass, json_str(call->arguments, "summary"), error);
+}
+
+static bool tool_use(Call *call, GError **error)
+{
+    auto_jv tool = toolbox_find(call->toolbox, json_str(call->arguments, "tool"), error);
+    if (!json_ok(tool))
+        return false;
+    g_autofree char *manual = catalogue_describe(tool);
+    if (!json_has(call->arguments, "arguments") && json_len(tool, "input_schema.required")) {
+        g_string_assign(call->result, manual);
+        return true;
+    }
+    if (*call_intended(call) && !json_bool(tool, "read_only"))
+        return refuse(call, "interrupted", error);
+    auto_jv arguments = jv_object();
+    json_update(&arguments, json_peek(call->arguments, "arguments"));
+    if (!call_intend(call, "call", error))
+        return false;
+    auto_jv outcome = toolbox_call(call->toolbox, json_str(tool, "name"), arguments, error);
+    if (!json_ok(outcome))
+        return false;
+    if (json_bool(outcome, "failed"))
+        return fail(error, "%s\n\n%s", json_str(outcome, "text"), manual);
+    g_string_assign(call->result, json_str(outcome, "text"));
+    return true;
+}
+
+typedef enum { READS, EDITS, MAY_CHANGE } Effect;
+
+typedef struct {
+    const char *name;
+    const char *subject; /* the argument that says most about a call */
+    Effect effect;
+    bool (*run)(Call *call, GError **error);
+} Tool;
+
+enum { USUAL_TOOLS = 7 };
+static const Tool tools[] = {
+    {"read", "path", READS, tool_read},       {"search", "pattern", READS, tool_search},
+    {"edit", "path", EDITS, tool_edit},       {"write", "path", EDITS, tool_write},
+    {"run", "command", MAY_CHANGE, tool_run}, {"ask", "question", READS, tool_ask},
+    {"done", "summary", READS, tool_done},    {"use", "tool", MAY_CHANGE, tool_use},
+    {"wait", "type", READS, tool_wait},
+};
+
+jv tools_offered(const Pass *pass, Toolbox *toolbox, bool extras, GError **error)
+{
+    auto_jv others = extras ? toolbox_list(toolbox, error) : jv_array();
+    if (!json_ok(others))
+        return jv_invalid();
+    jv offered = jv_array();
+    for (int i = 0; i < USUAL_TOOLS; i++)
+        json_append(&offered, "", prompt_tool(pass->prompts, tools[i].name));
+    if (json_len(others, ""))
+        json_append(&offered, "", prompt_tool(pass->prompts, "use"));
+    if (extras && json_len(pass->project->config, "gates.model_may_set"))
+        json_append(&offered, "", prompt_tool(pass->prompts, "wait"));
+    return offered;
+}
+
+/* A model may call an extra tool by its own name. */
+static jv as_offered(jv asked, Toolbox *toolbox)
+{
+    auto_jv extra = json_bool(asked, "unknown")
+                        ? toolbox_find(toolbox, json_str(asked, "name"), NULL)
+                        : jv_invalid();
+    if (!json_ok(extra))
+        return jv_copy(asked);
+    jv call = JV_OBJECT(jv_string("name"), jv_string("use"));
+    json_set_str(&call, "arguments.tool", json_str(asked, "name"));
+    if (json_len(asked, "arguments"))
+        json_set(&call, "arguments.arguments", jv_copy(json_peek(asked, "arguments")));
+    return call;
+}
+
+static const Tool *tool_named(const char *name)
+{
+    static const Tool unknown = {.name = "?", .subject = "?"};
+    for (size_t i = 0; i < G_N_ELEMENTS(tools); i++)
+        if (g_str_equal(tools[i].name, name))
+            return &tools[i];
+    return &unknown;
+}
+
+static bool dispatch(const Tool *tool, Call *call, jv asked, GError **error)
+{
+    if (json_has(asked, "error") || !tool->run)
+        return fail(error, "%s",
+                    json_has(asked, "error") ? json_str(asked, "error") : "no such tool");
+    if (tool->effect == EDITS && pass_is_planning(call->pass))
+        return refuse(call, "plan_only", error);
+    call->pass->unsaved |= tool->effect != READS;
+    Time began = time_now();
+    bool done = tool->run(call, error);
+    json_add(call->pass->task, "usage.tool_secs", (double)((time_now() - began) / 1000) / 1000);
+    return done;
+}
+
+/* The id of the tree after a call that may have changed it, unless Plan has to undo that. */
+static char *tree_after(Call *call, GError **error)
+{
+    Pass *pass = call->pass;
+    g_autofree char *commit = tree_snapshot(pass->tree, "Snapshot", error);
+    if (!commit)
+        return NULL;
+    pass->unsaved = !g_str_equal(commit, pass->tree->commit);
+    if (pass->unsaved && pass_is_planning(pass)) {
+        g_string_append_printf(call->result, "\n%s", json_str(pass->prompts, "plan_undone"));
+        return pass_reset(pass, pass->tree->commit, error) ? g_strdup("") : NULL;
+    }
+    return repo_tree_id(pass->repo, commit, error);
+}
+
+static bool log_result(Call *call, const Tool *tool, jv asked, bool failed, GError **error)
+{
+    g_autofree char *tree = tool->effect == MAY_CHANGE ? tree_after(call, error) : g_strdup("");
+    if (!tree)
+        return false;
+    GString *result = call->result;
+    g_autofree char *text = text_clip(result->str, result->len, call->limit + LINE_COLUMNS);
+    g_autofree char *mark = progress_mark(asked, text, tree);
+    auto_jv entry = JV_OBJECT(jv_string("text"), jv_string(*text ? text : "[Empty.]"));
+    json_set_str(&entry, "mark", mark);
+    json_set_bool(&entry, "failed", failed);
+    json_set(&entry, "seen", jv_copy(call->seen));
+    json_set_str(&entry, "set.intent", "");
+    json_set_str(&entry, "set.gate", "");
+    if (failed || tool->effect == MAY_CHANGE) {
+        g_autofree char *what = text_line(json_str(call->arguments, tool->subject), LINE_COLUMNS);
+        g_autofree char *how = text_line(failed ? text : strrchr(text, '\n') ?: text, LINE_COLUMNS);
+        json_set_printf(&entry, "tried", "%s %s: %s", tool->name, what, how);
+    }
+    return pass_log(call->pass, "result", entry, error);
+}
+
+static void announce(const Pass *pass, jv asked, const Tool *tool)
+{
+    auto_jv news = JV_OBJECT(jv_string("tool"), jv_string(json_str(asked, "name")));
+    pulse_report(news);
+    g_autofree char *subject =
+        text_line(json_str(json_peek(asked, "arguments"), tool->subject), LINE_COLUMNS);
+    event_log(pass->project, EVENT_INFO, *pass->task, "tool", "%s %s", json_str(asked, "name"),
+              subject);
+}
+
+static bool run_call(Call *call, jv asked, bool *changed, GError **error)
+{
+    const Tool *tool = tool_named(json_str(asked, "name"));
+    announce(call->pass, asked, tool);
+    g_autoptr(GError) cause = NULL;
+    bool failed = !dispatch(tool, call, asked, &cause);
+    if (failed && error_code(cause) != OV_FAILED)
+        return fail_as(error, error_code(cause), "%s", cause->message);
+    if (failed)
+        g_string_printf(call->result, "Error: %s", cause->message);
+    call->after_error |= failed;
+    *changed |= !failed && tool->effect != READS;
+    return call->pass->over || log_result(call, tool, asked, failed, error);
+}
+
+bool tools_run(Pass *pass, Toolbox *toolbox, bool *changed, GError **error)
+{
+    size_t each = MAX(pass_share(pass, RESULT_PARTS, MOST_RESULT), LEAST_RESULT);
+    size_t left = pass_share(pass, RESULT_PARTS / 2, G_MAXSIZE);
+    Call call = {.pass = pass, .toolbox = toolbox};
+    while (json_len(pass->transcript.calls, "") && !pass->over) {
+        auto_jv asked = as_offered(json_peek_item(pass->transcript.calls, 0), toolbox);
+        g_autoptr(GString) result = g_string_new(NULL);
+        call.arguments = json_peek(asked, "arguments");
+        call.limit = CLAMP(left, LEAST_RESULT, each);
+        call.result = result;
+        call.seen = jv_object();
+        bool ran = run_call(&call, asked, changed, error);
+        json_clear(&call.seen);
+        if (!ran)
+            return false;
+        left -= MIN(left, result->len);
+    }
+    return true;
+}
