@@ -18,6 +18,8 @@ typedef struct {
     int max_tokens;      /* 0: the model's. Always cut to the room that the window has left */
 } Chat;
 
+jv chat_message(const char *role, const char *content);
+
 typedef enum {
     REPLY_WHOLE,    /* which may still be empty, or have no calls */
     REPLY_CUT,      /* by the token limit. The call that it was writing is not in `calls` */

@@ -24,12 +24,15 @@ typedef struct {
 
     /* The rest is for lib/model. */
     const Project *project;
-    jv settings; /* its entry under `models`, with what that leaves out taken from `llama` */
+    jv settings; /* its entry in the roster */
+    jv spares;   /* the entries to fall back on */
+    jv profile;  /* what was measured of it */
     char *url;   /* with no "/v1" */
+    char *key;   /* or NULL */
     const ServerKind *kind;
-    int in_use;            /* a lock that keeps our own server running, or -1 */
-    gint64 counted_bytes;  /* the size of the last prompt that the server counted, */
-    gint64 counted_tokens; /* and its count */
+    int in_use; /* a lock that keeps our own server running, or -1 */
+    /* The last prompt that the server counted: its weight (prompt.h), and its tokens. */
+    gint64 counted_weight, counted_tokens;
 } Model;
 
 /* The model for this phase ("plan", "implement", "debug", "handoff", "review") of this task, which
@@ -43,3 +46,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)
 /* Marks the task so that model_choose gives it a model of a higher tier than `model` from now on.
  * False if there is none. */
 bool model_escalate(const Model *model, jv *task);
+
+/* The model of one entry of the roster (roster.h), with no fallback. */
+Model *model_open(const Project *project, jv entry, GError **error);
+/* Turns `model` into the next of its spares that answers and can go on with the conversation.
+ * `error` says why it must; it is cleared if there is one. */
+bool model_fall_back(Model *model, jv task, GError **error);
+
+/* As the configuration and the profile spell them. */
+extern const char *const call_formats[], *const edit_formats[];

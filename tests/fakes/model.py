@@ -1,7 +1,10 @@
 """A scripted model server, which speaks as llama-server does (or Ollama, vLLM or LM Studio).
 
 usage: model.py --script FILE --log FILE --url-file FILE [--window 32768] [--kind llama]
-                [--port 0] [--key KEY] [--no-tools] [--slots 1]
+                [--port 0] [--key KEY] [--no-tools] [--billions 9]
+
+--no-tools is a model whose template knows no tools and that, unless --billions gives its
+parameters, is too small to use them.
 
 The script is JSON objects, one after another; each may span lines. A chat request gets the first
 that matches it and is not used up. An entry is used once for each task, so a script of three
@@ -53,7 +56,7 @@ import sys
 import threading
 import time
 
-options = {"window": "32768", "kind": "llama", "port": "0", "slots": "1"}
+options = {"window": "32768", "kind": "llama", "port": "0"}
 lock = threading.Lock()
 uses = {}
 prompts = []
@@ -184,13 +187,14 @@ def refusal(count, body):
 def describe(path, body):
     """What this kind of server says of itself at `path`, or None."""
     window = int(options["window"])
-    listed = {"id": "fake", "object": "model"}
+    size = float(options.get("billions", 1 if "no-tools" in options else 9)) * 1e9
+    listed = {"id": "fake", "object": "model", "meta": {"n_params": size}}
     pages = {
         "llama": {
             "/health": {"status": "ok"},
             "/props": {
                 "default_generation_settings": {"n_ctx": window},
-                "total_slots": int(options["slots"]),
+                "total_slots": 1,
                 "chat_template_caps": {"supports_tools": "no-tools" not in options},
             },
             "/apply-template": {"prompt": render(body)},
@@ -200,7 +204,10 @@ def describe(path, body):
             "/api/ps": {
                 "models": [{"name": "fake", "context_length": window}] * ("loaded" in options)
             },
-            "/api/show": {"capabilities": ["completion"] + ["tools"] * ("no-tools" not in options)},
+            "/api/show": {
+                "model_info": {"general.parameter_count": size},
+                "capabilities": ["completion"] + ["tools"] * ("no-tools" not in options),
+            },
             "/api/generate": {"done": True},
         },
         "vllm": {"/v1/models": {"data": [listed | {"max_model_len": window}]}},

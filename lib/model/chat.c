@@ -1,0 +1,347 @@
+/* One request to a model, tried again in the way that each fault calls for. */
+#include "model/chat.h"
+
+#include "base/file.h"
+#include "base/pulse.h"
+#include "base/text.h"
+#include "model/profile.h"
+#include "model/prompt.h"
+#include "model/ration.h"
+#include "model/reply.h"
+#include "model/server.h"
+#include "task/event.h"
+
+#include <stdlib.h>
+
+enum {
+    LEAST_ROOM = 192, /* tokens; with less, no reply is worth having */
+    OUTAGE_TRIES = 3,
+    BUSY_TRIES = 8,
+    SLIP_TRIES = 3,
+    FIRST_PAUSE_MS = 250,
+    LONGEST_PAUSE_SECS = 60,
+};
+
+typedef struct {
+    Model *model;
+    jv *task;
+    const Chat *chat;
+    Reply *reply;
+    Stream stream;
+    int asked_tokens; /* the prompt, as far as we know, and the room for its reply */
+    int outages, slips, refusals;
+    bool done;
+} Exchange;
+
+static void exchange_clear(Exchange *exchange)
+{
+    stream_clear(&exchange->stream);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Exchange, exchange_clear)
+
+static const char *complaint(const Exchange *exchange)
+{
+    return json_str(exchange->stream.fault, "message");
+}
+
+static bool end_as(Exchange *exchange, ReplyEnd end)
+{
+    reply_reset(exchange->reply, end);
+    return exchange->done = true;
+}
+
+static bool give_up(const Exchange *exchange, GError **error)
+{
+    int status = exchange->stream.status;
+    if (status > 200)
+        fail(error, "HTTP %d: %s", status, complaint(exchange));
+    else
+        fail(error, "%s", complaint(exchange));
+    return server_fail(exchange->model, status, error);
+}
+
+/* A try that itself took long has been the pause, and is not made again. */
+static bool back_off(Exchange *exchange, int tries, GError **error)
+{
+    const Stream *stream = &exchange->stream;
+    GTimeSpan pause = MAX((FIRST_PAUSE_MS * G_TIME_SPAN_MILLISECOND) << exchange->outages,
+                          stream->retry_secs * SECOND);
+    if (++exchange->outages >= tries ||
+        MAX(pause, stream->ended - stream->began) > LONGEST_PAUSE_SECS * SECOND)
+        return give_up(exchange, error);
+    return pulse_sleep(pause, error);
+}
+
+static bool mend_busy(Exchange *exchange, GError **error)
+{
+    return back_off(exchange, BUSY_TRIES, error);
+}
+
+static int stated_window(const Exchange *exchange)
+{
+    g_autoptr(GRegex) regex =
+        g_regex_new("context (?:length|size|window)\\D{1,12}(\\d{3,9})", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_regex_match(regex, complaint(exchange), 0, &match);
+    g_autofree char *digits = g_match_info_matches(match) ? g_match_info_fetch(match, 1) : NULL;
+    return json_int(exchange->stream.fault, "n_ctx") ?: digits ? strtol(digits, NULL, 10) : 0;
+}
+
+/* Either the window is smaller than we thought, or the prompt is larger. */
+static bool mend_overflow(Exchange *exchange, GError **error)
+{
+    Model *model = exchange->model;
+    int window = stated_window(exchange);
+    int counted = json_int(exchange->stream.fault, "n_prompt_tokens");
+    if (counted) {
+        auto_jv body = prompt_body(model, exchange->chat);
+        model->counted_weight = prompt_size(body).weight;
+        model->counted_tokens = counted;
+    }
+    if (window && window < model->window) {
+        model->window = window;
+        json_set_num(&model->profile, "window", window);
+        profile_save(model, NULL);
+        return true;
+    }
+    if (!window)
+        model->window = MIN(model->window, exchange->asked_tokens) * 3 / 4;
+    return end_as(exchange, REPLY_OVERFLOW);
+}
+
+static bool mend_history(Exchange *exchange, GError **error)
+{
+    return end_as(exchange, REPLY_OVERFLOW);
+}
+
+static bool mend_no_tools(Exchange *exchange, GError **error)
+{
+    if (exchange->model->calls != CALLS_NATIVE)
+        return give_up(exchange, error);
+    exchange->model->calls = CALLS_PROMPTED;
+    return true;
+}
+
+/* The model's fault, not the server's: sample again, and at last keep the server's parser out. */
+static bool mend_slip(Exchange *exchange, GError **error)
+{
+    if (++exchange->slips < SLIP_TRIES)
+        return true;
+    return exchange->model->calls == CALLS_NATIVE ? mend_no_tools(exchange, error)
+                                                  : end_as(exchange, REPLY_GARBLED);
+}
+
+static bool mend_schema(Exchange *exchange, GError **error)
+{
+    return json_len(exchange->chat->tools, "") ? end_as(exchange, REPLY_BAD_TOOLS)
+                                               : fail(error, "%s", complaint(exchange));
+}
+
+static bool mend_limit_name(Exchange *exchange, GError **error)
+{
+    if (json_has(exchange->model->settings, "limit_name"))
+        return give_up(exchange, error);
+    json_set_str(&exchange->model->settings, "limit_name", "max_completion_tokens");
+    return true;
+}
+
+static bool answers_at_all(const Exchange *exchange)
+{
+    auto_jv messages = JV_ARRAY(chat_message("user", "Hello"));
+    auto_jv body =
+        prompt_body(exchange->model, &(Chat){.messages = messages, .tools = exchange->chat->tools});
+    json_set_num(&body, "max_tokens", 1);
+    g_auto(Stream) stream = {0};
+    return stream_run(exchange->model, *exchange->task, "health", body, 0, &stream, NULL) &&
+           !json_has(stream.fault, "");
+}
+
+/* A server that refuses this history again and again, yet answers a greeting, is not away. */
+static bool mend_unknown(Exchange *exchange, GError **error)
+{
+    int status = exchange->stream.status;
+    bool refused = status == 400 || status == 413 || status == 422 || status == 500;
+    if (!refused)
+        return status / 100 == 4 && !http_status_is_passing(status)
+                   ? give_up(exchange, error)
+                   : back_off(exchange, status == 429 ? BUSY_TRIES : OUTAGE_TRIES, error);
+    if (++exchange->refusals < OUTAGE_TRIES)
+        return back_off(exchange, G_MAXINT, error);
+    if (!answers_at_all(exchange))
+        return pulse(true, error) && give_up(exchange, error);
+    return exchange->refusals == OUTAGE_TRIES || end_as(exchange, REPLY_OVERFLOW);
+}
+
+/* Each remedy ends the exchange, or fails, or has made the next try worth while. The first row
+ * that matches the error's type, code and message counts, whatever the HTTP status. */
+static const struct {
+    const char *pattern;
+    bool (*mend)(Exchange *exchange, GError **error);
+} remedies[] = {
+    {"Failed to parse tool call arguments as JSON|invalid tool call arguments", mend_history},
+    {"Failed to parse input|does not match the expected|error parsing tool call", mend_slip},
+    {"Context size has been exceeded", mend_busy}, /* a cache that other slots have filled */
+    {"exceed_context_size|context[ _](length|window)|prompt is too long", mend_overflow},
+    {"does not support tools|enable-auto-tool-choice|requires --jinja", mend_no_tools},
+    {"(parse|initialize|compile) grammar|schema conversion|generate parser", mend_schema},
+    {"Use 'max_completion_tokens'", mend_limit_name},
+    {"", mend_unknown},
+};
+
+static bool mend(Exchange *exchange, GError **error)
+{
+    jv fault = exchange->stream.fault;
+    g_autofree char *text =
+        g_strjoin(" ", json_str(fault, "type"), json_str(fault, "code"), complaint(exchange), NULL);
+    event_log(exchange->model->project, EVENT_DEBUG, *exchange->task, "model",
+              "the server answered: %s", complaint(exchange));
+    size_t row = 0;
+    while (!g_regex_match_simple(remedies[row].pattern, text, G_REGEX_CASELESS, 0))
+        row++;
+    return remedies[row].mend(exchange, error);
+}
+
+static bool charge(const Exchange *exchange, GError **error)
+{
+    const Reply *reply = exchange->reply;
+    jv prices = exchange->model->settings;
+    double cost = (reply->prompt_tokens * json_num(prices, "input_price") +
+                   reply->completion_tokens * json_num(prices, "output_price")) /
+                  1e6;
+    auto_jv usage = jv_object();
+    json_set_num(&usage, "requests", 1);
+    json_set_num(&usage, "prompt_tokens", reply->prompt_tokens);
+    json_set_num(&usage, "cached_tokens", reply->cached_tokens);
+    json_set_num(&usage, "completion_tokens", reply->completion_tokens);
+    json_set_num(&usage, "model_secs",
+                 (double)(exchange->stream.ended - exchange->stream.began) / SECOND);
+    if (cost)
+        json_set_num(&usage, "cost", cost);
+    json_each_member(usage, key, amount) {
+        g_autofree char *path = g_strconcat("usage.", key, NULL);
+        json_add(exchange->task, path, json_num(amount, ""));
+    }
+
+    g_autofree char *message = g_strdup_printf(
+        "%s: %d tokens in (%d cached), %d out, %.1fs", exchange->chat->phase, reply->prompt_tokens,
+        reply->cached_tokens, reply->completion_tokens, json_num(usage, "model_secs"));
+    auto_jv event = event_new(EVENT_DEBUG, *exchange->task, "chat", message);
+    json_set_str(&event, "phase", exchange->chat->phase);
+    json_set_str(&event, "model", exchange->model->id);
+    json_set(&event, "usage", jv_copy(usage));
+    if (!ration_charge(exchange->model->project, usage, error))
+        return false;
+    event_write(exchange->model->project, event);
+    return true;
+}
+
+/* A count below the number of words is not that of the whole prompt. */
+static bool learn_size(Exchange *exchange, PromptSize size)
+{
+    Model *model = exchange->model;
+    int counted = json_int(exchange->stream.usage, "prompt_tokens");
+    if (counted && counted >= size.words && counted * 8 >= size.weight / 4) {
+        model->counted_weight = size.weight;
+        model->counted_tokens = counted;
+        return true;
+    }
+    exchange->reply->prompt_tokens = prompt_estimate(model, size);
+    if (!counted || counted >= size.words || !model->kind->truncates)
+        return true;
+    event_log(model->project, EVENT_WARN, *exchange->task, "model",
+              "the server read only %d of about %d tokens, so its reply was dropped; give it a "
+              "larger window (for Ollama, OLLAMA_CONTEXT_LENGTH)",
+              counted, exchange->reply->prompt_tokens);
+    model->window = MIN(model->window, MAX(counted, 4 * LEAST_ROOM) * 2);
+    return end_as(exchange, REPLY_OVERFLOW);
+}
+
+/* The estimate is never off by half, and so the server is asked only past half of the window. */
+static int count_prompt(Model *model, jv body, PromptSize size)
+{
+    int estimate = prompt_estimate(model, size);
+    bool in_doubt = estimate > model->window / 2 && size.words < model->window;
+    int counted = in_doubt && model->kind->count ? model->kind->count(model, body) : 0;
+    if (!counted)
+        return estimate;
+    model->counted_weight = size.weight;
+    return model->counted_tokens = counted;
+}
+
+static bool try_once(Exchange *exchange, GError **error)
+{
+    Model *model = exchange->model;
+    const Chat *chat = exchange->chat;
+    auto_jv body = prompt_body(model, chat);
+    if (exchange->slips) {
+        g_autofree char *hint = prompt_load(model, "garbled.md");
+        prompt_add_note(&body, hint);
+        json_set_num(&body, "seed", (chat->seed + (gint64)exchange->slips) % G_MAXINT);
+    }
+    PromptSize size = prompt_size(body);
+    int prompt_tokens = count_prompt(model, body, size);
+    int wanted = chat->max_tokens ? MIN(chat->max_tokens, model->max_tokens) : model->max_tokens;
+    int max_tokens = MIN(wanted, model->window - prompt_tokens);
+    if (max_tokens < MIN(wanted, LEAST_ROOM))
+        return end_as(exchange, REPLY_OVERFLOW);
+    const char *limit_name = json_str(model->settings, "limit_name");
+    json_set_num(&body, *limit_name ? limit_name : "max_tokens", max_tokens);
+    exchange->asked_tokens = prompt_tokens + max_tokens;
+
+    auto_fd slot = ration_take_slot(model, error);
+    if (slot < 0 || !ration_allows(model->project, model->settings, error) ||
+        !stream_run(model, *exchange->task, chat->phase, body, prompt_tokens, &exchange->stream,
+                    error))
+        return false;
+    if (json_has(exchange->stream.fault, "")) {
+        fd_close(&slot);
+        return mend(exchange, error);
+    }
+    reply_read(exchange->reply, &exchange->stream, chat, max_tokens, prompt_tokens);
+    exchange->done = true;
+    return charge(exchange, error) && learn_size(exchange, size);
+}
+
+bool model_chat(Model *model, jv *task, const Chat *chat, Reply *reply, GError **error)
+{
+    reply_reset(reply, REPLY_WHOLE);
+    g_autoptr(GError) cause = NULL;
+    do {
+        g_auto(Exchange) exchange = {model, task, chat, .reply = reply};
+        while (try_once(&exchange, &cause))
+            if (exchange.done)
+                return true;
+    } while (error_code(cause) == OV_LATER && model_fall_back(model, *task, &cause));
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
+int model_estimate(const Model *model, const Chat *chat)
+{
+    auto_jv body = prompt_body(model, chat);
+    return prompt_estimate(model, prompt_size(body));
+}
+
+/* Two bytes to a token, in what is left when a quarter of the window is kept for the rest. */
+size_t model_room(const Model *model)
+{
+    return (size_t)model->window * 3 / 2;
+}
+
+char *model_ask(Model *model, jv *task, const char *phase, const char *system, const char *question,
+                const char *grammar, GError **error)
+{
+    g_auto(Reply) reply = {0};
+    size_t length = strlen(question);
+    for (size_t room = MIN(length, (size_t)model->window * 4);; room = room * 2 / 3) {
+        g_autofree char *fitted = text_clip(question, length, MAX(room, 64));
+        auto_jv messages = jv_array();
+        if (system)
+            json_append(&messages, "", chat_message("system", system));
+        json_append(&messages, "", chat_message("user", fitted));
+        if (!model_chat(model, task, &(Chat){phase, messages, .grammar = grammar}, &reply, error))
+            return NULL;
+        if (reply.end != REPLY_OVERFLOW || room < LEAST_ROOM)
+            return g_strdup(reply.end == REPLY_WHOLE ? reply.content : "");
+    }
+}

@@ -1,0 +1,152 @@
+/* Models: which one does a piece of work, where it is served, and what it can do. */
+#include "model/model.h"
+
+#include "model/locate.h"
+#include "model/own.h"
+#include "model/profile.h"
+#include "model/ration.h"
+#include "model/roster.h"
+#include "model/server.h"
+#include "task/event.h"
+
+/* For a service that tells us nothing. If it is less, its first refusal says so. */
+enum { ASSUMED_WINDOW = 32768 };
+
+const char *const call_formats[] = {"native", "prompted", "plain", NULL};
+const char *const edit_formats[] = {"replace", "whole", NULL};
+
+void model_free(Model *model)
+{
+    own_server_leave(model);
+    g_free(model->name);
+    g_free(model->id);
+    g_free(model->url);
+    g_free(model->key);
+    json_clear(&model->settings);
+    json_clear(&model->spares);
+    json_clear(&model->profile);
+    g_free(model);
+}
+
+/* The user's word, or else the profile's, or else `guess`. -1 if the user's is none of `names`. */
+static int pick_format(const Model *model, const char *key, const char *const *names, int guess,
+                       GError **error)
+{
+    bool set = !json_is(model->settings, key, "auto");
+    const char *word = json_str(set ? model->settings : model->profile, key);
+    for (int i = 0; names[i]; i++)
+        if (g_ascii_strcasecmp(word, names[i]) == 0)
+            return i;
+    if (!set)
+        return guess;
+    g_autofree char *choices = g_strjoinv(", ", (char **)names);
+    fail_as(error, OV_LATER, ".overseer/config.yaml: %s must be one of auto, %s; not '%s'", key,
+            choices, word);
+    return -1;
+}
+
+static bool settle(Model *model, GError **error)
+{
+    model->id = model->id ?: g_strdup("default");
+    model->profile = profile_load(model);
+    int cap = json_int(model->settings, "context_size");
+    model->window = model->window ?: json_int(model->profile, "window") ?: cap ?: ASSUMED_WINDOW;
+    model->window = cap ? MIN(model->window, cap) : model->window;
+    model->max_tokens = MIN(json_int(model->settings, "max_tokens") ?: G_MAXINT, model->window);
+    model->grammars = model->kind->extended;
+
+    int calls = pick_format(model, "calls", call_formats, model->calls, error);
+    int edits = calls < 0 ? -1 : pick_format(model, "edits", edit_formats, EDITS_REPLACE, error);
+    model->calls = calls;
+    model->edits = calls == CALLS_PLAIN ? EDITS_WHOLE : edits;
+    return edits >= 0;
+}
+
+Model *model_open(const Project *project, jv entry, GError **error)
+{
+    g_autoptr(Model) model = g_new(Model, 1);
+    *model = (Model){
+        .name = g_strdup(json_str(entry, "name")),
+        .id = json_is(entry, "model", "default") ? NULL : g_strdup(json_str(entry, "model")),
+        .project = project,
+        .settings = jv_copy(entry),
+        .in_use = -1,
+    };
+    bool ready =
+        locate_server(model, error) && server_describe(model, error) && settle(model, error);
+    return ready ? g_steal_pointer(&model) : NULL;
+}
+
+/* Takes entries off the front of `entries` until one answers. The first fault stays in `error`. */
+static Model *open_next(const Project *project, jv *entries, GError **error)
+{
+    while (json_len(*entries, "") && !(*error && error_code(*error) == OV_STOPPED)) {
+        auto_jv entry = jv_copy(json_peek_item(*entries, 0));
+        int count = json_len(*entries, "");
+        *entries = jv_array_slice(*entries, 1, count);
+        g_autoptr(GError) cause = NULL;
+        Model *model =
+            ration_allows(project, entry, &cause) ? model_open(project, entry, &cause) : NULL;
+        if (model)
+            return model;
+        if (!*error || error_code(cause) == OV_STOPPED) {
+            g_clear_error(error);
+            *error = g_steal_pointer(&cause);
+        }
+    }
+    return NULL;
+}
+
+static void log_fallback(const Model *model, jv task, const GError *cause)
+{
+    event_log(model->project, EVENT_WARN, task, "fallback", "using the model '%s', because of %s",
+              model->name, cause->message);
+}
+
+Model *model_choose(const Project *project, jv task, const char *phase, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    auto_jv entries = roster_rank(project->config, task, phase, &cause);
+    /* A slip in the configuration would otherwise fail every task in the queue. */
+    if (cause && !json_has(task, "model"))
+        cause->code = OV_LATER;
+    Model *model = open_next(project, &entries, &cause);
+    if (!model) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
+    }
+    if (cause)
+        log_fallback(model, task, cause);
+    model->spares = jv_copy(entries);
+    return model;
+}
+
+bool model_fall_back(Model *model, jv task, GError **error)
+{
+    for (;;) {
+        g_autoptr(Model) spare = open_next(model->project, &model->spares, error);
+        if (!spare)
+            return false;
+        if (spare->calls == CALLS_PLAIN && model->calls != CALLS_PLAIN)
+            continue;
+        spare->calls = model->calls == CALLS_PLAIN ? CALLS_PLAIN : spare->calls;
+        spare->spares = jv_copy(model->spares);
+        Model old = *model;
+        *model = *spare;
+        *spare = old;
+        log_fallback(model, task, *error);
+        g_clear_error(error);
+        return true;
+    }
+}
+
+bool model_escalate(const Model *model, jv *task)
+{
+    auto_jv roster = roster_read(model->project->config, NULL);
+    int tier = MAX(json_int(model->settings, "tier"), json_int(*task, "tier"));
+    int next = roster_next_tier(roster, tier);
+    if (next == tier || *json_str(*task, "model"))
+        return false;
+    json_set_num(task, "tier", next);
+    return true;
+}

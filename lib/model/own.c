@@ -1,0 +1,198 @@
+/* The llama-server that we run ourselves. */
+#include "model/own.h"
+
+#include "base/file.h"
+#include "base/process.h"
+#include "base/pulse.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "model/cache.h"
+#include "model/server.h"
+
+#include <netinet/in.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { WINDOW = 32768, REASONING_BUDGET = 2048, START_POLL_MS = 50, KEEP_POLL_MS = 500 };
+
+static char *path_in(const char *folder, const char *name)
+{
+    return g_build_filename(folder, name, NULL);
+}
+
+static int lock_in(const char *folder, const char *name, int operation, GError **error)
+{
+    g_autofree char *path = path_in(folder, name);
+    return operation == LOCK_EX ? pulse_lock(path, error) : file_lock(path, operation, error);
+}
+
+char *own_server_program(GError **error)
+{
+    g_autofree char *cached = cache_path("tools/bin/llama-server");
+    char *program = g_find_program_in_path("llama-server") ?: g_find_program_in_path(cached);
+    if (!program)
+        fail_as(error, OV_LATER,
+                "no model server is running, and llama-server is not in PATH; install llama.cpp "
+                "(Homebrew, conda-forge and Nix have it), start Ollama or LM Studio, or set "
+                "llama.server_url in .overseer/config.yaml");
+    return program;
+}
+
+static int free_port(void)
+{
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    auto_fd probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool bound = bind(probe, (struct sockaddr *)&address, size) == 0 &&
+                 getsockname(probe, (struct sockaddr *)&address, &size) == 0;
+    return bound ? ntohs(address.sin_port) : 0;
+}
+
+/* With -np, each slot owns its part of -c, and so no request can crowd out another. */
+static jv plan_server(const Model *model, const char *file, const char *key_path, GError **error)
+{
+    g_autofree char *program = own_server_program(error);
+    if (!program)
+        return jv_invalid();
+    gint64 slots = MAX(json_int(model->settings, "slots"), 1);
+    gint64 window = json_int(model->settings, "context_size") ?: WINDOW;
+    int port = free_port();
+    g_autofree char *options = g_strdup_printf(
+        "--host 127.0.0.1 --port %d --offline --no-webui --jinja --spec-default"
+        " --reasoning-budget %d -np %" G_GINT64_FORMAT " -c %" G_GINT64_FORMAT " %s",
+        port, REASONING_BUDGET, slots, slots * window, json_str(model->settings, "arguments"));
+    g_auto(GStrv) words = NULL;
+    if (!g_shell_parse_argv(options, NULL, &words, error)) {
+        fail_within(error, "llama.arguments");
+        return jv_invalid();
+    }
+
+    jv plan = jv_object();
+    json_set_printf(&plan, "url", "http://127.0.0.1:%d", port);
+    json_set_str(&plan, "file", file);
+    json_set_num(&plan, "keep_secs", json_num(model->settings, "keep_secs"));
+    for (const char *const *word = ARGV(program, "-m", file, "--api-key-file", key_path); *word;
+         word++)
+        json_append(&plan, "command", jv_string(*word));
+    for (char **word = words; *word; word++)
+        json_append(&plan, "command", jv_string(*word));
+    return plan;
+}
+
+static bool launch(const Model *model, const char *file, const char *folder, GError **error)
+{
+    g_autofree char *state = path_in(folder, "server.json"), *log = path_in(folder, "log");
+    g_autofree char *key_path = path_in(folder, "key"), *key = text_random_hex(32);
+    g_autofree char *keeper = path_of_program("ov-model");
+    auto_jv plan = plan_server(model, file, key_path, error);
+    if (!json_ok(plan) ||
+        !g_file_set_contents_full(key_path, key, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, error) ||
+        !path_remove(log, error) || !cache_store(state, plan, error) ||
+        !process_detach(&(Process){.argv = ARGV(keeper, "keep", folder), .folder = "/"}, log,
+                        error))
+        return false;
+
+    Time deadline =
+        time_now() + (json_int(model->settings, "first_token_secs") ?: G_MAXINT) * SECOND;
+    g_autofree char *health = g_strconcat(json_str(plan, "url"), "/health", NULL);
+    while (file_exists(state) && time_now() < deadline) {
+        auto_jv answer = http_json(&(HttpRequest){.url = health}, NULL);
+        if (json_ok(answer))
+            return true;
+        if (!pulse_sleep(START_POLL_MS * G_TIME_SPAN_MILLISECOND, error))
+            return false;
+    }
+    return fail_as(error, OV_LATER, "llama-server did not come up on %s; see %s", file, log);
+}
+
+bool own_server_join(Model *model, const char *file, GError **error)
+{
+    g_autofree char *name = cache_name(file), *folder = cache_path("servers/%s", name);
+    g_autofree char *state = path_in(folder, "server.json"), *key_path = path_in(folder, "key");
+    auto_fd starting = lock_in(folder, "start.lock", LOCK_EX, error);
+    if (starting < 0 || (model->in_use = lock_in(folder, "use.lock", LOCK_SH, error)) < 0)
+        return false;
+
+    /* With no server.json, a keeper that is still there is on its way out. */
+    auto_fd vacant =
+        lock_in(folder, "keeper.lock", LOCK_EX | (file_exists(state) ? LOCK_NB : 0), NULL);
+    if (vacant >= 0) {
+        fd_close(&vacant);
+        if (!launch(model, file, folder, error))
+            return false;
+    }
+    auto_jv plan = cache_load(state);
+    model->url = g_strdup(json_str(plan, "url"));
+    return pulse(true, error) && g_file_get_contents(key_path, &model->key, NULL, error);
+}
+
+void own_server_leave(Model *model)
+{
+    if (model->in_use >= 0)
+        futimens(model->in_use, NULL);
+    fd_close(&model->in_use);
+}
+
+/* Removes server.json, if nobody has used the server for long enough. */
+static void retire_if_idle(const char *folder, const char *state, GTimeSpan keep)
+{
+    auto_fd starting = lock_in(folder, "start.lock", LOCK_EX | LOCK_NB, NULL);
+    auto_fd unused = starting < 0 ? -1 : lock_in(folder, "use.lock", LOCK_EX | LOCK_NB, NULL);
+    struct stat status;
+    if (unused >= 0 && fstat(unused, &status) == 0 &&
+        time_now() - status.st_mtim.tv_sec * SECOND - status.st_mtim.tv_nsec / 1000 >= keep)
+        unlink(state);
+}
+
+/* However the keeper ends, gigabytes of memory must not be left behind. */
+static void tie_to_keeper(void *unused)
+{
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+bool own_server_keep(const char *folder, GError **error)
+{
+    g_autofree char *state = path_in(folder, "server.json");
+    auto_jv plan = cache_load(state);
+    if (!json_len(plan, "command"))
+        return fail(error, "no server is described in '%s'", state);
+    auto_fd keeping = lock_in(folder, "keeper.lock", LOCK_EX | LOCK_NB, error);
+    if (keeping < 0)
+        return false;
+    g_autoptr(GPtrArray) argv = g_ptr_array_new_null_terminated(0, NULL, true);
+    json_each(json_peek(plan, "command"), word)
+        g_ptr_array_add(argv, (char *)json_str(word, ""));
+
+    GPid pid;
+    bool started = g_spawn_async(NULL, (char **)argv->pdata, NULL, G_SPAWN_DO_NOT_REAP_CHILD,
+                                 tie_to_keeper, NULL, &pid, error);
+    auto_fd handle = started ? process_handle(pid) : -1;
+    struct pollfd ended = {handle, POLLIN, 0};
+    while (started && file_exists(state) && poll(&ended, 1, KEEP_POLL_MS) <= 0)
+        retire_if_idle(folder, state, json_int(plan, "keep_secs") * SECOND);
+    unlink(state);
+    int status = started ? process_end(pid) : 0;
+    return started && (!ended.revents || fail(error, "llama-server exited with status %d", status));
+}
+
+jv own_servers_stop(GError **error)
+{
+    g_autofree char *all = cache_path("servers");
+    g_auto(GStrv) names = folder_list(all);
+    auto_jv stopped = jv_array();
+    for (char **name = names; *name; name++) {
+        g_autofree char *folder = path_in(all, *name), *state = path_in(folder, "server.json");
+        auto_jv plan = cache_load(state);
+        auto_fd gone =
+            path_remove(state, error) ? lock_in(folder, "keeper.lock", LOCK_EX, error) : -1;
+        if (gone < 0)
+            return jv_invalid();
+        if (json_has(plan, ""))
+            json_append(&stopped, "", jv_copy(plan));
+    }
+    return jv_copy(stopped);
+}

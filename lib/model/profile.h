@@ -1,0 +1,12 @@
+/* A model's profile: what was measured of it, kept for all of the user's projects. */
+#pragma once
+
+#include "model/model.h"
+
+/* Null if there is none. */
+jv profile_load(const Model *model);
+bool profile_save(const Model *model, GError **error);
+
+/* Measures the model with a few short requests, and saves the result as its profile:
+ * {window, calls, edits, tokens_per_sec, prompt_tokens_per_sec, cache_reuse, probed_at}. */
+bool profile_probe(Model *model, GError **error);

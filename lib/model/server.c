@@ -1,0 +1,261 @@
+/* The kinds of model server, and what each will say of its model. */
+#include "model/server.h"
+
+#include "base/pulse.h"
+#include "base/time.h"
+
+#include <string.h>
+
+enum { GLANCE_SECS = 2, LOADING_POLL_MS = 200 };
+
+/* Below about this size, models that know tools still do better at rewriting a file. */
+#define TOOL_USER_PARAMETERS 2.5e9
+
+HttpRequest server_request(const Model *model, const char *path)
+{
+    /* A service whose paths do not begin with /v1 is configured by its whole chat URL. */
+    const char *whole = g_strrstr(model->url, "/chat/completions");
+    g_autofree char *root = whole ? g_strndup(model->url, whole - model->url) : NULL;
+    return (HttpRequest){
+        .url = whole && g_str_has_prefix(path, "/v1/") ? g_strconcat(root, path + 3, NULL)
+                                                       : g_strconcat(model->url, path, NULL),
+        .token = model->key,
+        .first_secs = json_int(model->settings, "first_token_secs") ?: G_MAXINT,
+        .idle_secs = json_int(model->settings, "silence_secs") ?: G_MAXINT,
+    };
+}
+
+char *server_shown_url(const Model *model)
+{
+    g_autoptr(GUri) uri = g_uri_parse(model->url, G_URI_FLAGS_NONE, NULL);
+    return uri ? g_uri_to_string_partial(uri, G_URI_HIDE_USERINFO) : g_strdup(model->url);
+}
+
+bool server_fail(const Model *model, int status, GError **error)
+{
+    g_autoptr(GError) cause = g_steal_pointer(error);
+    if (error_code(cause) == OV_STOPPED)
+        return fail_as(error, OV_STOPPED, "%s", cause->message);
+    g_autofree char *url = server_shown_url(model);
+    g_autofree char *section =
+        g_str_equal(model->name, "default") || !json_len(model->project->config, "models")
+            ? g_strdup("llama")
+            : g_strconcat("models.", model->name, NULL);
+    bool keyed = status == 401 || status == 403;
+    return fail_as(error, OV_LATER, "the model server at %s: %s; %s %s%s in .overseer/config.yaml",
+                   url, cause->message,
+                   keyed    ? "put its key in the environment variable named by"
+                   : status ? "see its log, or correct"
+                            : "start it, or correct",
+                   section,
+                   keyed    ? ".api_key_env"
+                   : status ? ""
+                            : ".server_url");
+}
+
+/* A GET, or a POST of `body`, which may load a model. */
+static jv ask(const Model *model, const char *path, jv body, GError **error)
+{
+    HttpRequest request = server_request(model, path);
+    g_autofree const char *url = request.url;
+    g_autofree char *text = json_has(body, "") ? json_dump(body) : NULL;
+    request.body = text;
+    return http_json(&request, error);
+}
+
+static jv ask_about_model(const Model *model, const char *path, GError **error)
+{
+    auto_jv body = JV_OBJECT(jv_string("model"), jv_string(model->id));
+    return ask(model, path, body, error);
+}
+
+/* Never chosen unasked: what cannot chat, and what a local server would pass on to a cloud. */
+static bool is_candidate(const char *id)
+{
+    return *id && !g_regex_match_simple("embed|rerank|[:-]cloud$", id, G_REGEX_CASELESS, 0);
+}
+
+/* The item of `list` for the model, which takes the first if it has no id yet. Null if none. */
+static jv find_listed(Model *model, jv list, const char *member)
+{
+    g_autofree char *latest = g_strconcat(model->id, ":latest", NULL);
+    json_each(list, item) {
+        if (!model->id && is_candidate(json_str(item, member)))
+            model->id = g_strdup(json_str(item, member));
+        if (model->id && (json_is(item, member, model->id) || json_is(item, member, latest)))
+            return item;
+    }
+    return jv_null();
+}
+
+static void judge_calls(Model *model, bool knows_tools, double parameters)
+{
+    model->calls = parameters && parameters < TOOL_USER_PARAMETERS ? CALLS_PLAIN
+                   : knows_tools                                   ? CALLS_NATIVE
+                                                                   : CALLS_PROMPTED;
+}
+
+static bool describe_openai(Model *model, jv page, GError **error)
+{
+    jv item = find_listed(model, json_peek(page, "data"), "id");
+    model->window = json_int(item, "max_model_len") ?: json_int(item, "context_length");
+    return true;
+}
+
+static bool describe_llama(Model *model, jv page, GError **error)
+{
+    auto_jv listing = ask(model, "/v1/models", jv_null(), NULL), props = jv_copy(page);
+    json_each(json_peek(listing, "data"), item)
+        if (!model->id && json_is(item, "status.value", "loaded"))
+            model->id = g_strdup(json_str(item, "id"));
+    jv item = find_listed(model, json_peek(listing, "data"), "id");
+    if (json_is(page, "role", "router")) {
+        if (!model->id)
+            return fail(error, "it has no model");
+        g_autofree char *name = g_uri_escape_string(model->id, NULL, false);
+        g_autofree char *path = g_strconcat("/props?model=", name, NULL);
+        if (!json_assign(&props, ask(model, path, jv_null(), error)))
+            return false;
+    } else {
+        item = json_peek_item(json_peek(listing, "data"), 0); /* whatever we call it */
+    }
+    model->window = json_int(props, "default_generation_settings.n_ctx");
+    judge_calls(model, json_kind(props, "chat_template_caps.supports_tools") != JV_KIND_FALSE,
+                json_num(item, "meta.n_params"));
+    return true;
+}
+
+/* Only a loaded model has a window, and it is seldom the one that the model was trained for. */
+static bool describe_ollama(Model *model, jv page, GError **error)
+{
+    auto_jv loaded = jv_copy(page);
+    if (!json_has(find_listed(model, json_peek(loaded, "models"), "name"), "")) {
+        auto_jv listing = ask(model, "/v1/models", jv_null(), NULL);
+        find_listed(model, json_peek(listing, "data"), "id");
+        if (!model->id)
+            return fail(error, "it has no model ('ollama pull' gets one)");
+        if (!json_assign(&loaded, ask_about_model(model, "/api/generate", error)) ||
+            !json_assign(&loaded, ask(model, "/api/ps", jv_null(), error)))
+            return false;
+    }
+    enum { SMALLEST_DEFAULT = 4096 };
+    jv item = find_listed(model, json_peek(loaded, "models"), "name");
+    model->window = json_int(item, "context_length") ?: SMALLEST_DEFAULT;
+    auto_jv shown = ask_about_model(model, "/api/show", NULL);
+    judge_calls(
+        model, !json_has(shown, "capabilities") || json_lists(shown, "capabilities", "tools"),
+        json_num(json_peek_member(json_peek(shown, "model_info"), "general.parameter_count"), ""));
+    return true;
+}
+
+static int loaded_window(Model *model, jv page)
+{
+    json_each(json_peek(page, "models"), item) {
+        jv instances = json_peek(item, "loaded_instances");
+        jv instance =
+            model->id && json_is(item, "key", model->id)
+                ? json_peek_item(instances, 0)
+                : find_listed(model, json_is(item, "type", "llm") ? instances : jv_null(), "id");
+        if (json_has(instance, ""))
+            return json_int(instance, "config.context_length");
+    }
+    return 0;
+}
+
+static bool describe_lm_studio(Model *model, jv page, GError **error)
+{
+    if ((model->window = loaded_window(model, page)))
+        return true;
+    find_listed(model, json_peek(page, "models"), "key");
+    if (!model->id)
+        return fail(error, "it has no model");
+    auto_jv after = ask_about_model(model, "/api/v1/models/load", error);
+    if (!json_ok(after) || !json_assign(&after, ask(model, "/api/v1/models", jv_null(), error)))
+        return false;
+    model->window = loaded_window(model, after);
+    return true;
+}
+
+static int count_llama(const Model *model, jv body)
+{
+    auto_jv rendered = ask(model, "/apply-template", body, NULL), question = jv_object();
+    if (!json_has(rendered, "prompt"))
+        return 0;
+    json_set_str(&question, "model", model->id);
+    json_set(&question, "content", jv_copy(json_peek(rendered, "prompt")));
+    json_set_bool(&question, "add_special", true);
+    auto_jv answer = ask(model, "/tokenize", question, NULL);
+    return json_len(answer, "tokens");
+}
+
+static int count_vllm(const Model *model, jv body)
+{
+    auto_jv answer = ask(model, "/tokenize", body, NULL);
+    return json_int(answer, "count");
+}
+
+static const ServerKind kinds[] = {
+    {"llama.cpp", "/props", "default_generation_settings", describe_llama, count_llama,
+     .extended = true},
+    {"ollama", "/api/ps", "models", describe_ollama, .truncates = true},
+    {"lm-studio", "/api/v1/models", "models", describe_lm_studio, .truncates = true},
+    {"openai", "/v1/models", "data", .describe = describe_openai},
+};
+static const ServerKind *const plainest = &kinds[G_N_ELEMENTS(kinds) - 1];
+static const ServerKind vllm = {"vllm", .count = count_vllm};
+
+static bool is_loading(const HttpResponse *response)
+{
+    return response->status == 503 && strstr(response->body->str, "Loading model");
+}
+
+/* Whatever the server answers at `path`, once it has loaded its model. */
+static bool look(const Model *model, const char *path, HttpResponse *response, GError **error)
+{
+    HttpRequest request = server_request(model, path);
+    g_autofree const char *url = request.url;
+    Time deadline = time_now() + request.first_secs * SECOND;
+    request.first_secs = request.idle_secs = 0;
+    while (http_send(&request, response, error)) {
+        if (!is_loading(response) || time_now() > deadline)
+            return true;
+        if (!pulse_sleep(LOADING_POLL_MS * G_TIME_SPAN_MILLISECOND, error))
+            return false;
+    }
+    return false;
+}
+
+bool server_describe(Model *model, GError **error)
+{
+    g_auto(HttpResponse) response = {0};
+    auto_jv page = jv_null();
+    for (model->kind = kinds;; model->kind++) {
+        if (!look(model, model->kind->page, &response, error))
+            return server_fail(model, 0, error);
+        json_assign(&page, json_parse(response.body->str, response.body->len, NULL));
+        if (model->kind == plainest || json_has(page, model->kind->mark))
+            break;
+    }
+    /* A service need not list its models, but one that refuses us here will refuse a chat. */
+    if (response.status == 401 || (response.status > 501 && response.status <= 504))
+        return fail(error, "HTTP %d", response.status) ||
+               server_fail(model, response.status, error);
+    if (!model->kind->describe(model, page, error))
+        return server_fail(model, response.status, error);
+    if (json_has(json_peek_item(json_peek(page, "data"), 0), "max_model_len"))
+        model->kind = &vllm;
+    return true;
+}
+
+bool server_is_there(const char *url)
+{
+    g_autofree char *listing = g_strconcat(url, "/v1/models", NULL);
+    g_auto(HttpResponse) response = {0};
+    if (!http_send(&(HttpRequest){.url = listing, .total_secs = GLANCE_SECS}, &response, NULL))
+        return false;
+    auto_jv page = json_parse(response.body->str, response.body->len, NULL);
+    json_each(json_peek(page, "data"), item)
+        if (is_candidate(json_str(item, "id")))
+            return true;
+    return is_loading(&response);
+}
