@@ -8,7 +8,7 @@ export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-120}
 # Enters an empty repository on branch $1 (main), with a home of its own and our programs in PATH.
 new_repository() {
     export PATH=$REPO/build/bin:$PATH HOME=$BATS_TEST_TMPDIR/home TZ=UTC
-    export GIT_CONFIG_NOSYSTEM=1 G_DEBUG=fatal-warnings
+    export GIT_CONFIG_NOSYSTEM=1 G_DEBUG=fatal-warnings OVERSEER_MODEL_PORTS=
     unset "${!XDG_@}" NO_COLOR OVERSEER_RUN
     mkdir -p "$HOME" "$BATS_TEST_TMPDIR/project"
     git config --global user.name Tester
