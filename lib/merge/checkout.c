@@ -1,0 +1,244 @@
+/* The user's checkout of the target: what is in the way of a landing, and the move itself.
+ *
+ * A move writes its intent, {from, to}, to landing.json; has git update the files, the index and
+ * the branch; and removes the intent. One that is found later belongs to a move that was cut
+ * short, which is finished if it had touched any file, and else forgotten. */
+#include "merge/checkout.h"
+
+#include "base/file.h"
+#include "base/pulse.h"
+#include "merge/combine.h"
+#include "merge/worktrees.h"
+#include "task/gate.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_NAMED = 5 };
+
+void checkout_clear(Checkout *checkout)
+{
+    g_clear_pointer(&checkout->folder, g_free);
+    g_clear_pointer(&checkout->edited, g_hash_table_unref);
+}
+
+bool checkout_open(Repo *repo, Checkout *checkout, GError **error)
+{
+    *checkout =
+        (Checkout){repo, NULL, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    if (!worktrees_find_target(repo, &checkout->folder, error))
+        return false;
+    if (!checkout->folder)
+        return true;
+
+    Process status = {.argv = ARGV("status", "--porcelain", "-z", "--untracked-files=no",
+                                   "--no-renames", "--ignore-submodules=all"),
+                      .folder = checkout->folder};
+    g_auto(Outcome) outcome = {0};
+    if (!repo_git_run(repo, &status, &outcome, error))
+        return false;
+    if (outcome.status)
+        return fail(error, "git status fails in '%s': %s", checkout->folder,
+                    g_strstrip(outcome.err->str));
+    for (const char *entry = outcome.out->str; *entry; entry += strlen(entry) + 1)
+        g_hash_table_add(checkout->edited, g_strdup(entry + strlen("XY ")));
+    return true;
+}
+
+static bool is_tracked(git_tree *tree, const char *path)
+{
+    g_autoptr(git_tree_entry) entry = NULL;
+    return git_tree_entry_bypath(&entry, tree, path) == 0;
+}
+
+/* What the user has that a change to `path` would harm: the path itself, or a file that stands
+ * where a folder above it has to be. NULL if nothing. */
+static char *obstacle_to(const Checkout *checkout, git_tree *old, const char *path)
+{
+    for (const char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        g_autofree char *part = g_strndup(path, end - path);
+        g_autofree char *file = g_build_filename(checkout->folder, part, NULL);
+        struct stat status;
+        if (g_hash_table_contains(checkout->edited, part))
+            return g_strdup_printf("'%s' (uncommitted changes)", part);
+        if (lstat(file, &status) < 0 || (*end && S_ISDIR(status.st_mode)) || is_tracked(old, part))
+            continue;
+        g_auto(GStrv) inside = folder_list(file);
+        if (!S_ISDIR(status.st_mode) || *inside)
+            return g_strdup_printf("'%s' (untracked or ignored)", part);
+    }
+    return NULL;
+}
+
+bool checkout_admits(const Checkout *checkout, const char *from, const char *to, GError **error)
+{
+    if (!checkout->folder)
+        return true;
+    g_autoptr(git_tree) old = repo_tree(checkout->repo, from, error);
+    g_autoptr(git_diff) diff = old ? combine_changes(checkout->repo, from, to, error) : NULL;
+    if (!diff)
+        return false;
+
+    auto_jv named = jv_array();
+    for (size_t i = 0; i < git_diff_num_deltas(diff) && json_len(named, "") < MAX_NAMED; i++) {
+        g_autofree char *obstacle =
+            obstacle_to(checkout, old, git_diff_get_delta(diff, i)->new_file.path);
+        if (obstacle && !json_lists(named, "", obstacle))
+            json_append(&named, "", jv_string(obstacle));
+    }
+    g_autofree char *list = json_join(named, "", ", ");
+    return !*list || fail(error, "landing would overwrite %s in '%s': commit, stash or move that",
+                          list, checkout->folder);
+}
+
+bool checkout_wait(Repo *repo, jv *task, const GError *obstacle, GError **error)
+{
+    if (error_code(obstacle) == OV_STOPPED)
+        return fail_as(error, OV_STOPPED, "%s", obstacle->message);
+    gate_wait_for_checkout(task, repo->project->config, obstacle->message);
+    return true;
+}
+
+/* Each switch overrides a setting or a default under which git would harm the user's files, or
+ * run what the model wrote. */
+static bool fast_forward(Repo *repo, const char *folder, const char *to, GError **error)
+{
+    g_autofree char *no_options = g_strdup_printf(
+        "branch.%s.mergeOptions=", json_str(repo->project->config, "git.merge_target"));
+    Process merge = {
+        .argv = ARGV("-c", "core.hooksPath=/dev/null", "-c", "maintenance.auto=false", "-c",
+                     no_options, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore",
+                     "--no-autostash", "--no-verify-signatures", to),
+        .folder = folder,
+        .env = ARGV("GIT_REFLOG_ACTION=overseer"),
+    };
+    g_autofree char *output = repo_git(repo, &merge, error);
+    return output != NULL;
+}
+
+/* The process that does it is no descendant of ours and has a session of its own, so nothing
+ * aimed at us reaches it. It inherits the landing lock, and reports through a pipe. */
+static bool fast_forward_detached(Repo *repo, const char *folder, const char *to, GError **error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return fail_errno(error, "cannot make a pipe");
+    auto_fd reader = ends[0], writer = ends[1];
+    pid_t between = fork();
+    if (between == 0) {
+        GError *refusal = NULL;
+        pulse_listen(NULL);
+        if (setsid() > 0 && fork() == 0 && !fast_forward(repo, folder, to, &refusal))
+            fd_write(writer, refusal->message, strlen(refusal->message), "a pipe", NULL);
+        _exit(0);
+    }
+    if (between < 0)
+        return fail_errno(error, "cannot start a process");
+    fd_close(&writer);
+    TEMP_FAILURE_RETRY(waitpid(between, NULL, 0));
+
+    g_autoptr(GString) refusal = fd_read(reader, "a pipe", MIB, NULL);
+    g_autofree char *tip = repo_target(repo, NULL);
+    return (tip && repo_contains(repo, tip, to)) ||
+           fail(error, "cannot update '%s': %s", folder,
+                refusal && refusal->len ? refusal->str : "git was interrupted");
+}
+
+static bool holds_blob(const char *file, const git_oid *blob)
+{
+    git_oid id;
+    g_autofree char *link = g_file_read_link(file, NULL);
+    int hashed = link ? git_odb_hash(&id, link, strlen(link), GIT_OBJECT_BLOB)
+                      : git_odb_hashfile(&id, file, GIT_OBJECT_BLOB);
+    return hashed == 0 && git_oid_equal(&id, blob);
+}
+
+/* The paths that a move has already removed or written, each ended by a NUL. */
+static GString *traces_of_move(Repo *repo, const char *folder, const char *from, const char *to)
+{
+    GString *paths = g_string_new(NULL);
+    g_autoptr(git_diff) diff = combine_changes(repo, from, to, NULL);
+    for (size_t i = 0; diff && i < git_diff_num_deltas(diff); i++) {
+        const git_diff_delta *delta = git_diff_get_delta(diff, i);
+        const char *path = delta->new_file.path;
+        g_autofree char *file = g_build_filename(folder, path, NULL);
+        if (delta->status == GIT_DELTA_DELETED
+                ? !file_exists(file)
+                : !git_oid_equal(&delta->old_file.id, &delta->new_file.id) &&
+                      holds_blob(file, &delta->new_file.id))
+            g_string_append_len(paths, path, strlen(path) + 1);
+    }
+    return paths;
+}
+
+static char *intent_path(Repo *repo)
+{
+    return project_path(repo->project, "landing.json");
+}
+
+static bool target_is_at(Repo *repo, const char *commit)
+{
+    g_autofree char *tip = repo_target(repo, NULL);
+    return g_strcmp0(tip, commit) == 0;
+}
+
+static bool find_ready(Repo *repo, const char *from, char **folder, GError **error)
+{
+    return worktrees_find_target(repo, folder, error) &&
+           (target_is_at(repo, from) || fail(error, "the target keeps moving while the tests run"));
+}
+
+bool checkout_is_ready(Repo *repo, const char *from, GError **error)
+{
+    g_autofree char *folder = NULL;
+    return find_ready(repo, from, &folder, error);
+}
+
+bool checkout_move(Repo *repo, const char *from, const char *to, GError **error)
+{
+    g_autofree char *folder = NULL, *path = intent_path(repo);
+    if (!find_ready(repo, from, &folder, error))
+        return false;
+    if (!folder)
+        return repo_move_branch(repo, json_str(repo->project->config, "git.merge_target"), from, to,
+                                error);
+
+    g_autofree char *intent = g_strdup_printf("{\"from\":\"%s\",\"to\":\"%s\"}\n", from, to);
+    if (!file_write_synced(path, intent, -1, error))
+        return false;
+    bool moved = target_is_at(repo, from) ? fast_forward_detached(repo, folder, to, error)
+                                          : fail(error, "the target has moved");
+    g_autoptr(GString) traces = moved ? NULL : traces_of_move(repo, folder, from, to);
+    if (moved || traces->len == 0)
+        unlink(path);
+    return moved;
+}
+
+bool checkout_recover(Repo *repo, GError **error)
+{
+    g_autofree char *folder = NULL, *path = intent_path(repo);
+    g_autoptr(GString) text = file_read(path, KIB, NULL);
+    if (!text)
+        return true;
+    auto_jv intent = json_parse(text->str, -1, NULL);
+    const char *from = json_str(intent, "from"), *to = json_str(intent, "to");
+    if (target_is_at(repo, from) && !worktrees_find_target(repo, &folder, error))
+        return false;
+    g_autoptr(GString) traces = folder ? traces_of_move(repo, folder, from, to) : NULL;
+    if (!traces || traces->len == 0)
+        return path_remove(path, error);
+
+    /* Once the index knows of them, git sees that those files are not the user's edits. */
+    Process stage = {
+        .argv = ARGV("update-index", "--add", "--remove", "--replace", "-z", "--stdin"),
+        .folder = folder,
+        .input = traces->str,
+        .input_length = traces->len,
+    };
+    g_autofree char *output = repo_git(repo, &stage, error);
+    return (output && checkout_move(repo, from, to, error)) ||
+           fail_within(error, "a landing was cut short");
+}

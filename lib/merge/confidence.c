@@ -1,0 +1,152 @@
+/* Confidence in a conflict's resolution.
+ *
+ * Where both sides changed one line, a good resolution has neither side's line. So we compare
+ * words: if a side added or removed a word, and the other did not do as much, the resolution
+ * must have more or fewer of that word than the other side has. */
+#include "merge/confidence.h"
+
+#include "base/text.h"
+#include "merge/combine.h"
+#include "verify/run.h"
+
+#include <string.h>
+
+enum { BASE, OURS, THEIRS, RESOLVED, VERSIONS };
+enum { WORD_COLUMNS = 40 };
+
+static const char *const commits[] = {"resolves.base", "resolves.ours", "resolves.theirs", "head"};
+
+/* One file in each version. */
+typedef struct {
+    GString *text[VERSIONS]; /* NULL where there is no such file */
+} Versions;
+
+static void versions_clear(Versions *versions)
+{
+    for (int i = 0; i < VERSIONS; i++)
+        if (versions->text[i])
+            g_string_free(versions->text[i], true);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Versions, versions_clear)
+
+static Versions versions_read(Repo *repo, jv task, const char *path)
+{
+    Versions versions;
+    for (int i = 0; i < VERSIONS; i++)
+        versions.text[i] = repo_read(repo, json_str(task, commits[i]), path);
+    return versions;
+}
+
+char *confidence_markers(Repo *repo, jv task)
+{
+    auto_jv marked = jv_array();
+    jv files = json_peek(task, "resolves.files");
+    json_each(files, file) {
+        g_auto(Versions) of = versions_read(repo, task, json_str(file, ""));
+        if (combine_count_markers(of.text[RESOLVED]) >
+            MAX(combine_count_markers(of.text[OURS]), combine_count_markers(of.text[THEIRS])))
+            json_append(&marked, "", jv_copy(file));
+    }
+    return json_join(marked, "", ", ");
+}
+
+static bool in_word(char c)
+{
+    return g_ascii_isalnum(c) || c == '_' || (c & 0x80);
+}
+
+/* From each word or mark of punctuation to its count in each version. */
+static GHashTable *count_words(const Versions *versions)
+{
+    GHashTable *words = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (int i = 0; i < VERSIONS; i++) {
+        for (const char *p = versions->text[i] ? versions->text[i]->str : "", *end; *p; p = end) {
+            for (end = p + 1; in_word(*p) && in_word(*end);)
+                end++;
+            if (g_ascii_isspace(*p))
+                continue;
+            g_autofree char *word = g_strndup(p, end - p);
+            int *counts = g_hash_table_lookup(words, word);
+            if (!counts)
+                g_hash_table_insert(words, g_steal_pointer(&word), counts = g_new0(int, VERSIONS));
+            counts[i]++;
+        }
+    }
+    return words;
+}
+
+static bool same(const GString *a, const GString *b)
+{
+    return a && b ? g_string_equal(a, b) : a == b;
+}
+
+/* What is gone of one side's change to a file; NULL if nothing. */
+static char *loss(const Versions *versions, GHashTable *words, int side)
+{
+    int other = side == OURS ? THEIRS : OURS;
+    GString *const *text = versions->text;
+    if (same(text[side], text[BASE]) || same(text[side], text[RESOLVED]))
+        return NULL;
+    if (!text[side])
+        return g_strdup("its deletion");
+
+    const char *lost = "", *word;
+    bool reworded = false;
+    int *count;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, words);
+    while (g_hash_table_iter_next(&each, (void **)&word, (void **)&count)) {
+        int way = CLAMP(count[side] - count[BASE], -1, 1);
+        reworded |= way != 0;
+        if (way * (count[side] - count[other]) > 0 && way * (count[RESOLVED] - count[other]) <= 0 &&
+            strlen(word) > strlen(lost))
+            lost = word;
+    }
+    g_autofree char *shown = text_line(lost, WORD_COLUMNS);
+    if (*lost)
+        return g_strdup_printf("what it did with '%s'", shown);
+    /* Words tell nothing of a new order, new indentation or a binary file. */
+    bool unreadable = !reworded || strlen(text[side]->str) != text[side]->len;
+    return unreadable && same(text[RESOLVED], text[other]) ? g_strdup("all of it") : NULL;
+}
+
+static void doubt_file(Repo *repo, jv task, const char *path, jv *doubts)
+{
+    g_auto(Versions) versions = versions_read(repo, task, path);
+    g_autoptr(GHashTable) words = count_words(&versions);
+    for (int side = OURS; side <= THEIRS; side++) {
+        g_autofree char *lost = loss(&versions, words, side);
+        if (lost)
+            json_append(doubts, "",
+                        jv_string_fmt("it drops the %s change to %s (%s)",
+                                      side == OURS ? "target's" : "task's", path, lost));
+    }
+}
+
+char *confidence_doubts(Repo *repo, jv task, GError **error)
+{
+    const char *head = json_str(task, "head");
+    g_autoptr(git_diff) edits = combine_changes(repo, json_str(task, "resolves.seed"), head, error);
+    if (!edits)
+        return NULL;
+    auto_jv doubts = jv_array();
+    jv files = json_peek(task, "resolves.files"), tests = json_peek(task, "must_pass");
+    json_each(files, file)
+        doubt_file(repo, task, json_str(file, ""), &doubts);
+    for (size_t i = 0; i < git_diff_num_deltas(edits); i++) {
+        const char *path = git_diff_get_delta(edits, i)->new_file.path;
+        if (!json_lists(files, "", path))
+            doubt_file(repo, task, path, &doubts);
+    }
+
+    g_auto(Runner) runner = {.repo = repo};
+    json_each(tests, test) {
+        auto_jv run = runner_run(&runner, head, json_str(test, ""), 0, error);
+        if (!json_ok(run))
+            return NULL;
+        if (json_int(run, "status") || json_bool(run, "timed_out"))
+            json_append(&doubts, "",
+                        jv_string_fmt("the other side's test `%s` fails", json_str(test, "")));
+    }
+    return json_join(doubts, "", "; ");
+}

@@ -1,0 +1,184 @@
+/* Conflicts: the task that resolves one, and what it is told. */
+#include "merge/conflict.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "merge/history.h"
+#include "merge/message.h"
+#include "task/event.h"
+#include "task/record.h"
+
+#include <string.h>
+
+enum { MAX_DEPTH = 3, MAX_RIVALS = 3, RIVAL_BYTES = 1500 };
+
+#define REQUEST_FILE "request.md"
+
+static const char *const inherited[] = {
+    "test", "files", "model", "max_retries", "requires_approval", "revert", "undoes", NULL};
+
+static char *first_request(jv task)
+{
+    return json_has(task, "resolves") ? g_strdup(json_str(task, "resolves.request"))
+                                      : task_request(task);
+}
+
+void conflict_keep_request(const Project *project, jv task)
+{
+    g_autofree char *path = project_workspace(project, task, REQUEST_FILE);
+    g_autofree char *request = first_request(task);
+    file_write(path, request, -1, NULL);
+}
+
+/* Why a commit was made: its task's request while that is kept, and else its message. */
+static char *request_behind(Repo *repo, jv entry)
+{
+    jv ids = json_peek(entry, "tasks");
+    json_each(ids, id) {
+        g_autofree char *path =
+            g_build_filename(repo->project->workspaces, json_str(id, ""), REQUEST_FILE, NULL);
+        g_autoptr(GString) request =
+            task_id_is_valid(json_str(id, "")) ? file_read(path, 2 * MIB, NULL) : NULL;
+        if (request)
+            return text_clip(request->str, request->len, RIVAL_BYTES);
+    }
+    g_autoptr(git_commit) commit = repo_commit(repo, json_str(entry, "commit"), NULL);
+    const char *message = commit ? git_commit_message(commit) : "";
+    return g_strchomp(text_clip(message, strlen(message), RIVAL_BYTES));
+}
+
+static bool touches(Repo *repo, const char *commit, jv files)
+{
+    g_autofree char *parent = g_strconcat(commit, "^", NULL);
+    g_autoptr(git_diff) diff = combine_changes(repo, parent, commit, NULL);
+    for (size_t i = 0; diff && i < git_diff_num_deltas(diff); i++)
+        if (json_lists(files, "", git_diff_get_delta(diff, i)->new_file.path))
+            return true;
+    return false;
+}
+
+static void list_files(GString *text, Repo *repo, jv resolves)
+{
+    jv files = json_peek(resolves, "files");
+    json_each(files, file) {
+        const char *path = json_str(file, ""), *note = "";
+        g_autoptr(GString) ours = repo_read(repo, json_str(resolves, "ours"), path);
+        g_autoptr(GString) theirs = repo_read(repo, json_str(resolves, "theirs"), path);
+        g_autoptr(GString) seed = repo_read(repo, json_str(resolves, "seed"), path);
+        if (!ours || !theirs)
+            note = ours ? " (theirs deleted or renamed it)" : " (ours deleted or renamed it)";
+        else if (!combine_count_markers(seed))
+            note = " (it cannot hold markers, and is as ours has it)";
+        g_string_append_printf(text, "- %s%s\n", path, note);
+    }
+}
+
+static char *describe(Repo *repo, jv resolves, jv history, jv promises, GError **error)
+{
+    g_autofree char *path = project_resource(repo->project, "prompts/conflict.md");
+    g_autoptr(GString) text = file_read(path, MIB, error);
+    if (!text)
+        return NULL;
+    g_string_append(text, "\n");
+    list_files(text, repo, resolves);
+    json_each(promises, test)
+        g_string_append_printf(text, "\nThis must still pass: %s\n", json_str(test, ""));
+
+    g_string_append_printf(text, "\n## The request behind theirs\n\n%s\n",
+                           json_str(resolves, "request"));
+    int rivals = 0;
+    json_each(history, entry) {
+        if (rivals == MAX_RIVALS ||
+            !touches(repo, json_str(entry, "commit"), json_peek(resolves, "files")))
+            continue;
+        g_autofree char *request = request_behind(repo, entry);
+        g_string_append_printf(text, "\n## The request behind ours\n\n%s\n", request);
+        rivals++;
+    }
+    return g_strdup(text->str);
+}
+
+static jv new_resolves(jv task, Sides sides, const char *seed, jv files)
+{
+    g_autofree char *request = first_request(task), *message = message_text(task);
+    jv resolves = jv_object();
+    json_set(&resolves, "tasks", jv_copy(json_peek(task, "resolves.tasks")));
+    json_append(&resolves, "tasks", jv_string(task_id(task)));
+    json_set_str(&resolves, "request", request);
+    json_set_str(&resolves, "message", message);
+    json_set_str(&resolves, "base", sides.base);
+    json_set_str(&resolves, "ours", sides.ours);
+    json_set_str(&resolves, "theirs", sides.theirs);
+    json_set_str(&resolves, "seed", seed);
+    json_set(&resolves, "files", jv_copy(files));
+    return resolves;
+}
+
+static jv new_child(Repo *repo, jv task, jv resolves, GError **error)
+{
+    const char *ours = json_str(resolves, "ours");
+    auto_jv history = history_read(repo, json_str(resolves, "base"), ours, error);
+    auto_jv promises =
+        json_ok(history) ? history_promises(repo, history, task, ours, error) : jv_invalid();
+    g_autofree char *description =
+        json_ok(promises) ? describe(repo, resolves, history, promises, error) : NULL;
+    if (!description)
+        return jv_invalid();
+
+    g_autofree char *purpose = g_strdup_printf("conflict-%d", (int)json_int(task, "conflicts") + 1);
+    g_autofree char *title = g_strconcat(
+        json_has(task, "resolves") ? "" : "Resolve merge conflicts for: ", json_str(task, "title"),
+        NULL);
+    jv child = task_new_child(task, purpose, title, description, repo->project->config);
+    for (const char *const *key = inherited; *key; key++)
+        if (json_has(task, *key))
+            json_set(&child, *key, jv_copy(json_peek(task, *key)));
+    /* What a person had to approve is about to change. Asking for an undo is no such approval. */
+    if (json_has(task, "approval") && !json_has(task, "revert"))
+        json_set_bool(&child, "requires_approval", true);
+    json_set(&child, "resolves", jv_copy(resolves));
+    json_set(&child, "conflict_files", jv_copy(json_peek(resolves, "files")));
+    json_set(&child, "must_pass", jv_copy(promises));
+    json_set_str(&child, "base", json_str(resolves, "seed"));
+    json_set_str(&child, "head", json_str(resolves, "seed"));
+    return child;
+}
+
+bool conflict_open(Repo *repo, jv *task, Sides sides, const char *tree, jv files, jv *born,
+                   GError **error)
+{
+    g_autofree char *names = json_join(files, "", ", ");
+    if (json_len(*task, "resolves.tasks") >= MAX_DEPTH)
+        return fail(error, "%s changed again during each of %d resolutions", names, MAX_DEPTH);
+    g_autofree char *seed =
+        combine_commit(repo, tree, sides, "Merge the target, with conflicts\n", false, error);
+    if (!seed)
+        return false;
+    auto_jv resolves = new_resolves(*task, sides, seed, files);
+    auto_jv child = new_child(repo, *task, resolves, error);
+    if (!json_ok(child))
+        return false;
+    /* The branch is there already if we were killed before the child was stored. */
+    g_autofree char *stale = repo_branch(repo, json_str(child, "branch"));
+    if (!repo_move_branch(repo, json_str(child, "branch"), stale, seed, error))
+        return false;
+
+    json_append(born, "", jv_copy(child));
+    json_set(task, "conflict_files", jv_copy(files));
+    json_set_str(task, "resolution", task_id(child));
+    json_add(task, "conflicts", 1);
+    task_move(task, TASK_CONFLICT);
+    event_log(repo->project, EVENT_WARN, *task, "conflict",
+              "conflicts in %s; %s is to resolve that", names, task_id(child));
+    return true;
+}
+
+bool conflict_is_over(jv task)
+{
+    jv children = json_peek(task, "context.children");
+    json_each(children, child)
+        if (!states[task_state(child)].finished)
+            return false;
+    return task_state(task) == TASK_CONFLICT &&
+           (json_len(children, "") || json_is(task, "context.was", "conflict"));
+}

@@ -1,0 +1,18 @@
+/* Conflicts. A task that does not merge waits for a child, whose branch begins at the conflicted
+ * merge. The child lands for both, in one commit with the parent's message and both their ids.
+ *
+ * The child's member `resolves` holds {tasks, request, message} of those that it lands for, the
+ * commits {base, ours, theirs} that did not merge, their merge as `seed`, and its `files`. */
+#pragma once
+
+#include "merge/combine.h"
+
+/* Leaves the task in `conflict`, and appends its child to `born`. `tree` and `files` are what
+ * combine_trees made of `sides`. */
+bool conflict_open(Repo *repo, jv *task, Sides sides, const char *tree, jv files, jv *born,
+                   GError **error);
+/* Whether the task is in `conflict`, and was offered with all its children finished. */
+bool conflict_is_over(jv task);
+
+/* Leaves the task's request in its workspace, for whoever later conflicts with it. */
+void conflict_keep_request(const Project *project, jv task);

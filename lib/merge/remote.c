@@ -1,0 +1,100 @@
+/* git.auto_push: the target's namesake on its remote. */
+#include "merge/remote.h"
+
+#include "base/file.h"
+#include "merge/combine.h"
+
+/* Ours alone, so that a fetch moves nothing that the user's `push --force-with-lease` trusts. */
+#define FETCHED "refs/overseer/fetched/"
+/* A pre-push hook may run the project's code, and this is outside the sandbox. */
+#define NO_HOOKS "-c", "core.hooksPath=/dev/null"
+
+enum { NETWORK_SECS = 600 };
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_remote, git_remote_free)
+
+static const char *target_name(Repo *repo)
+{
+    return json_str(repo->project->config, "git.merge_target");
+}
+
+char *remote_of_target(Repo *repo)
+{
+    g_autoptr(git_config) config = NULL;
+    if (!json_bool(repo->project->config, "git.auto_push") ||
+        git_repository_config_snapshot(&config, repo->git) < 0)
+        return NULL;
+    g_autofree char *pushes = g_strdup_printf("branch.%s.pushRemote", target_name(repo));
+    g_autofree char *pulls = g_strdup_printf("branch.%s.remote", target_name(repo));
+    const char *name = NULL;
+    for (const char *const *key = ARGV(pushes, "remote.pushDefault", pulls); *key; key++)
+        if (git_config_get_string(&name, config, *key) == 0)
+            break;
+    name = name ? name : "origin";
+    g_autoptr(git_remote) remote = NULL;
+    return git_remote_lookup(&remote, repo->git, name) == 0 ? g_strdup(name) : NULL;
+}
+
+static bool talk(Repo *repo, const char *const *argv, GError **error)
+{
+    g_autofree char *output =
+        repo_git(repo, &(Process){.argv = argv, .timeout_secs = NETWORK_SECS}, error);
+    return output != NULL;
+}
+
+static char *merge_diverged(Repo *repo, const char *remote, const char *ours, const char *theirs,
+                            GError **error)
+{
+    g_autofree char *base = combine_fork_point(repo, ours, theirs, error);
+    Sides sides = {base, ours, theirs};
+    auto_jv conflicts = jv_array();
+    g_autofree char *tree = base ? combine_trees(repo, sides, &conflicts, error) : NULL;
+    if (!tree)
+        return NULL;
+    if (json_len(conflicts, "")) {
+        g_autofree char *files = json_join(conflicts, "", ", ");
+        fail(error, "your commits on %s conflict with those on '%s', in %s: pull and resolve that",
+             target_name(repo), remote, files);
+        return NULL;
+    }
+    g_autofree char *message =
+        g_strdup_printf("Merge branch '%s' of %s\n", target_name(repo), remote);
+    return combine_commit(repo, tree, sides, message,
+                          json_bool(repo->project->config, "git.sign_commits"), error);
+}
+
+char *remote_integrate(Repo *repo, const char *remote, const char *target, GError **error)
+{
+    /* With a pattern, a remote that has no such branch yet is no error. */
+    const char *name = target_name(repo);
+    g_autofree char *refspec = g_strdup_printf("+refs/heads/%s*:" FETCHED "%s*", name, name);
+    if (!talk(repo,
+              ARGV(NO_HOOKS, "fetch", "--quiet", "--prune", "--no-tags", "--no-prune-tags",
+                   "--refmap=", "--no-write-fetch-head", "--no-recurse-submodules",
+                   "--no-auto-maintenance", "--", remote, refspec),
+              error)) {
+        fail_within(error, "cannot fetch from '%s'", remote);
+        return NULL;
+    }
+    g_autofree char *fetched = g_strconcat(FETCHED, name, NULL);
+    g_autofree char *theirs = repo_resolve(repo, fetched, NULL);
+    if (!theirs || repo_contains(repo, target, theirs))
+        return g_strdup(target);
+    if (repo_contains(repo, theirs, target))
+        return g_steal_pointer(&theirs);
+    return merge_diverged(repo, remote, target, theirs, error);
+}
+
+bool remote_push(Repo *repo, const char *remote, const char *commit, GError **error)
+{
+    /* LFS would send its files from a hook. */
+    g_autofree char *large =
+        g_build_filename(git_repository_commondir(repo->git), "lfs/objects", NULL);
+    g_autofree char *refspec = g_strdup_printf("%s:refs/heads/%s", commit, target_name(repo));
+    return ((!file_exists(large) || talk(repo, ARGV("lfs", "push", "--", remote, commit), error)) &&
+            talk(repo,
+                 ARGV(NO_HOOKS, "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no",
+                      "--", remote, refspec),
+                 error)) ||
+           fail_within(error, "cannot push to '%s'", remote);
+}

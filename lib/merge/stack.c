@@ -1,0 +1,208 @@
+/* A stack: one commit for each task, each on the last, that could become the target's new tip. */
+#include "merge/stack.h"
+
+#include "merge/combine.h"
+#include "merge/conflict.h"
+#include "merge/history.h"
+#include "merge/hooks.h"
+#include "merge/message.h"
+#include "task/event.h"
+#include "task/record.h"
+
+#include <string.h>
+
+static void layer_clear(void *data)
+{
+    Layer *layer = data;
+    g_free(layer->commit);
+    g_free(layer->top);
+    json_clear(&layer->promises);
+}
+
+Stack stack_new(Repo *repo, const char *floor)
+{
+    Stack stack = {repo, g_strdup(floor), g_array_new(false, false, sizeof(Layer))};
+    g_array_set_clear_func(stack.layers, layer_clear);
+    return stack;
+}
+
+void stack_clear(Stack *stack)
+{
+    g_clear_pointer(&stack->floor, g_free);
+    g_clear_pointer(&stack->layers, g_array_unref);
+}
+
+Layer *stack_layer(const Stack *stack, guint index)
+{
+    return &g_array_index(stack->layers, Layer, index);
+}
+
+const char *stack_top(const Stack *stack, guint height)
+{
+    return height ? stack_layer(stack, height - 1)->top : stack->floor;
+}
+
+static bool push_layer(Stack *stack, jv *task, const char *commit, const char *top, jv history,
+                       GError **error)
+{
+    jv promises = history_promises(stack->repo, history, *task, stack->floor, error);
+    if (!json_ok(promises))
+        return false;
+    Layer layer = {task, g_strdup(commit), g_strdup(top), promises};
+    g_array_append_val(stack->layers, layer);
+    return true;
+}
+
+/* Debug can only mend a failure that it can see, so the branch first takes in the target. */
+static bool send_back(Repo *repo, jv *task, const char *target, const char *tree,
+                      const char *feedback, GError **error)
+{
+    g_autofree char *head = g_strdup(json_str(*task, "head"));
+    g_autofree char *origin = combine_origin(repo, *task, target, error);
+    auto_jv history = origin ? history_read(repo, origin, target, error) : jv_invalid();
+    auto_jv promises =
+        json_ok(history) ? history_promises(repo, history, *task, target, error) : jv_invalid();
+    if (!json_ok(promises))
+        return false;
+    if (!g_str_equal(origin, target)) {
+        const char *branch = json_str(*task, "branch");
+        g_autofree char *old = repo_branch(repo, branch);
+        g_autofree char *merged = combine_commit(repo, tree, (Sides){origin, target, head},
+                                                 "Merge the target\n", false, error);
+        if (!merged || !repo_branch_is_free(repo, branch, error) ||
+            !repo_move_branch(repo, branch, old ? head : NULL, merged, error))
+            return false;
+        json_set_str(task, "base", target);
+        json_set_str(task, "head", merged);
+    }
+    json_set(task, "must_pass", jv_copy(promises));
+    verdict_send_back(task, feedback);
+    event_log(repo->project, EVENT_WARN, *task, "sent-back", "%.*s", (int)strcspn(feedback, "\n"),
+              feedback);
+    return true;
+}
+
+static bool send_back_for_hook(Repo *repo, jv *task, const char *target, const Draft *draft,
+                               GError **error)
+{
+    g_autofree char *feedback =
+        draft->of_message
+            ? g_strdup_printf("%s\n\nThe message was:\n\n%s\nChange no file. Call done with a "
+                              "message that the hook accepts as the summary.",
+                              draft->complaint, draft->message)
+            : g_strdup(draft->complaint);
+    if (draft->of_message)
+        json_set_bool(task, "message_refused", true);
+    return send_back(repo, task, target, draft->tree, feedback, error);
+}
+
+static char *first_message(jv config, jv task)
+{
+    g_autofree char *text = message_text(task);
+    g_autofree char *merge = g_strdup_printf("Merge %s: %s", json_str(task, "branch"), text);
+    bool merges = json_bool(config, "git.merge_commits") && !json_bool(task, "message_refused");
+    return message_with_trailers(merges ? merge : text, task);
+}
+
+static bool add_commit(Stack *stack, jv *task, Sides sides, const char *tree, jv history,
+                       GError **error)
+{
+    Repo *repo = stack->repo;
+    jv config = repo->project->config;
+    g_auto(Draft) draft = {.tree = g_strdup(tree), .message = first_message(config, *task)};
+    if (!hooks_run(repo, sides.ours, &draft, error))
+        return false;
+    if (draft.complaint)
+        return stack->layers->len || send_back_for_hook(repo, task, sides.ours, &draft, error);
+
+    if (!json_bool(config, "git.merge_commits"))
+        sides.theirs = NULL;
+    g_autoptr(GError) obstacle = NULL;
+    g_autofree char *message = message_with_trailers(draft.message, *task);
+    g_autofree char *commit = combine_commit(repo, draft.tree, sides, message,
+                                             json_bool(config, "git.sign_commits"), &obstacle);
+    return commit ? push_layer(stack, task, commit, commit, history, error)
+                  : checkout_wait(repo, task, obstacle, error);
+}
+
+static bool has_tree(Repo *repo, const char *commit, const char *tree)
+{
+    g_autofree char *id = repo_tree_id(repo, commit, NULL);
+    return g_strcmp0(id, tree) == 0;
+}
+
+bool stack_add(Stack *stack, jv *task, const Checkout *checkout, jv *born, GError **error)
+{
+    Repo *repo = stack->repo;
+    const char *top = stack_top(stack, stack->layers->len);
+    g_autofree char *head = g_strdup(json_str(*task, "head"));
+    g_autofree char *origin = combine_origin(repo, *task, top, error);
+    auto_jv history = origin ? history_read(repo, origin, stack->floor, error) : jv_invalid();
+    if (!json_ok(history))
+        return false;
+    /* It was pushed, and then the checkout got in the way. */
+    const char *pushed = history_commit_of(history, task_id(*task));
+    if (pushed)
+        return push_layer(stack, task, pushed, top, history, error);
+
+    Sides sides = {origin, top, head};
+    auto_jv conflicts = jv_array();
+    g_autofree char *tree = combine_trees(repo, sides, &conflicts, error);
+    if (!tree)
+        return false;
+    if (json_len(conflicts, ""))
+        return stack->layers->len || conflict_open(repo, task, sides, tree, conflicts, born, error);
+    if (has_tree(repo, top, tree))
+        return json_has(*task, "revert")
+                   ? fail(error, "nothing to undo: the target no longer has that change")
+                   : push_layer(stack, task, top, top, history, error);
+
+    g_autoptr(GError) obstacle = NULL;
+    return checkout_admits(checkout, top, tree, &obstacle)
+               ? add_commit(stack, task, sides, tree, history, error)
+               : checkout_wait(repo, task, obstacle, error);
+}
+
+static bool judge(const Stack *stack, guint height, bool recheck, Verdict *verdict, GError **error)
+{
+    auto_jv tasks = jv_array();
+    for (guint i = 0; i < height; i++) {
+        const Layer *layer = stack_layer(stack, i);
+        json_append(&tasks, "", jv_copy(*layer->task));
+        json_each(layer->promises, test)
+            json_append(&tasks, "", JV_OBJECT(jv_string("test"), jv_copy(test)));
+    }
+    verdict_clear(verdict);
+    return verdict_judge_tip(stack->repo, tasks, stack->floor, stack_top(stack, height), recheck,
+                             verdict, error);
+}
+
+bool stack_judge(const Stack *stack, guint *height, Verdict *blame, GError **error)
+{
+    guint good = 0, bad = stack->layers->len + 1;
+    for (guint next = stack->layers->len; next > good; next = (good + bad) / 2) {
+        if (!judge(stack, next, false, blame, error))
+            return false;
+        *(blame->kind == VERDICT_PASSED ? &good : &bad) = next;
+    }
+    /* Only the failure that would cost a task its turn is worth a second run. */
+    if (bad <= stack->layers->len && !judge(stack, bad, true, blame, error))
+        return false;
+    *height = bad <= stack->layers->len && blame->kind == VERDICT_PASSED ? bad : good;
+    return true;
+}
+
+bool stack_send_back(const Stack *stack, guint index, const Verdict *blame, GError **error)
+{
+    const Layer *layer = stack_layer(stack, index);
+    /* To get these tests passing, Debug would only make the change again. */
+    if (json_has(*layer->task, "revert") && !json_has(*layer->task, "resolves"))
+        return fail(error, "later work needs that change, so undo that work first: %s",
+                    blame->reason);
+    g_autofree char *tree = repo_tree_id(stack->repo, layer->top, error);
+    g_autofree char *feedback = g_strconcat(
+        "Your change fails together with what has landed since. Your files now hold both.\n\n",
+        blame->feedback, NULL);
+    return tree &&
+           send_back(stack->repo, layer->task, stack_top(stack, index), tree, feedback, error);
+}

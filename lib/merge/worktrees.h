@@ -1,0 +1,8 @@
+/* Which of the user's worktrees has the target, and whether git is at work on it. */
+#pragma once
+
+#include "repo/repo.h"
+
+/* Sets `folder` to where the target is checked out, or to NULL. Fails, with a reason to wait, if
+ * moving the target now would upset a rebase, a merge, a commit or the like. */
+bool worktrees_find_target(Repo *repo, char **folder, GError **error);
