@@ -296,10 +296,8 @@ static void plan_checkout_and_grants(Plan *plan)
 
     taken |= grant(plan, "--ro-bind-try", sandbox->readable);
     taken |= grant(plan, "--bind-try", sandbox->writable);
-    for (const char *const *pair = sandbox->mapped; pair && *pair; pair += 2) {
-        plan_add(plan, "--ro-bind", pair[0], pair[1]);
+    for (const char *const *pair = sandbox->mapped; pair && *pair; pair += 2)
         taken |= path_is_within(pair[1], plan->checkout);
-    }
     taken |=
         path_is_within(plan->home, plan->checkout) || path_is_within(plan->checkout, SANDBOX_TREE);
     if (sandbox->tree && !taken)
@@ -334,6 +332,8 @@ static Process make_plan(Plan *plan, const Sandbox *sandbox, const Process *aske
         plan_network(plan);
     plan_checkout_and_grants(plan);
     plan_tree(plan);
+    for (const char *const *pair = sandbox->mapped; pair && *pair; pair += 2)
+        plan_add(plan, "--ro-bind", pair[0], pair[1]);
 
     g_auto(GStrv) variables = configured(plan, "sandbox.env");
     set_all(plan, sandbox->variables, true);
