@@ -63,6 +63,7 @@ await() {
 }
 
 # A stage whose reader has gone exits, so ending the last of a pipeline ends them all.
+# shellcheck disable=SC2317 # the traps call it
 stop() {
     trap '' HUP INT TERM
     # shellcheck disable=SC2086 # a list of process ids

@@ -6,7 +6,8 @@ git:
 test:
   # What must pass before a change lands. It runs in a sandbox, with no network.
   command: @TESTS@
-  # setup: npm ci
+  # What a fresh worktree needs first, such as `npm ci`. This has the network.
+  setup: @SETUP@
 
 # With no server named here, one that runs on this computer is used, or else one is started.
 # llama:

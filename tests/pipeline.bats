@@ -65,7 +65,7 @@ it_landed() {
     run overseer init
     contains "$output" 'branch master'
     git reset -q && git add Makefile ./*.sh && git commit -q --amend -m Begin
-    overseer config --json >config && mv config .overseer/config.yaml
+    overseer config --json >../config && mv ../config .overseer/config.yaml
     echo .overseer >.git/info/exclude
     start_model <<<"$FIX"
     ask

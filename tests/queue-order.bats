@@ -190,5 +190,5 @@ DATES
     run -2 ov-queue ready --jq '.['
     contains "$output" 'bad --jq filter'
     run -1 ov-queue list --jq '.title + 1'
-    run -2 ov-queue list --state done
+    run -2 ov-queue list --state finished
 }

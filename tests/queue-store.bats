@@ -179,3 +179,10 @@ settle() {
     settle
     same "$(count list) $(there count list) $(git grep -h title refs/overseer/queue | wc -l)" '10 10 10'
 }
+
+@test "with the remote away, sync says to try later, and still saves the queue here" {
+    git remote add origin ../nowhere
+    add_task a
+    run -75 ov-queue sync
+    git grep -q '"title":"a"' refs/overseer/queue
+}

@@ -62,8 +62,8 @@ static jv detect_tests(void)
 
 static void fill_in(GString *text, const char *blank, jv value)
 {
-    g_autofree char *json = json_has(value, "") ? json_dump(value) : g_strdup("");
-    g_string_replace(text, blank, json, 0);
+    g_autofree char *json = json_dump(value), *spaced = g_strconcat(" ", json, NULL);
+    g_string_replace(text, blank, json_has(value, "") ? spaced : "", 0);
 }
 
 /* A configuration that is there is the user's, and stays as it is. */
@@ -78,8 +78,9 @@ static bool write_config(jv tests, GError **error)
         return false;
     g_autofree char *branch = find_branch();
     auto_jv target = jv_string(branch);
-    fill_in(text, "@TARGET@", target);
-    fill_in(text, "@TESTS@", json_peek(tests, "command"));
+    fill_in(text, " @TARGET@", target);
+    fill_in(text, " @TESTS@", json_peek(tests, "command"));
+    fill_in(text, " @SETUP@", json_peek(tests, "setup"));
     return file_write(path, text->str, text->len, error);
 }
 
@@ -118,6 +119,9 @@ static bool set_up(FILE *stream, GError **error)
              "There is no test command, so changes will wait for your approval. Set test.command "
              "in .overseer/config.yaml%s%s\n",
              json_has(tests, "command") ? ", perhaps to: " : ".", json_str(tests, "command"));
+    if (json_has(project->config, "test.setup"))
+        show(stream, PLAIN, "Each worktree is first set up with: %s\n",
+             json_str(project->config, "test.setup"));
     return true;
 }
 
@@ -157,6 +161,7 @@ static bool init(char **args, GError **error)
 
     g_autofree char *steps = json_join(reply, "instructions", "\n  ");
     json_clear(&reply);
+    offer_model();
     show(stdout, PLAIN, "\nNext:\n  %s\n", steps);
     return true;
 }

@@ -206,7 +206,7 @@ static bool status(char **args, GError **error)
         return store_print(store, store_find(store, ACTIVE " AND open ORDER BY rowid"), filter,
                            error);
     auto_jv found = *args ? with_reason(store, task) : survey(store);
-    g_autofree char *counts = *args || as_json ? NULL : count_states(store),
+    g_autofree char *counts = *args || as_json ? g_strdup("") : count_states(store),
                     *text = json_dump(found);
     if (!store_close(store, error))
         return false;

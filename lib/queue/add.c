@@ -90,6 +90,36 @@ static jv amend(jv old, jv fresh)
     return task;
 }
 
+static jv with_outcome(jv task, const char *outcome)
+{
+    jv told = jv_copy(task);
+    json_set_str(&told, "context.outcome", outcome);
+    return told;
+}
+
+/* A draft that names its own id is the task of that id, or a new one. */
+static jv match_by_id(Store *store, jv task, GError **error)
+{
+    auto_jv old = store_get(store, task_id(task));
+    if (!json_has(old, ""))
+        return with_outcome(task, "added");
+    if (!differ(old, task, ARGV("title")))
+        return with_outcome(old, "duplicate");
+    fail(error, "the id %s is taken (ov-queue put changes a task)", task_id(old));
+    return jv_invalid();
+}
+
+static jv match_by_content(Store *store, jv task)
+{
+    auto_jv earlier = json_has(task, "source") ? find_earlier_save(store, task) : jv_null();
+    if (json_has(earlier, "")) {
+        auto_jv amended = amend(earlier, task);
+        return with_outcome(amended, json_equal(amended, earlier) ? "duplicate" : "amended");
+    }
+    auto_jv twin = find_duplicate(store, task);
+    return json_has(twin, "") ? with_outcome(twin, "duplicate") : with_outcome(task, "added");
+}
+
 /* The task that a draft comes to, which is not stored yet. */
 static jv settle(Store *store, jv draft, const Adding *how, GError **error)
 {
@@ -100,29 +130,14 @@ static jv settle(Store *store, jv draft, const Adding *how, GError **error)
     if (!depend_resolve(store, &task, how->coming, error))
         return jv_invalid();
     task_complete(&task, store_project(store)->config);
+    if (task_state(task) == TASK_PENDING)
+        gate_open_next(&task, BEFORE_PLANNING);
 
-    bool named = json_has(draft, "id");
-    auto_jv old = named ? store_get(store, task_id(draft)) : jv_null();
-    if (named && json_has(old, "") &&
-        (json_bool(old, "deleted") || differ(old, task, ARGV("title")))) {
-        fail(error, "the id %s is taken (ov-queue put changes a task)", task_id(old));
-        return jv_invalid();
-    }
-    if (!named && !how->again && json_has(task, "source") &&
-        json_assign(&old, find_earlier_save(store, task)) && json_has(old, "")) {
-        json_assign(&task, amend(old, task));
-        json_set_str(&task, "context.outcome", json_equal(task, old) ? "duplicate" : "amended");
-    } else if (json_has(old, "") ||
-               (!named && !how->again && json_assign(&old, find_duplicate(store, task)) &&
-                json_has(old, ""))) {
-        json_assign(&task, jv_copy(old));
-        json_set_str(&task, "context.outcome", "duplicate");
-    } else {
-        if (task_state(task) == TASK_PENDING)
-            gate_open_next(&task, BEFORE_PLANNING);
-        json_set_str(&task, "context.outcome", "added");
-    }
-    return depend_check(store, task, error) ? jv_copy(task) : jv_invalid();
+    auto_jv settled = json_has(draft, "id") ? match_by_id(store, task, error)
+                      : how->again          ? with_outcome(task, "added")
+                                            : match_by_content(store, task);
+    return json_ok(settled) && depend_check(store, settled, error) ? jv_copy(settled)
+                                                                   : jv_invalid();
 }
 
 jv add_request(Store *store, jv request, const Adding *how, GError **error)

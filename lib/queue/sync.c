@@ -25,6 +25,7 @@ typedef struct {
     jv mark;   /* {commit, inode, size}: the log as that commit has it */
     jv shards; /* keys: those that must be written even if the log has no new line for them */
     int imported;
+    bool raced; /* our push failed, perhaps because another got there first */
 } Sync;
 
 static char *git(const Project *project, const char *input, const char *const *argv, GError **error)
@@ -36,9 +37,9 @@ static char *git(const Project *project, const char *input, const char *const *a
 #define GIT(project, error, ...) git(project, NULL, ARGV("git", __VA_ARGS__), error)
 
 /* "" if there is no such ref. */
-static char *ref_field(const Project *project, const char *ref, const char *format, GError **error)
+static char *commit_at(const Project *project, const char *ref, GError **error)
 {
-    return GIT(project, error, "for-each-ref", "--format", format, ref);
+    return GIT(project, error, "for-each-ref", "--format=%(objectname)", ref);
 }
 
 static char *mark_path(const Project *project)
@@ -206,65 +207,84 @@ static bool write_shards(Sync *sync, GString *script, GError **error)
     return store_close(store, error);
 }
 
-/* Moves the ref to the store's state, on top of `parent`, or to `parent` if that has it all. */
-static char *export(Sync *sync, const char *parent, GError **error)
+static char *commit_shards(Sync *sync, const char *parent, GError **error)
 {
-    g_autoptr(GString) files = g_string_new(NULL);
-    if (!write_shards(sync, files, error))
+    g_autoptr(GString) script = g_string_new("commit " SYNC_REF "\n"
+                                             "mark :1\n"
+                                             "committer Overseer <overseer@localhost> now\n"
+                                             "data <<END\nSave the queue\nEND\n");
+    if (*parent)
+        g_string_append_printf(script, "from %s\n", parent);
+    size_t header = script->len;
+    if (!write_shards(sync, script, error))
         return NULL;
-    g_autofree char *script =
-        g_strdup_printf("commit " SYNC_REF "\nmark :1\ncommitter Overseer <overseer@localhost> "
-                        "now\ndata 16\nSave the queue.\n%s%s\n%s\nget-mark :1\n",
-                        *parent ? "from " : "deleteall", parent, files->str);
-    g_autofree char *commit =
-        files->len
-            ? git(sync->project, script,
-                  ARGV("git", "fast-import", "--quiet", "--force", "--date-format=now"), error)
-            : g_strdup(parent);
-    if (!commit || !sync->remote || !*parent)
-        return g_steal_pointer(&commit);
+    if (script->len == header)
+        return g_strdup(parent);
+    g_string_append(script, "\nget-mark :1\n");
+    return git(sync->project, script->str,
+               ARGV("git", "fast-import", "--quiet", "--force", "--date-format=now"), error);
+}
+
+/* Moves the ref to the store's state, on top of `parent`, or to `parent` if that has it all. */
+static bool export(Sync *sync, const char *parent, GError **error)
+{
+    g_autofree char *commit = commit_shards(sync, parent, error);
+    if (!commit)
+        return false;
+    json_set_str(&sync->mark, "commit", commit);
+    if (!sync->remote || !*parent)
+        return true;
 
     /* Two idle clones must not answer each other's commits for ever. */
     g_autofree char *changes =
         GIT(sync->project, error, "diff-tree", "--name-only", parent, commit);
-    g_autofree char *moved =
-        changes ? GIT(sync->project, error, "update-ref", SYNC_REF, *changes ? commit : parent)
-                : NULL;
-    return moved ? g_strdup(*changes ? commit : parent) : NULL;
+    if (!changes || *changes)
+        return changes;
+    json_set_str(&sync->mark, "commit", parent);
+    g_autofree char *moved = GIT(sync->project, error, "update-ref", SYNC_REF, parent);
+    return moved;
 }
 
-/* One round. `refusal` is set if the remote would not take our commit. */
-static bool exchange(Sync *sync, GError **refusal, GError **error)
+/* The remote's commit, "" if it has none, or NULL. */
+static char *fetch(const Sync *sync, GError **error)
 {
-    const Project *project = sync->project;
-    g_autofree char *ours = ref_field(project, SYNC_REF, "%(objectname)", error);
-    if (!ours)
-        return false;
-    if (!json_is(sync->mark, "commit", ours) || json_bool(sync->mark, "lost")) {
-        json_del(&sync->mark, "inode");
-        if (!name_clone(sync, error) || !import(sync, "", ours, error))
-            return false;
-    }
-    g_autofree char *fetched = sync->remote
-                                   ? GIT(project, error, "fetch", "--quiet", "--prune", "--no-tags",
-                                         "--no-write-fetch-head", "--no-recurse-submodules", "--",
-                                         sync->remote, "+refs/overseer/*:" FETCHED "/*")
-                                   : NULL;
-    g_autofree char *theirs = !sync->remote ? g_strdup("")
-                              : fetched
-                                  ? ref_field(project, FETCHED "/queue", "%(objectname)", error)
-                                  : NULL;
-    if (!theirs || !import(sync, ours, theirs, error))
-        return false;
+    static const char refs[] = "+refs/overseer/*:" FETCHED "/*";
+    g_autofree char *fetched =
+        GIT(sync->project, error, "fetch", "--quiet", "--prune", "--no-tags",
+            "--no-write-fetch-head", "--no-recurse-submodules", "--", sync->remote, refs);
+    return fetched ? commit_at(sync->project, FETCHED "/queue", error) : NULL;
+}
 
-    g_autofree char *commit = export(sync, *theirs ? theirs : ours, error);
-    if (!commit)
+/* Reads all of the ref back, unless the log is the one that we saved, or that has grown since. */
+static bool restore(Sync *sync, const char *ours, GError **error)
+{
+    auto_jv now = jv_object();
+    mark_log(sync->project, &now);
+    if (json_is(sync->mark, "commit", ours) &&
+        json_is(sync->mark, "inode", json_str(now, "inode")) &&
+        json_int(sync->mark, "size") <= json_int(now, "size"))
+        return true;
+    json_del(&sync->mark, "inode");
+    return name_clone(sync, error) && import(sync, "", ours, error);
+}
+
+/* One round. The local ref is saved even if the remote is away or refuses, which sets `trouble`. */
+static bool exchange(Sync *sync, GError **trouble, GError **error)
+{
+    static const char refs[] = SYNC_REF ":" SYNC_REF;
+    g_autofree char *ours = commit_at(sync->project, SYNC_REF, error);
+    if (!ours || !restore(sync, ours, error))
         return false;
-    json_set_str(&sync->mark, "commit", commit);
-    json_del(&sync->mark, "lost");
-    if (sync->remote && !g_str_equal(commit, theirs))
-        g_free(GIT(project, refusal, "push", "--quiet", "--no-verify", "--", sync->remote,
-                   SYNC_REF ":" SYNC_REF));
+    g_autofree char *theirs = sync->remote ? fetch(sync, trouble) : NULL;
+    if (theirs && !import(sync, ours, theirs, error))
+        return false;
+    if (!export(sync, theirs && *theirs ? theirs : ours, error))
+        return false;
+    sync->raced = theirs && !json_is(sync->mark, "commit", theirs);
+    g_autofree char *pushed = sync->raced ? GIT(sync->project, trouble, "push", "--quiet",
+                                                "--no-verify", "--", sync->remote, refs)
+                                          : NULL;
+    sync->raced &= !pushed;
     return true;
 }
 
@@ -275,32 +295,32 @@ static bool write_mark(const Sync *sync, GError **error)
     return file_write(path, text, -1, error);
 }
 
+static bool settle(Sync *sync, GError **error)
+{
+    /* The name is saved first, since a task that bears it must be known for ours. The time is,
+     * so that a sync that fails is not tried again at once. */
+    json_set_time(&sync->mark, "at", time_now());
+    if ((sync->remote && !name_clone(sync, error)) || !write_mark(sync, error))
+        return false;
+    for (int attempt = 1;; attempt++) {
+        g_autoptr(GError) trouble = NULL;
+        if (!exchange(sync, &trouble, error) || !write_mark(sync, error))
+            return false;
+        if (!sync->raced || attempt == PUSH_ATTEMPTS)
+            return !trouble ||
+                   fail_as(error, OV_LATER, "cannot share the queue: %s", trouble->message);
+    }
+}
+
 jv sync_run(const Project *project, const char *remote, GError **error)
 {
     g_autofree char *lock_path = project_path(project, "sync.lock");
     auto_fd lock = project_prepare(project, error) ? file_lock(lock_path, LOCK_EX, error) : -1;
     if (lock < 0)
         return jv_invalid();
-    Sync sync = {project, remote, read_mark(project), jv_object(), 0};
-    auto_jv now = jv_object();
-    mark_log(project, &now);
-    if (json_int(now, "size") < json_int(sync.mark, "size"))
-        json_set_bool(&sync.mark, "lost", true);
-
-    /* The name is saved first, since a task that bears it must be known for ours. The time is,
-     * so that a sync that fails is not tried again at once. */
-    json_set_time(&sync.mark, "at", time_now());
-    bool done = (!remote || name_clone(&sync, error)) && write_mark(&sync, error);
-    for (int attempt = 1; done; attempt++) {
-        g_autoptr(GError) refusal = NULL;
-        done = exchange(&sync, &refusal, error) && write_mark(&sync, error);
-        if (!refusal)
-            break;
-        if (attempt == PUSH_ATTEMPTS)
-            done = fail_as(error, OV_LATER, "cannot push the queue: %s", refusal->message);
-    }
-    jv result = done ? jv_object() : jv_invalid();
-    if (done) {
+    Sync sync = {project, remote, .mark = read_mark(project), .shards = jv_object()};
+    jv result = jv_invalid();
+    if (settle(&sync, error)) {
         json_set_num(&result, "imported", sync.imported);
         json_set_str(&result, "commit", json_str(sync.mark, "commit"));
     }

@@ -269,7 +269,7 @@ jv request_from_markdown(const GString *bytes, const char *name, jv overrides, j
 {
     g_autofree char *text = text_decode(bytes, name, error);
     auto_jv keys = text ? read_keys(overrides, NULL, config, error) : jv_invalid();
-    if (!json_ok(keys))
+    if (!text || !json_ok(keys))
         return jv_invalid();
     if (!text[strspn(text, " \t\n")]) {
         fail(error, "%s:1: the request is empty", name);
