@@ -136,6 +136,13 @@ static Tree *try_tree(Repo *repo, const char *kind, int number, GError **error)
     return g_steal_pointer(&tree);
 }
 
+/* Whether a tree may hold work that cannot be rescued yet, as its branch is checked out. */
+static bool is_spoken_for(const Tree *tree)
+{
+    return json_has(tree->state, "commit") && !json_is(tree->state, "branch", "") &&
+           !repo_branch_is_free(tree->repo, json_str(tree->state, "branch"), NULL);
+}
+
 /* The free tree that `branch` had last, or else the first that is free, which may be a new one. */
 static Tree *choose_tree(Repo *repo, const char *kind, const char *branch, GError **error)
 {
@@ -152,7 +159,7 @@ static Tree *choose_tree(Repo *repo, const char *kind, const char *branch, GErro
         }
         if (tree && (!branch || json_is(tree->state, "branch", branch)))
             return g_steal_pointer(&tree);
-        if (!first)
+        if (!first && tree && !is_spoken_for(tree))
             first = g_steal_pointer(&tree);
     }
 }
