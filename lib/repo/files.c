@@ -7,6 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Ignored in every project, unless its own rules say otherwise. */
+static const char litter[] = "__pycache__/ *.py[co] *.egg-info/ .pytest_cache/ .mypy_cache/ "
+                             ".ruff_cache/ .hypothesis/ .tox/ .venv/ .coverage node_modules "
+                             ".nyc_output/ *.o *.gcda *.gcno *.class *.orig *.rej *.swp nohup.out ";
+
 /* The tree itself, or a submodule in it. */
 typedef struct {
     Tree *tree;
@@ -46,13 +51,12 @@ static void append_file(GString *text, const char *path)
 
 static bool write_ignore_rules(Tree *tree, git_config *config, GError **error)
 {
-    g_autofree char *litter = path_of_shared("rules/litter");
     g_autofree char *usual = g_build_filename(g_get_user_config_dir(), "git/ignore", NULL);
     g_autofree char *local =
         g_build_filename(git_repository_commondir(tree->repo->git), "info/exclude", NULL);
     g_auto(git_buf) named = {0};
-    g_autoptr(GString) rules = g_string_new(NULL);
-    append_file(rules, litter);
+    g_autoptr(GString) rules = g_string_new(litter);
+    g_strdelimit(rules->str, " ", '\n');
     append_file(rules,
                 git_config_get_path(&named, config, "core.excludesFile") ? usual : named.ptr);
     append_file(rules, local);

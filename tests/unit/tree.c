@@ -14,7 +14,8 @@ typedef struct {
 static char *shell(const char *folder, const char *command)
 {
     g_autoptr(GError) error = NULL;
-    char *output = process_output(&(Process){.argv = ARGV("sh", "-ec", command), .folder = folder}, &error);
+    char *output =
+        process_output(&(Process){.argv = ARGV("sh", "-ec", command), .folder = folder}, &error);
     g_assert_no_error(error);
     return output;
 }
@@ -44,10 +45,11 @@ static void pass_to(Fixture *f, const char *branch)
 static void set_up(Fixture *f, const void *data)
 {
     f->root = g_dir_make_tmp(NULL, NULL);
-    expect(f->root,
-           "git init -qb main; git config user.name A; git config user.email a@example.invalid\n"
-           "mkdir src; echo 1 >src/a; echo 2 >b; echo built >.gitignore; git add .; git commit -qm A",
-           "");
+    expect(
+        f->root,
+        "git init -qb main; git config user.name A; git config user.email a@example.invalid\n"
+        "mkdir src; echo 1 >src/a; echo 2 >b; echo built >.gitignore; git add .; git commit -qm A",
+        "");
     f->project = project_open_at(f->root, NULL);
     f->repo = repo_open(f->project, NULL);
     f->task = jv_null();
@@ -76,7 +78,8 @@ static void expect_checkpoint(Fixture *f, const char *command, const char *chang
 static void test_every_kind_of_edit(Fixture *f, const void *data)
 {
     expect_checkpoint(f, "echo 3 >b; echo >'-n ew'; rm src/a", "A -n ew M b D src/a ");
-    expect_checkpoint(f, "rm b ./-n*; mkdir b; echo >b/c; rmdir src; echo >src", "D b A b/c A src D src/a ");
+    expect_checkpoint(f, "rm b ./-n*; mkdir b; echo >b/c; rmdir src; echo >src",
+                      "D b A b/c A src D src/a ");
 }
 
 static void test_link_for_a_folder(Fixture *f, const void *data)
@@ -95,10 +98,11 @@ static void test_litter(Fixture *f, const void *data)
 
 static void test_nested_repository(Fixture *f, const void *data)
 {
-    expect_checkpoint(f,
-                      "git init -q sub; echo >sub/c; git init -q .\n"
-                      "for at in . sub; do git -C $at config core.fsmonitor \"touch $PWD/ran\"; done",
-                      "A sub/c ");
+    expect_checkpoint(
+        f,
+        "git init -q sub; echo >sub/c; git init -q .\n"
+        "for at in . sub; do git -C $at config core.fsmonitor \"touch $PWD/ran\"; done",
+        "A sub/c ");
 }
 
 static void test_provisioned(Fixture *f, const void *data)

@@ -1,0 +1,119 @@
+/* ov-review: check a passing change: guards, scope, a second opinion. */
+#include "base/cli.h"
+#include "base/text.h"
+#include "task/event.h"
+#include "task/gate.h"
+#include "task/stage.h"
+#include "verify/guards.h"
+#include "verify/opinion.h"
+
+enum { REASONS_SHOWN = 5 };
+
+static bool wants(jv task)
+{
+    bool reviewed = json_is(task, "review.commit", json_str(task, "head")) &&
+                    json_is(task, "review.outcome", "approved");
+    return task_state(task) == TASK_MERGING && json_has(task, "head") && !reviewed &&
+           !task_is_approved(task);
+}
+
+static void record(const Project *project, jv *task, const char *outcome, const char *reason)
+{
+    json_set(task, "review", jv_object());
+    json_set_str(task, "review.commit", json_str(*task, "head"));
+    json_set_str(task, "review.outcome", outcome);
+    json_set_str(task, "review.reason", reason);
+    g_autofree char *line = text_line(reason, 200);
+    event_log(project, EVENT_INFO, *task, "review", "%s: %s", outcome, line);
+}
+
+static void hold(const Project *project, jv *task, const char *reason)
+{
+    record(project, task, "held", reason);
+    gate_hold(task, reason);
+}
+
+static char *summary_of(jv reasons)
+{
+    auto_jv first = jv_array_slice(jv_copy(reasons), 0, REASONS_SHOWN);
+    g_autofree char *text = json_join(first, "", "; ");
+    int rest = json_len(reasons, "") - REASONS_SHOWN;
+    return rest > 0 ? g_strdup_printf("%s; and %d more", text, rest) : g_steal_pointer(&text);
+}
+
+static void refuse(const Project *project, jv *task, const char *reasons)
+{
+    int limit =
+        (int)(json_has(*task, "max_retries") ? json_int(*task, "max_retries")
+                                             : json_int(project->config, "review.max_retries"));
+    int pass = (int)json_int(*task, "retries") + 1;
+    record(project, task, "refused", reasons);
+    if (pass > limit) {
+        task_fail(task, "the review refused the change, with no fix pass left: %s", reasons);
+        return;
+    }
+    g_autofree char *request = task_request(*task);
+    g_autofree char *feedback = g_strdup_printf(
+        "A review refused the change. This is fix attempt %d of %d.\n\n%s\n\nThe request:\n\n%s",
+        pass, limit, reasons, request);
+    json_set_num(task, "retries", pass);
+    task_send_back(task, feedback);
+}
+
+static bool ask_model(Repo *repo, jv *task, GError **error)
+{
+    g_auto(Opinion) opinion = {0};
+    if (!opinion_ask(repo, task, &opinion, error))
+        return false;
+    if (opinion.kind == OPINION_APPROVE) {
+        record(repo->project, task, "approved", opinion.reasons);
+    } else if (opinion.kind == OPINION_REFUSE) {
+        refuse(repo->project, task, opinion.reasons);
+    } else {
+        g_autofree char *reason =
+            g_strconcat("no test proves the change, and ", opinion.reasons, NULL);
+        hold(repo->project, task, reason);
+    }
+    return true;
+}
+
+static bool review(const Project *project, jv *task, jv *born, GError **error)
+{
+    /* An undo that git made is the user's own doing, with nothing of the model's in it. */
+    if (json_has(*task, "revert") && !json_has(*task, "usage"))
+        return true;
+    auto_jv asked = jv_copy(*task);
+    g_autoptr(Repo) repo = repo_open(project, error);
+    g_autoptr(Change) change =
+        repo ? change_read(repo, asked, json_str(asked, "head"), error) : NULL;
+    auto_jv reasons = change ? guards_check(change, error) : jv_invalid();
+    if (!json_ok(reasons))
+        return false;
+
+    bool proved =
+        json_bool(asked, "verdict.proved") && json_is(asked, "verdict.commit", change->commit);
+    if (json_len(reasons, "")) {
+        g_autofree char *reason = summary_of(reasons);
+        hold(project, task, reason);
+    } else if (proved || task_is_resolution(asked) || json_has(asked, "revert")) {
+        record(project, task, "approved", "no guard objects");
+    } else {
+        return ask_model(repo, task, error);
+    }
+    return true;
+}
+
+static bool run(char **args, GError **error)
+{
+    return stage_run(&(Stage){.wants = wants, .work = review}, error);
+}
+
+int main(int argc, char **argv)
+{
+    const Command program = {
+        .name = "ov-review",
+        .summary = "Check each passing change before it lands: guards, scope, a second opinion",
+        .run = run,
+    };
+    return cli_main(&program, argv);
+}
