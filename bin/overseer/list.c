@@ -39,8 +39,9 @@ static GArray *find_group(Store *store, size_t group)
                        : groups[group].shown == ALWAYS ||
                              (groups[group].shown == WITH_FINISHED && completed);
     char *clause = sqlite3_mprintf(shown ? groups[group].clause : "false", time_now());
-    return store_find(store, "%z AND NOT deleted ORDER BY priority DESC, due, created, rowid",
-                      clause);
+    bool in_turn = groups[group].shown != WITH_FINISHED;
+    return store_find(store, "%z AND NOT deleted ORDER BY %s rowid", clause,
+                      in_turn ? "priority DESC, due, created," : "");
 }
 
 /* As an array that is `depth` levels down. */

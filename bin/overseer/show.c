@@ -1,6 +1,7 @@
 /* Output: indented JSON for scripts; tables, colour and harmless text for people. */
 #include "show.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "commands.h"
 #include "task/event.h"
@@ -8,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_COLUMNS = 8, CELL_COLUMNS = 60, LAST_CELL_COLUMNS = 160 };
+enum { DEEPEST = 1000, MAX_COLUMNS = 8, CELL_COLUMNS = 60, LAST_CELL_COLUMNS = 160 };
 
 Colour colour_of_state(State state)
 {
@@ -63,43 +64,53 @@ void show_event(FILE *stream, jv event)
          "%s\n", line);
 }
 
-static void new_line(int depth)
+static char *new_line(char *out, int depth)
 {
-    putchar_unlocked('\n');
-    for (int i = 0; i < 2 * depth; i++)
-        putchar_unlocked(' ');
+    depth = CLAMP(depth, 0, DEEPEST);
+    *out++ = '\n';
+    return (char *)memset(out, ' ', 2 * depth) + 2 * depth;
 }
 
-/* Prints the string that begins here, and gives its closing quote. */
-static const char *copy_string(const char *open)
+/* The length of the string that begins here, with its quotes. */
+static size_t string_length(const char *open)
 {
     const char *close = open + 1;
     while (*(close += strcspn(close, "\"\\")) == '\\' && close[1])
         close += 2;
-    fwrite_unlocked(open, 1, close - open + (*close != '\0'), stdout);
-    return close - (*close == '\0');
+    return close - open + (*close != '\0');
 }
 
+/* This is most of the time that a long list takes, so it fills a buffer of its own. */
 bool show_json_text(const char *text, int depth)
 {
-    for (const char *p = text; *p; p++) {
-        if (*p == '"') {
-            p = copy_string(p);
-        } else if ((*p == '{' && p[1] == '}') || (*p == '[' && p[1] == ']')) {
-            fwrite_unlocked(p++, 1, 2, stdout);
-        } else if (*p == '{' || *p == '[' || *p == ',') {
-            putchar_unlocked(*p);
-            new_line(depth += *p != ',');
-        } else if (*p == '}' || *p == ']') {
-            new_line(--depth);
-            putchar_unlocked(*p);
-        } else if (!g_ascii_isspace(*p)) {
-            fwrite_unlocked(*p == ':' ? ": " : p, 1, *p == ':' ? 2 : 1, stdout);
+    char buffer[8 * KIB], *out = buffer;
+    for (const char *p = text; *p;) {
+        size_t length = *p == '"' ? string_length(p) : 1;
+        if (out + length > buffer + sizeof buffer / 2) {
+            fwrite(buffer, 1, out - buffer, stdout);
+            out = buffer;
         }
+        if (length > sizeof buffer / 2) {
+            fwrite(p, 1, length, stdout);
+        } else if (*p == '"') {
+            out = mempcpy(out, p, length);
+        } else if (*p == ':') {
+            out = mempcpy(out, ": ", 2);
+        } else if ((*p == '{' && p[1] == '}') || (*p == '[' && p[1] == ']')) {
+            out = mempcpy(out, p, length = 2);
+        } else if (*p == '{' || *p == '[' || *p == ',') {
+            *out++ = *p;
+            out = new_line(out, depth += *p != ',');
+        } else if (*p == '}' || *p == ']') {
+            out = new_line(out, --depth);
+            *out++ = *p;
+        } else if (!g_ascii_isspace(*p)) {
+            *out++ = *p;
+        }
+        p += length;
     }
-    if (depth == 0)
-        putchar_unlocked('\n');
-    return true;
+    fwrite(buffer, 1, out - buffer, stdout);
+    return depth > 0 || putchar('\n');
 }
 
 bool show_json(jv value)

@@ -153,6 +153,9 @@ int cli_main(const Command *program, char **argv)
     g_set_prgname(program->name);
     signal(SIGPIPE, SIG_IGN); /* a write that fails is OV_STOPPED, and we clean up */
 
+    static char buffer[1 << 16]; /* a pipe's worth, for long lists */
+    setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof buffer);
+
     CommandPath path = {{&every_program, program}, 1};
     g_autoptr(GError) error = NULL;
     bool done = dispatch(&path, argv, &error);

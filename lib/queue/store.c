@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define COMPACT_ABOVE ((gint64)MIB)
+#define READ_AHEAD ((gint64)(64 * KIB))
 
 /* What the files were like when the index last matched the log. It is kept in the lock file, and
  * wiped while we write. The boot is in it because the index is not synced. */
@@ -31,6 +32,8 @@ struct Store {
     gint64 size;      /* of the log on disk */
     gint64 garbage;   /* bytes of it in lines that have been superseded */
     GString *unsaved; /* what follows that */
+    GString *window;  /* a part of the log that we have read */
+    gint64 window_offset;
     GString *line;
     jv news;
     bool compact;
@@ -74,6 +77,7 @@ static bool stamp_write(Store *store, Stamp stamp)
 static bool open_log(Store *store, GError **error)
 {
     bool is_new = !file_exists(store->log_path);
+    g_string_truncate(store->window, 0);
     fd_close(&store->log);
     store->log = file_open(store->log_path, O_RDWR | O_CREAT | O_APPEND, error);
     store->size = lseek(store->log, 0, SEEK_END);
@@ -141,6 +145,7 @@ Store *store_open(const Project *project, StoreMode mode, GError **error)
                      .index_path = g_build_filename(project->tasks, "tasks.db", NULL),
                      .log = -1,
                      .unsaved = g_string_new(NULL),
+                     .window = g_string_new(NULL),
                      .line = g_string_new(NULL),
                      .news = jv_array()};
     store->lock = -1;
@@ -221,6 +226,7 @@ void store_free(Store *store)
     fd_close(&store->lock);
     fd_close(&store->log);
     g_string_free(store->unsaved, true);
+    g_string_free(store->window, true);
     g_string_free(store->line, true);
     json_clear(&store->news);
     g_free(store->log_path);
@@ -238,14 +244,32 @@ Index *store_index(Store *store)
     return store->index;
 }
 
+/* Lists mostly go forward through the log, so a line just past the last brings more with it. */
+static void read_around(Store *store, Place place)
+{
+    gint64 skipped = place.offset - store->window_offset - (gint64)store->window->len;
+    bool forward = store->window->len && ABS(skipped) < READ_AHEAD / 4;
+    GString *window = g_string_set_size(store->window, place.length + (forward ? READ_AHEAD : 0));
+    ssize_t got = pread(store->log, window->str, window->len, place.offset);
+    g_string_truncate(window, MAX(got, 0));
+    store->window_offset = place.offset;
+}
+
+static const char *bytes_in(const GString *text, gint64 start, Place place)
+{
+    bool within = place.offset >= start && place.offset + place.length <= start + (gint64)text->len;
+    return within ? text->str + (place.offset - start) : NULL;
+}
+
 const char *store_line(Store *store, Place place)
 {
-    GString *line = g_string_set_size(store->line, place.length);
-    if (place.offset >= store->size)
-        memcpy(line->str, store->unsaved->str + place.offset - store->size, place.length);
-    else if (pread(store->log, line->str, place.length, place.offset) != place.length)
-        g_string_truncate(line, 0);
-    return line->str;
+    const char *bytes = bytes_in(store->unsaved, store->size, place);
+    if (!bytes && !(bytes = bytes_in(store->window, store->window_offset, place))) {
+        read_around(store, place);
+        bytes = bytes_in(store->window, store->window_offset, place);
+    }
+    return g_string_append_len(g_string_truncate(store->line, 0), bytes, bytes ? place.length : 0)
+        ->str;
 }
 
 jv store_read(Store *store, Place place)

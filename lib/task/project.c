@@ -25,7 +25,7 @@ static bool has_folder(const char *folder, const char *name)
 static char *main_worktree(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, ".git", NULL);
-    g_autoptr(GString) link = file_read(path, 4 * KIB, NULL);
+    g_autoptr(GString) link = has_folder(folder, ".git") ? NULL : file_read(path, 4 * KIB, NULL);
     char *end = link ? g_strrstr(link->str, "/.git/worktrees/") : NULL;
     if (!end || !g_str_has_prefix(link->str, "gitdir: "))
         return NULL;
