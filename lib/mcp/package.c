@@ -12,22 +12,17 @@
 enum { INSTALL_SECS = 600, COMPLAINT_BYTES = 1000 };
 
 typedef struct {
-    const char *name;
+    const char *name; /* share/mcp/install-NAME installs its packages */
     const char *const *idle_flags;
     const char *const *package_options; /* after one of these, the next word is the program */
     const char *const *install_options; /* these and their values are the installer's */
-    const char *install;                /* a script that puts programs in $PREFIX/bin */
 } Launcher;
 
 static const Launcher launchers[] = {
     {"npx", ARGV("-y", "--yes", "-q", "--quiet", "--silent"), ARGV("-p", "--package"),
-     ARGV("--registry"),
-     "npm_config_update_notifier=false npm install --global --prefix \"$PREFIX\" "
-     "--cache /tmp/npm --no-audit --no-fund --loglevel error \"$@\""},
+     ARGV("--registry")},
     {"uvx", ARGV("-q", "--quiet"), ARGV("--from"),
-     ARGV("--with", "-p", "--python", "--index", "--default-index", "--index-url"),
-     "UV_TOOL_DIR=$PREFIX/tools UV_TOOL_BIN_DIR=$PREFIX/bin UV_PYTHON_INSTALL_DIR=$PREFIX/python "
-     "uv tool install --quiet --no-cache --compile-bytecode \"$@\""},
+     ARGV("--with", "-p", "--python", "--index", "--default-index", "--index-url")},
 };
 
 /* Reads the launcher's part of the command line into {install, program, rest}. Null if it has
@@ -63,9 +58,14 @@ static jv read_order(const Launcher *launcher, char **words)
 static bool run_installer(const Project *project, const Launcher *launcher, jv order, jv entry,
                           const char *prefix, GError **error)
 {
-    auto_jv command = JV_OBJECT(jv_string("argv"),
-                                JV_ARRAY(jv_string("sh"), jv_string("-c"),
-                                         jv_string(launcher->install), jv_string(launcher->name)));
+    g_autofree char *name = g_strconcat("mcp/install-", launcher->name, NULL);
+    g_autofree char *path = path_of_shared(name);
+    g_autoptr(GString) script = file_read(path, MIB, error);
+    if (!script)
+        return false;
+    auto_jv command =
+        JV_OBJECT(jv_string("argv"), JV_ARRAY(jv_string("sh"), jv_string("-c"),
+                                              jv_string(script->str), jv_string(name)));
     json_each(json_peek(order, "install"), word)
         json_append(&command, "argv", jv_copy(word));
     g_auto(GStrv) argv = entry_strings(command, "argv"), variables = entry_strings(entry, "env");

@@ -5,7 +5,9 @@
 #include "base/time.h"
 #include "mcp/script.h"
 
-#define PEACE (5 * MINUTE)
+/* A server that would not start rests this long, or so many times as long as it kept us. */
+#define LEAST_REST (5 * MINUTE)
+enum { REST_FACTOR = 30 };
 
 Source *source_new(const Site *site, jv entry)
 {
@@ -54,6 +56,7 @@ static bool ask_server(Source *source, GError **error)
     g_autoptr(GError) cause = NULL;
     if (!project_prepare(source->client.site->project, error))
         return false;
+    Time began = time_now();
     auto_jv tools = client_list(&source->client, &cause), listing = jv_object();
     source->fresh = json_ok(tools);
     if (source->fresh) {
@@ -65,7 +68,8 @@ static bool ask_server(Source *source, GError **error)
     /* A list that we have outlasts an outage, so that the tools stay the same within a task. */
     if (error_code(cause) != OV_STOPPED && !json_has(source->listing, "tools")) {
         json_set_str(&listing, "error", cause->message);
-        json_set_time(&listing, "at", time_now());
+        Time now = time_now();
+        json_set_time(&listing, "until", now + MAX(LEAST_REST, REST_FACTOR * (now - began)));
         remember(source, jv_copy(listing));
     }
     g_propagate_error(error, g_steal_pointer(&cause));
@@ -78,7 +82,7 @@ static bool have_listing(Source *source, bool anew, GError **error)
         recall(source);
     if (source->fresh || (!anew && json_has(source->listing, "tools")))
         return true;
-    if (!anew && time_now() < json_time(source->listing, "at") + PEACE)
+    if (!anew && time_now() < json_time(source->listing, "until"))
         return fail(error, "%s", json_str(source->listing, "error"));
     return ask_server(source, error);
 }
