@@ -7,14 +7,21 @@
 #include "verify/guards.h"
 #include "verify/opinion.h"
 
-enum { REASONS_SHOWN = 5 };
+/* A person who is asked because no test can judge should hear what the guards say, too. */
+static bool is_unjudged(jv task)
+{
+    return task_state(task) == TASK_REVIEW && gate_holds(task) &&
+           json_is(task, "gate.message", json_str(task, "verdict.reason"));
+}
 
 static bool wants(jv task)
 {
-    bool reviewed = json_is(task, "review.commit", json_str(task, "head")) &&
-                    json_is(task, "review.outcome", "approved");
-    return task_state(task) == TASK_MERGING && json_has(task, "head") && !reviewed &&
-           !task_is_approved(task);
+    bool seen = json_is(task, "review.commit", json_str(task, "head"));
+    if (!json_has(task, "head") || task_is_approved(task))
+        return false;
+    if (task_state(task) == TASK_MERGING)
+        return !seen || !json_is(task, "review.outcome", "approved");
+    return !seen && is_unjudged(task);
 }
 
 static void record(const Project *project, jv *task, const char *outcome, const char *reason)
@@ -31,14 +38,6 @@ static void hold(const Project *project, jv *task, const char *reason)
 {
     record(project, task, "held", reason);
     gate_hold(task, reason);
-}
-
-static char *summary_of(jv reasons)
-{
-    auto_jv first = jv_array_slice(jv_copy(reasons), 0, REASONS_SHOWN);
-    g_autofree char *text = json_join(first, "", "; ");
-    int rest = json_len(reasons, "") - REASONS_SHOWN;
-    return rest > 0 ? g_strdup_printf("%s; and %d more", text, rest) : g_steal_pointer(&text);
 }
 
 static void refuse(const Project *project, jv *task, const char *reasons)
@@ -77,30 +76,40 @@ static bool ask_model(Repo *repo, jv *task, GError **error)
     return true;
 }
 
-static bool review(const Project *project, jv *task, jv *born, GError **error)
+static bool examine(const Project *project, jv *task, GError **error)
 {
-    /* An undo that git made is the user's own doing, with nothing of the model's in it. */
-    if (json_has(*task, "revert") && !json_has(*task, "usage"))
-        return true;
-    auto_jv asked = jv_copy(*task);
     g_autoptr(Repo) repo = repo_open(project, error);
-    g_autoptr(Change) change =
-        repo ? change_read(repo, asked, json_str(asked, "head"), error) : NULL;
-    auto_jv reasons = change ? guards_check(change, error) : jv_invalid();
-    if (!json_ok(reasons))
+    if (!repo || (!json_has(*task, "base") && !repo_locate_task(repo, task, error)))
+        return false;
+    auto_jv asked = jv_copy(*task);
+    g_autoptr(Change) change = change_read(repo, asked, json_str(asked, "head"), error);
+    g_autofree char *reasons = change ? guards_check(change, error) : NULL;
+    if (!reasons)
         return false;
 
-    bool proved =
-        json_bool(asked, "verdict.proved") && json_is(asked, "verdict.commit", change->commit);
-    if (json_len(reasons, "")) {
-        g_autofree char *reason = summary_of(reasons);
-        hold(project, task, reason);
+    bool proved = json_bool(asked, "verdict.proved") && json_is(asked, "verdict.commit", change->commit);
+    if (is_unjudged(asked)) {
+        json_set_printf(task, "gate.message", "%s%s%s", json_str(asked, "gate.message"), *reasons ? "; " : "", reasons);
+        record(project, task, "held", json_str(*task, "gate.message"));
+    } else if (*reasons) {
+        hold(project, task, reasons);
     } else if (proved || task_is_resolution(asked) || json_has(asked, "revert")) {
         record(project, task, "approved", "no guard objects");
     } else {
         return ask_model(repo, task, error);
     }
     return true;
+}
+
+static bool review(const Project *project, jv *task, jv *born, GError **error)
+{
+    /* An undo that git made is the user's own doing, with nothing of the model's in it. */
+    if ((json_has(*task, "revert") && !json_has(*task, "usage")) || examine(project, task, error))
+        return true;
+    /* Left in `merging`, it would land unreviewed. Its verdict is cached, so this costs nothing. */
+    if (task_state(*task) == TASK_MERGING)
+        task_move(task, TASK_TESTING);
+    return false;
 }
 
 static bool run(char **args, GError **error)

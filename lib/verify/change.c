@@ -7,7 +7,7 @@
 
 bool task_is_resolution(jv task)
 {
-    return json_has(task, "parent_task_id") && json_len(task, "conflict_files");
+    return json_has(task, "resolves");
 }
 
 static bool names(const char *text, const char *path)

@@ -18,6 +18,8 @@
     "(?i)(password|passwd|secret|token|api_?key)\\w*['\"]?\\s*:?[:=]\\s*['\"]"                     \
     "(?=[^'\"]*\\d)(?=[^'\"]*[a-z])[a-z0-9+/=_-]{20,}['\"]"
 
+enum { REASONS_SHOWN = 5 };
+
 typedef const char *Guard(const Change *change, const FileChange *file);
 
 static bool touches(const FileChange *file, const char *pattern)
@@ -184,12 +186,19 @@ static bool check_old_tests(const Change *change, jv *reasons, GError **error)
     return true;
 }
 
-jv guards_check(const Change *change, GError **error)
+static char *summary_of(jv reasons)
+{
+    auto_jv first = jv_array_slice(jv_copy(reasons), 0, REASONS_SHOWN);
+    g_autofree char *text = json_join(first, "", "; ");
+    int rest = json_len(reasons, "") - REASONS_SHOWN;
+    return rest > 0 ? g_strdup_printf("%s; and %d more", text, rest) : g_steal_pointer(&text);
+}
+
+char *guards_check(const Change *change, GError **error)
 {
     auto_jv reasons = jv_array();
     check_files(change, &reasons);
     check_size(change, &reasons);
-    if (json_len(reasons, "") == 0 && !check_old_tests(change, &reasons, error))
-        return jv_invalid();
-    return jv_copy(reasons);
+    bool undecided = json_len(reasons, "") == 0 && json_bool(change->task, "verdict.passed");
+    return undecided && !check_old_tests(change, &reasons, error) ? NULL : summary_of(reasons);
 }

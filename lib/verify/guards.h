@@ -3,8 +3,8 @@
 
 #include "verify/change.h"
 
-/* An array of reasons, a line each; empty if the change is clear. It may run the old tests. */
-jv guards_check(const Change *change, GError **error);
+/* The reasons, on one line; "" if the change is clear. It may run the old tests. */
+char *guards_check(const Change *change, GError **error);
 
 /* For guards.c. Each says what is wrong with one file, or gives NULL. */
 const char *guard_tests(const Change *change, const FileChange *file);
