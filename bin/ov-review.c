@@ -87,9 +87,11 @@ static bool examine(const Project *project, jv *task, GError **error)
     if (!reasons)
         return false;
 
-    bool proved = json_bool(asked, "verdict.proved") && json_is(asked, "verdict.commit", change->commit);
+    bool proved =
+        json_bool(asked, "verdict.proved") && json_is(asked, "verdict.commit", change->commit);
     if (is_unjudged(asked)) {
-        json_set_printf(task, "gate.message", "%s%s%s", json_str(asked, "gate.message"), *reasons ? "; " : "", reasons);
+        json_set_printf(task, "gate.message", "%s%s%s", json_str(asked, "gate.message"),
+                        *reasons ? "; " : "", reasons);
         record(project, task, "held", json_str(*task, "gate.message"));
     } else if (*reasons) {
         hold(project, task, reasons);
