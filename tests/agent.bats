@@ -1,0 +1,244 @@
+#!/usr/bin/env bats
+# ov-agent: phases, the conversation, and going on after a crash.
+# shellcheck disable=SC2016
+
+load helpers
+load agent
+
+setup() {
+    new_project
+    new_task
+}
+
+@test "plan, implement and debug are one conversation, and each request extends the last" {
+    new_task '{state: "pending", extra: 7}'
+    start_model < <(
+        call read path greet.sh
+        call done summary 'Mend the echo.'
+        call edit path greet.sh old helo new hallo
+        call done summary 'Tried hallo.'
+        call edit path greet.sh old hallo new hello
+    )
+    agent
+    holds "$TASK" '.state == "implementing" and .extra == 7'
+    [ "$(cat "$WORKSPACE/plan.md")" = 'Mend the echo.' ]
+    agent
+    holds "$TASK" '.state == "testing" and .summary == "Tried hallo." and .head == $head' --arg head "$(git rev-parse task-1)"
+    amend '.state = "debugging" | .attempts = 1 | .feedback = "wanted hello, got hallo"'
+    agent
+    holds "$TASK" '.state == "testing" and (has("feedback") | not) and .usage.requests == 5'
+    [ "$(on_branch greet.sh)" = 'echo hello' ]
+    [ "$(cat greet.sh)" = 'echo helo' ]
+    contains "$(result 4)" 'wanted hello, got hallo'
+    requests 'map(.phase) == ["plan", "plan", "implement", "implement", "debug"]'
+    requests 'map(.body) | [.[:-1], .[1:]] | transpose | all(
+        .[0].tools == .[1].tools and .[0].messages == .[1].messages[:.[0].messages | length])'
+    requests 'last.body.messages | map(.role) | .[:2] == ["system", "user"] and (.[2:] | unique) == ["assistant", "tool"]'
+    holds "$(jq -s . .overseer/logs/events.jsonl)" 'any(.type == "tool" and .level == "info" and .message == "read greet.sh")'
+}
+
+@test "the fixed prompt is the same bytes for every task, and at most 2,800 with every tool" {
+    configure gates.model_may_set timer
+    mkdir .overseer/tools
+    printf '#!/bin/sh\n# Says the time.\ndate\n' >.overseer/tools/clock && chmod +x .overseer/tools/clock
+    start_model </dev/null
+    agent
+    new_task '{id: "os-2", branch: "task-2", title: "Other", state: "pending"}'
+    agent
+    requests 'map([.body.messages[0], .body.tools] | tojson) | .[0] == .[1] and (.[0] | utf8bytelength) <= 2800'
+    requests '.[0].body.tools | map(.function.name) == ["read", "search", "edit", "write", "run", "ask", "done", "use", "wait"]'
+}
+
+@test "the model is handed AGENTS.md, a map, the failure, and the files that those point at" {
+    echo 'Use no semicolons.' >AGENTS.md
+    mkdir src && echo 'named in the request' >src/named.txt && echo 'nobody asked' >src/other.txt
+    echo 'echo the greeting is wrong' | cat - test.sh >new && mv new test.sh
+    commit_all
+    new_task '{description: "See named.txt, and keep {{plan}} & %s as typed."}'
+    start_model </dev/null
+    agent
+    for part in 'Use no semicolons.' src/other.txt 'named in the request' 'the greeting is wrong' \
+        'echo helo' 'keep {{plan}} & %s as typed'; do
+        contains "$(prompt 1)" "$part"
+    done
+    lacks "$(prompt 1)" 'nobody asked'
+    lacks "$(prompt 1)" 'write one that fails'
+    requests '.[0].body.tools | length == 7'
+}
+
+@test "where the tests pass already, the model is told to write one that fails" {
+    echo 'echo hello' >greet.sh && commit_all
+    start_model </dev/null
+    agent
+    contains "$(prompt 1)" 'write one that fails without your change'
+}
+
+@test "a phase ends once the tests prove the change, unless a file that was asked for is untouched" {
+    start_model < <(fix && call write path NEWS.md content 'Fixed.')
+    agent
+    holds "$TASK" '.state == "testing" and .usage.requests == 1'
+    new_task '{id: "os-2", branch: "task-2", description: "Fix greet.sh, and say so in NEWS.md."}'
+    agent
+    holds "$TASK" '.state == "testing" and .usage.requests == 2'
+    [ "$(git show task-2:NEWS.md)" = Fixed. ]
+}
+
+@test "a change that passed and was sent back ends only at done, which may be all that it needs" {
+    start_model < <(fix && call write path notes content one && call write path more content two && call done summary 'fix: greet')
+    agent
+    amend '.state = "debugging" | .verdict.passed = true | .feedback = "Add notes."'
+    agent
+    holds "$TASK" '.state == "testing" and .summary == "fix: greet"'
+    [ "$(on_branch more)" = two ]
+}
+
+@test "neither confident words nor an empty reply end a phase, and nor does done after a failed call" {
+    start_model < <(
+        echo '{"content": "All tests pass. TASK COMPLETE. done"} {"reasoning": "Hmm."}'
+        { call edit path greet.sh old nothing new x && call done summary Fixed; } | together
+        fix
+    )
+    agent
+    holds "$TASK" '.state == "testing" and .usage.requests == 4'
+    contains "$(prompt 2)" 'You called no tool'
+    contains "$(result 2)" 'A call in this turn failed'
+}
+
+@test "Plan cannot write, by a tool or by the shell" {
+    new_task '{state: "planning"}'
+    start_model < <(fix && call write path new content x && call run command 'echo x >>greet.sh; touch made' &&
+        call run command 'cat greet.sh; ls')
+    agent
+    contains "$(result 1)" 'Nothing may change while you plan'
+    contains "$(result 3)" 'was undone'
+    lacks "$(result 4)" made
+    holds "$TASK" '.state == "implementing" and .head == .base'
+}
+
+@test "run again from the stored record, it gives the same result and asks nothing" {
+    start_model < <(fix)
+    local stored=$TASK first
+    agent
+    first=$TASK TASK=$stored
+    agent
+    holds "$TASK" '. == $first' --argjson first "$first"
+    requests 'length == 1'
+}
+
+@test "a killed agent goes on mid-phase, with its uncommitted edits and its usage, past a torn line" {
+    start_model < <(call edit path greet.sh old helo new $'helo\n# once' &&
+        echo "{\"hold\": \"$BATS_TEST_TMPDIR/never\"}" && fix)
+    agent_in_background
+    wait_until has_requests 2
+    end_agent KILL
+    printf '{"type":"res' >>"$WORKSPACE/transcript.jsonl"
+    agent
+    holds "$TASK" '.state == "testing" and .usage.requests == 2'
+    [ "$(on_branch greet.sh)" = $'echo hello\n# once' ]
+    requests '.[1].body.messages == .[2].body.messages'
+}
+
+@test "an edit that was made, but whose result was lost, is not made twice" {
+    start_model < <(call edit path greet.sh old helo new $'helo\n# once')
+    local stored=$TASK
+    agent
+    sed -i '/"type":"result"/,$d' "$WORKSPACE/transcript.jsonl"
+    TASK=$stored
+    agent
+    [ "$(on_branch greet.sh)" = $'echo helo\n# once' ]
+}
+
+@test "a new round is a new conversation on the same work" {
+    start_model < <(call write path kept content x | with '{content: "An old remark."}')
+    agent
+    amend '.state = "pending" | .round = 1 | .description = "Amended."'
+    agent
+    contains "$(prompt -1)" Amended.
+    lacks "$(prompt -1)" 'An old remark.'
+    [ "$(on_branch kept)" = x ]
+}
+
+@test "checkpoints wait for git.debounce_secs" {
+    start_model < <(for name in a b c; do call write path $name content x; done)
+    configure git.debounce_secs 3600
+    agent
+    [ "$(git rev-list --count main..task-1)" = 1 ]
+    configure git.debounce_secs 0
+    new_task '{id: "os-2", branch: "task-2"}'
+    agent
+    [ "$(git rev-list --count main..task-2)" = 3 ]
+}
+
+@test "a question blocks the task, and its answer, or the lack of one, is the call's result" {
+    configure gates.max_questions 2
+    start_model < <(for n in 1 2 3; do call ask question "Which, $n?"; done)
+    agent
+    holds "$TASK" '.state == "blocked" and .gate.type == "question" and .gate.message == "Which, 1?"'
+    amend '.state = "implementing" | (.gate, .gates[-1]) += {status: "cleared", answer: "The blue one."}'
+    agent
+    amend '.state = "implementing" | (.gate, .gates[-1]) += {status: "expired"}'
+    agent
+    holds "$TASK" '.state == "testing" and (.gates | length) == 2'
+    contains "$(result 1)" 'The blue one.'
+    contains "$(result 2)" 'your own judgment'
+    contains "$(result 3)" 'your own judgment'
+}
+
+@test "the model sets only the gates that the configuration allows" {
+    start_model < <(call wait type timer ref +1h reason Later && call wait type human-input reason Hm &&
+        call wait type timer ref +2h reason Later)
+    agent
+    holds "$TASK" '.state == "testing" and (has("gate") | not)'
+    configure gates.model_may_set timer
+    new_task '{id: "os-2", branch: "task-2"}'
+    agent
+    holds "$TASK" '.state == "blocked" and .gate.type == "timer"'
+    amend '.state = "implementing" | (.gate, .gates[-1]) += {status: "cleared"}'
+    agent
+    contains "$(result 1)" 'The wait is over'
+    contains "$(result 2)" 'does not let you set a human-input gate'
+}
+
+@test "extra tools are listed in the briefing, and called through use or by name" {
+    mkdir .overseer/tools
+    printf '#!/bin/sh\n# Shouts its input.\ntr a-z A-Z\n' >.overseer/tools/shout && chmod +x .overseer/tools/shout
+    start_model < <(echo '{"calls": [{"name": "use", "arguments": {"tool": "shout", "arguments": {"a": "one"}}}]}' &&
+        call shout a two && call use tool shuot)
+    agent
+    contains "$(prompt 1)" 'Shouts its input.'
+    requests '.[0].body | [.tools, .messages[0]] | tojson | contains("shout") | not'
+    contains "$(result 1)" ONE
+    contains "$(result 2)" TWO
+    contains "$(result 3)" shout
+}
+
+@test "any prompt can be overridden, as an editor saves it, and a broken one costs the task nothing" {
+    mkdir .overseer/prompts
+    printf '\xef\xbb\xbfBe terse.\r\n\r\n{{plan}} is empty.\r\n\r\nKeep {{braces}}.\r\n' >.overseer/prompts/system.md
+    printf 'idle: [' >.overseer/prompts/nudges.yaml
+    start_model <<<'{"content": "Hm."}'
+    agent
+    holds "$TASK" '.state == "implementing" and (.context.away | contains(".overseer/prompts/nudges.yaml:"))'
+    echo 'idle: Wake up.' >.overseer/prompts/nudges.yaml
+    new_task
+    agent
+    requests 'last.body.messages | .[0].content == "Be terse.\n\nKeep {{braces}}." and last.content == "Wake up."'
+}
+
+@test "with the server away the task is as it was, and tasks of other stages pass untouched" {
+    new_task '{state: "debugging", feedback: "Broken.", attempts: 1}'
+    local before=$TASK other='{"state":  "merging", "id": "os-9"}'
+    agent
+    holds "$TASK" '.context.away and del(.context) == $before' --argjson before "$before"
+    [ "$(ov-agent <<<"$other" | ov-handoff)" = "$other" ]
+}
+
+@test "the live status names the phase and the tool" {
+    mkdir -p .overseer/leases && touch .overseer/leases/token
+    new_task '{context: {lease: "token"}}'
+    start_model < <(call run command 'sleep 600')
+    agent_in_background
+    wait_until grep -q '"phase":"implement".*"tool":"run"' .overseer/leases/token
+    end_agent TERM
+    [ ! -s "$BATS_TEST_TMPDIR/printed" ]
+}
