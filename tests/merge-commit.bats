@@ -55,11 +55,13 @@ setup() {
     refused
 }
 
-@test "what a hook reformats in the task's files lands, and its other leavings do not" {
-    hook pre-commit 'sed -i s/e/E/ a list && echo >junk && git add a'
+@test "what a hook reformats in the task's files is tested and lands, and its other leavings do not" {
+    hook pre-commit 'sed -i s/e/E/ a list && echo stamp >>a && echo >junk && git add a'
     ready a 'echo text >a'
     land a
-    [ "$(cat a)" = tExt ]
+    is a testing
+    record a | ov-test | ov-merge
+    [ "$(cat a)" = $'tExt\nstamp' ]
     [ "$(git diff --name-only HEAD^)" = a ]
 }
 

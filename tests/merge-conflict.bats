@@ -14,7 +14,7 @@ conflict() {
     ready a 'echo "colours = red, green" >settings' '{test: "grep -qx \"colours = .*green.*\" settings"}'
     ready b 'echo "colours = red, blue" >settings; echo b >b' '{test: "grep -q blue settings"}'
     land a b
-    CHILD=$(record b '.resolution[3:]')
+    CHILD=$(record b '.landing.resolution[3:]')
 }
 
 # usage: offer_parent PARENT CHILD. As the queue does once the child has finished.
@@ -96,7 +96,7 @@ colours = red, blue
     echo 'colours = red, green, pink' >settings && git commit -qam Mine
     land "$CHILD"
     local grandchild
-    grandchild=$(record "$CHILD" '.resolution[3:]')
+    grandchild=$(record "$CHILD" '.landing.resolution[3:]')
     is "$grandchild" pending '.description | contains("Please do b.") and contains("Mine")'
     rework "$grandchild" 'echo "colours = red, green, pink, blue" >settings'
     land "$grandchild"
@@ -112,7 +112,7 @@ colours = red, blue
     ready b 'echo ten >>list; printf "\0b" >picture; git mv numbers right; mkdir both; echo >both/x'
     land a b
     is b conflict '["both", "left", "list", "picture", "right"] - .conflict_files == []'
-    CHILD=$(record b '.resolution[3:]')
+    CHILD=$(record b '.landing.resolution[3:]')
     is "$CHILD" pending '.description | contains("list (ours deleted") and contains("picture (it cannot")'
     rework "$CHILD" 'rm list'
     land "$CHILD"
@@ -122,7 +122,7 @@ colours = red, blue
 # usage: undo NAME. Lands os-undo, as `overseer undo` queues it.
 undo() {
     record "$1" '{id: "os-undo", title: "Undo", branch: "task/undo", state: "merging",
-        revert: .commit, undoes: .id}' >"$TASKS/os-undo"
+        description: "This reverts commit \(.commit).", revert: .commit, undoes: .id}' >"$TASKS/os-undo"
     land undo
 }
 
@@ -172,7 +172,7 @@ undo() {
     land a
     echo 'colours = red, green, pink' >settings && git commit -qam Mine
     undo a
-    CHILD=$(record undo '.resolution[3:]')
+    CHILD=$(record undo '.landing.resolution[3:]')
     rework "$CHILD" 'echo "colours = red, pink" >settings'
     land "$CHILD"
     offer_parent undo "$CHILD"

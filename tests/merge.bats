@@ -106,6 +106,28 @@ setup() {
     is b completed
 }
 
+@test "an empty change is no success" {
+    ready a 'echo >a'
+    rework a 'rm a'
+    land a
+    is a failed '.error | contains("no file has changed")'
+}
+
+@test "a shallow clone will do, for a landing and for a conflict" {
+    git commit -q --allow-empty -m Second
+    git clone -q --depth 1 "file://$PWD" ../shallow
+    cp -R .overseer ../shallow && cd ../shallow
+    ready a 'echo a >a'
+    ready b 'echo b >b'
+    ready c 'echo c >a'
+    cp "$TASKS/os-a" "$TASKS/os-again"
+    land a b c
+    land again
+    is c conflict
+    is a completed ".commit == \"$(git rev-parse main^)\""
+    [ "$(subjects)" = 'Do b,Do a,Second' ]
+}
+
 @test "a change that the target already has completes with no commit" {
     ready a 'echo same >a'
     ready b 'echo same >a'

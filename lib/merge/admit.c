@@ -33,8 +33,14 @@ void admit_complete(Repo *repo, jv *task, const char *commit)
 /* We may have been killed between a landing and its record; or a child has landed for it. */
 static bool check_history(Repo *repo, jv *task, const char *target, GError **error)
 {
-    const char *since = json_has(*task, "base") ? "base" : "revert";
-    auto_jv history = history_read(repo, json_str(*task, since), target, error);
+    /* Unlike `base`, this stays where it is when the branch takes in the target. */
+    if (!json_has(*task, "landing.since")) {
+        const char *start = json_str(*task, json_has(*task, "revert") ? "revert" : "base");
+        g_autofree char *since =
+            *start ? g_strdup(start) : combine_origin(repo, *task, target, NULL);
+        json_set_str(task, "landing.since", since ? since : target);
+    }
+    auto_jv history = history_read(repo, json_str(*task, "landing.since"), target, error);
     const char *commit = history_commit_of(history, task_id(*task));
     if (commit)
         admit_complete(repo, task, commit);
@@ -49,7 +55,7 @@ static bool check_children(Repo *repo, jv *task, const char *target, GError **er
     g_autofree char *files = json_join(*task, "conflict_files", ", ");
     task_move(task, TASK_MERGING);
     json_each(children, child) {
-        if (!json_is(*task, "resolution", task_id(child)))
+        if (!json_is(*task, "landing.resolution", task_id(child)))
             continue;
         if (task_state(child) != TASK_COMPLETED)
             return fail(error, "the conflict in %s was not resolved: %s %s%s", files,
@@ -66,7 +72,8 @@ static bool check_parent(Repo *repo, jv *task, const char *target, GError **erro
 {
     jv parent = json_peek(*task, "context.parent");
     if (json_has(*task, "resolves") && json_has(parent, "") &&
-        (task_state(parent) != TASK_CONFLICT || !json_is(parent, "resolution", task_id(*task)))) {
+        (task_state(parent) != TASK_CONFLICT ||
+         !json_is(parent, "landing.resolution", task_id(*task)))) {
         json_set_printf(task, "error", "%s no longer waits for this", task_id(parent));
         task_move(task, TASK_CANCELLED);
     }
@@ -119,6 +126,8 @@ static bool check_evidence(Repo *repo, jv *task, const char *target, GError **er
     bool passed = json_is(*task, "verdict.commit", head) && json_bool(*task, "verdict.passed");
     if (!passed && !task_is_approved(*task))
         task_move(task, TASK_TESTING);
+    else if (!json_has(*task, "resolves") && combine_has_tree(repo, head, json_str(*task, "base")))
+        return fail(error, "nothing to land: no file has changed");
     return true;
 }
 
@@ -132,15 +141,16 @@ static bool check_resolution(Repo *repo, jv *task, const char *target, GError **
         verdict_send_back(task, feedback);
         return true;
     }
-    if (task_is_approved(*task) && json_is(*task, "resolves.doubted", json_str(*task, "head"))) {
-        json_del(task, "must_pass");
+    if (task_is_approved(*task) && json_is(*task, "landing.doubted", json_str(*task, "head"))) {
+        /* That releases it from the other side's tests. */
+        json_set(task, "landing.since", jv_copy(json_peek(*task, "resolves.ours")));
         return true;
     }
 
     g_autofree char *doubts = confidence_doubts(repo, *task, error);
     if (doubts && *doubts) {
         g_autofree char *reason = g_strconcat("the resolution is in doubt: ", doubts, NULL);
-        json_set(task, "resolves.doubted", jv_copy(json_peek(*task, "head")));
+        json_set(task, "landing.doubted", jv_copy(json_peek(*task, "head")));
         json_del(task, "approval");
         gate_hold(task, reason);
     }

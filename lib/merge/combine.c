@@ -146,6 +146,13 @@ char *combine_commit(Repo *repo, const char *tree, Sides sides, const char *mess
     return commit;
 }
 
+bool combine_has_tree(Repo *repo, const char *commit, const char *tree)
+{
+    g_autofree char *one = repo_tree_id(repo, commit, NULL),
+                    *other = repo_tree_id(repo, tree, NULL);
+    return one && g_strcmp0(one, other) == 0;
+}
+
 git_diff *combine_changes(Repo *repo, const char *from, const char *to, GError **error)
 {
     g_autoptr(git_tree) old = repo_tree(repo, from, error);

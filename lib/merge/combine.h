@@ -24,5 +24,6 @@ int combine_count_markers(const GString *text);
 char *combine_commit(Repo *repo, const char *tree, Sides sides, const char *message, bool sign,
                      GError **error);
 
+bool combine_has_tree(Repo *repo, const char *commit, const char *tree);
 /* Each path that differs, with no search for renames. */
 git_diff *combine_changes(Repo *repo, const char *from, const char *to, GError **error);

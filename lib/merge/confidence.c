@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 #include "merge/combine.h"
+#include "merge/history.h"
+#include "verify/results.h"
 #include "verify/run.h"
 
 #include <string.h>
@@ -127,10 +129,12 @@ char *confidence_doubts(Repo *repo, jv task, GError **error)
 {
     const char *head = json_str(task, "head");
     g_autoptr(git_diff) edits = combine_changes(repo, json_str(task, "resolves.seed"), head, error);
-    if (!edits)
+    auto_jv tests =
+        edits ? history_promises(repo, task, json_str(task, "resolves.ours"), error) : jv_invalid();
+    if (!json_ok(tests))
         return NULL;
     auto_jv doubts = jv_array();
-    jv files = json_peek(task, "resolves.files"), tests = json_peek(task, "must_pass");
+    jv files = json_peek(task, "resolves.files");
     json_each(files, file)
         doubt_file(repo, task, json_str(file, ""), &doubts);
     for (size_t i = 0; i < git_diff_num_deltas(edits); i++) {
@@ -144,7 +148,7 @@ char *confidence_doubts(Repo *repo, jv task, GError **error)
         auto_jv run = runner_run(&runner, head, json_str(test, ""), 0, error);
         if (!json_ok(run))
             return NULL;
-        if (json_int(run, "status") || json_bool(run, "timed_out"))
+        if (!run_is_green(run))
             json_append(&doubts, "",
                         jv_string_fmt("the other side's test `%s` fails", json_str(test, "")));
     }

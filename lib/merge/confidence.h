@@ -7,5 +7,5 @@
 
 /* The files that still hold conflict markers. */
 char *confidence_markers(Repo *repo, jv task);
-/* Each side's change that is gone, and each of its `must_pass` tests that fails. */
+/* Each side's change that is gone, and each of the other side's tests that fails. */
 char *confidence_doubts(Repo *repo, jv task, GError **error);

@@ -15,7 +15,8 @@ enum { MAX_DEPTH = 3, MAX_RIVALS = 3, RIVAL_BYTES = 1500 };
 #define REQUEST_FILE "request.md"
 
 static const char *const inherited[] = {
-    "test", "files", "model", "max_retries", "requires_approval", "revert", "undoes", NULL};
+    "test",   "files",  "model",         "max_retries", "requires_approval",
+    "revert", "undoes", "landing.since", NULL};
 
 static char *first_request(jv task)
 {
@@ -118,14 +119,14 @@ static jv new_child(Repo *repo, jv task, jv resolves, GError **error)
 {
     const char *ours = json_str(resolves, "ours");
     auto_jv history = history_read(repo, json_str(resolves, "base"), ours, error);
-    auto_jv promises =
-        json_ok(history) ? history_promises(repo, history, task, ours, error) : jv_invalid();
+    auto_jv promises = json_ok(history) ? history_promises(repo, task, ours, error) : jv_invalid();
     g_autofree char *description =
         json_ok(promises) ? describe(repo, resolves, history, promises, error) : NULL;
     if (!description)
         return jv_invalid();
 
-    g_autofree char *purpose = g_strdup_printf("conflict-%d", (int)json_int(task, "conflicts") + 1);
+    g_autofree char *purpose = g_strdup_printf("conflict-%d-%d", (int)json_int(task, "round"),
+                                               (int)json_int(task, "landing.conflicts"));
     g_autofree char *title = g_strconcat(
         json_has(task, "resolves") ? "" : "Resolve merge conflicts for: ", json_str(task, "title"),
         NULL);
@@ -138,7 +139,7 @@ static jv new_child(Repo *repo, jv task, jv resolves, GError **error)
         json_set_bool(&child, "requires_approval", true);
     json_set(&child, "resolves", jv_copy(resolves));
     json_set(&child, "conflict_files", jv_copy(json_peek(resolves, "files")));
-    json_set(&child, "must_pass", jv_copy(promises));
+
     json_set_str(&child, "base", json_str(resolves, "seed"));
     json_set_str(&child, "head", json_str(resolves, "seed"));
     return child;
@@ -165,8 +166,8 @@ bool conflict_open(Repo *repo, jv *task, Sides sides, const char *tree, jv files
 
     json_append(born, "", jv_copy(child));
     json_set(task, "conflict_files", jv_copy(files));
-    json_set_str(task, "resolution", task_id(child));
-    json_add(task, "conflicts", 1);
+    json_set_str(task, "landing.resolution", task_id(child));
+    json_add(task, "landing.conflicts", 1);
     task_move(task, TASK_CONFLICT);
     event_log(repo->project, EVENT_WARN, *task, "conflict",
               "conflicts in %s; %s is to resolve that", names, task_id(child));

@@ -2,6 +2,7 @@
 #include "merge/history.h"
 
 #include "merge/message.h"
+#include "verify/results.h"
 #include "verify/run.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_revwalk, git_revwalk_free)
@@ -37,25 +38,22 @@ const char *history_commit_of(jv history, const char *id)
     return NULL;
 }
 
-jv history_promises(Repo *repo, jv history, jv task, const char *tip, GError **error)
+jv history_promises(Repo *repo, jv task, const char *tip, GError **error)
 {
-    auto_jv tests = jv_array(), promises = jv_array();
-    jv earlier = json_peek(task, "must_pass");
-    json_each(earlier, test)
-        json_append(&tests, "", jv_copy(test));
-    json_each(history, entry)
-        json_append(&tests, "", jv_string(json_str(entry, "test")));
-
+    auto_jv history = history_read(repo, json_str(task, "landing.since"), tip, error);
+    if (!json_ok(history))
+        return jv_invalid();
+    auto_jv promises = jv_array();
     g_auto(Runner) runner = {.repo = repo};
-    json_each(tests, test) {
-        const char *command = json_str(test, "");
+    json_each(history, entry) {
+        const char *command = json_str(entry, "test");
         if (!*command || json_is(task, "test", command) || json_lists(promises, "", command))
             continue;
         auto_jv run = runner_run(&runner, tip, command, 0, error);
         if (!json_ok(run))
             return jv_invalid();
-        if (json_int(run, "status") == 0 && !json_bool(run, "timed_out"))
-            json_append(&promises, "", jv_copy(test));
+        if (run_is_green(run))
+            json_append(&promises, "", jv_string(command));
     }
     return jv_copy(promises);
 }

@@ -48,7 +48,7 @@ char *message_text(jv task)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     const char *title = json_str(task, "title"), *summary = json_str(task, "summary");
-    if (json_bool(task, "message_refused") && *summary) {
+    if (json_bool(task, "landing.message_refused") && *summary) {
         g_auto(GStrv) parts = g_strsplit(summary, "\n", 2);
         append_paragraphs(text, parts[0]);
         append_paragraphs(text, parts[1] ? parts[1] : "");
@@ -59,10 +59,10 @@ char *message_text(jv task)
         append_paragraphs(text, *subject ? subject : task_id(task));
         if (text_columns(title) > COLUMNS)
             append_paragraphs(text, title);
-        if (g_ascii_strcasecmp(summary, title) != 0)
-            append_paragraphs(text, summary);
-        if (json_has(task, "revert"))
-            g_string_append_printf(text, "\nThis reverts commit %s.\n", json_str(task, "revert"));
+        g_auto(GStrv) asked = g_strsplit(json_str(task, "description"), "\n\n", 2);
+        const char *body = *summary || !*asked ? summary : *asked;
+        if (g_ascii_strcasecmp(body, title) != 0)
+            append_paragraphs(text, body);
     }
     return g_strdup(text->str);
 }

@@ -4,12 +4,9 @@
 #include "merge/combine.h"
 #include "merge/conflict.h"
 #include "merge/history.h"
-#include "merge/hooks.h"
 #include "merge/message.h"
-#include "task/event.h"
+#include "merge/rework.h"
 #include "task/record.h"
-
-#include <string.h>
 
 static void layer_clear(void *data)
 {
@@ -42,10 +39,9 @@ const char *stack_top(const Stack *stack, guint height)
     return height ? stack_layer(stack, height - 1)->top : stack->floor;
 }
 
-static bool push_layer(Stack *stack, jv *task, const char *commit, const char *top, jv history,
-                       GError **error)
+static bool push_layer(Stack *stack, jv *task, const char *commit, const char *top, GError **error)
 {
-    jv promises = history_promises(stack->repo, history, *task, stack->floor, error);
+    jv promises = history_promises(stack->repo, *task, stack->floor, error);
     if (!json_ok(promises))
         return false;
     Layer layer = {task, g_strdup(commit), g_strdup(top), promises};
@@ -53,82 +49,37 @@ static bool push_layer(Stack *stack, jv *task, const char *commit, const char *t
     return true;
 }
 
-/* Debug can only mend a failure that it can see, so the branch first takes in the target. */
-static bool send_back(Repo *repo, jv *task, const char *target, const char *tree,
-                      const char *feedback, GError **error)
-{
-    g_autofree char *head = g_strdup(json_str(*task, "head"));
-    g_autofree char *origin = combine_origin(repo, *task, target, error);
-    auto_jv history = origin ? history_read(repo, origin, target, error) : jv_invalid();
-    auto_jv promises =
-        json_ok(history) ? history_promises(repo, history, *task, target, error) : jv_invalid();
-    if (!json_ok(promises))
-        return false;
-    if (!g_str_equal(origin, target)) {
-        const char *branch = json_str(*task, "branch");
-        g_autofree char *old = repo_branch(repo, branch);
-        g_autofree char *merged = combine_commit(repo, tree, (Sides){origin, target, head},
-                                                 "Merge the target\n", false, error);
-        if (!merged || !repo_branch_is_free(repo, branch, error) ||
-            !repo_move_branch(repo, branch, old ? head : NULL, merged, error))
-            return false;
-        json_set_str(task, "base", target);
-        json_set_str(task, "head", merged);
-    }
-    json_set(task, "must_pass", jv_copy(promises));
-    verdict_send_back(task, feedback);
-    event_log(repo->project, EVENT_WARN, *task, "sent-back", "%.*s", (int)strcspn(feedback, "\n"),
-              feedback);
-    return true;
-}
-
-static bool send_back_for_hook(Repo *repo, jv *task, const char *target, const Draft *draft,
-                               GError **error)
-{
-    g_autofree char *feedback =
-        draft->of_message
-            ? g_strdup_printf("%s\n\nThe message was:\n\n%s\nChange no file. Call done with a "
-                              "message that the hook accepts as the summary.",
-                              draft->complaint, draft->message)
-            : g_strdup(draft->complaint);
-    if (draft->of_message)
-        json_set_bool(task, "message_refused", true);
-    return send_back(repo, task, target, draft->tree, feedback, error);
-}
-
 static char *first_message(jv config, jv task)
 {
     g_autofree char *text = message_text(task);
     g_autofree char *merge = g_strdup_printf("Merge %s: %s", json_str(task, "branch"), text);
-    bool merges = json_bool(config, "git.merge_commits") && !json_bool(task, "message_refused");
+    bool merges =
+        json_bool(config, "git.merge_commits") && !json_bool(task, "landing.message_refused");
     return message_with_trailers(merges ? merge : text, task);
 }
 
-static bool add_commit(Stack *stack, jv *task, Sides sides, const char *tree, jv history,
-                       GError **error)
+static bool add_commit(Stack *stack, jv *task, Sides sides, const char *tree, GError **error)
 {
     Repo *repo = stack->repo;
     jv config = repo->project->config;
     g_auto(Draft) draft = {.tree = g_strdup(tree), .message = first_message(config, *task)};
     if (!hooks_run(repo, sides.ours, &draft, error))
         return false;
-    if (draft.complaint)
-        return stack->layers->len || send_back_for_hook(repo, task, sides.ours, &draft, error);
+    /* Hooks may run the model's code, so their edits are tested and reviewed as its own are. That
+     * happens once: a hook that stamps a file would never be done. */
+    bool edited = !g_str_equal(draft.tree, tree) && !json_bool(*task, "landing.reformatted") &&
+                  !json_has(*task, "revert");
+    if (draft.complaint || edited)
+        return stack->layers->len || rework_for_hooks(repo, task, sides.ours, &draft, error);
 
     if (!json_bool(config, "git.merge_commits"))
         sides.theirs = NULL;
     g_autoptr(GError) obstacle = NULL;
     g_autofree char *message = message_with_trailers(draft.message, *task);
-    g_autofree char *commit = combine_commit(repo, draft.tree, sides, message,
+    g_autofree char *commit = combine_commit(repo, tree, sides, message,
                                              json_bool(config, "git.sign_commits"), &obstacle);
-    return commit ? push_layer(stack, task, commit, commit, history, error)
+    return commit ? push_layer(stack, task, commit, commit, error)
                   : checkout_wait(repo, task, obstacle, error);
-}
-
-static bool has_tree(Repo *repo, const char *commit, const char *tree)
-{
-    g_autofree char *id = repo_tree_id(repo, commit, NULL);
-    return g_strcmp0(id, tree) == 0;
 }
 
 bool stack_add(Stack *stack, jv *task, const Checkout *checkout, jv *born, GError **error)
@@ -137,13 +88,15 @@ bool stack_add(Stack *stack, jv *task, const Checkout *checkout, jv *born, GErro
     const char *top = stack_top(stack, stack->layers->len);
     g_autofree char *head = g_strdup(json_str(*task, "head"));
     g_autofree char *origin = combine_origin(repo, *task, top, error);
-    auto_jv history = origin ? history_read(repo, origin, stack->floor, error) : jv_invalid();
+    auto_jv history =
+        origin ? history_read(repo, json_str(*task, "landing.since"), stack->floor, error)
+               : jv_invalid();
     if (!json_ok(history))
         return false;
     /* It was pushed, and then the checkout got in the way. */
     const char *pushed = history_commit_of(history, task_id(*task));
     if (pushed)
-        return push_layer(stack, task, pushed, top, history, error);
+        return push_layer(stack, task, pushed, top, error);
 
     Sides sides = {origin, top, head};
     auto_jv conflicts = jv_array();
@@ -152,14 +105,14 @@ bool stack_add(Stack *stack, jv *task, const Checkout *checkout, jv *born, GErro
         return false;
     if (json_len(conflicts, ""))
         return stack->layers->len || conflict_open(repo, task, sides, tree, conflicts, born, error);
-    if (has_tree(repo, top, tree))
+    if (combine_has_tree(repo, top, tree))
         return json_has(*task, "revert")
                    ? fail(error, "nothing to undo: the target no longer has that change")
-                   : push_layer(stack, task, top, top, history, error);
+                   : push_layer(stack, task, top, top, error);
 
     g_autoptr(GError) obstacle = NULL;
     return checkout_admits(checkout, top, tree, &obstacle)
-               ? add_commit(stack, task, sides, tree, history, error)
+               ? add_commit(stack, task, sides, tree, error)
                : checkout_wait(repo, task, obstacle, error);
 }
 
@@ -200,9 +153,6 @@ bool stack_send_back(const Stack *stack, guint index, const Verdict *blame, GErr
         return fail(error, "later work needs that change, so undo that work first: %s",
                     blame->reason);
     g_autofree char *tree = repo_tree_id(stack->repo, layer->top, error);
-    g_autofree char *feedback = g_strconcat(
-        "Your change fails together with what has landed since. Your files now hold both.\n\n",
-        blame->feedback, NULL);
-    return tree &&
-           send_back(stack->repo, layer->task, stack_top(stack, index), tree, feedback, error);
+    return tree && rework_for_tests(stack->repo, layer->task, stack_top(stack, index), tree,
+                                    blame->feedback, error);
 }
