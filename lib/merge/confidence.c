@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "merge/combine.h"
 #include "merge/history.h"
-#include "verify/results.h"
 #include "verify/run.h"
 
 #include <string.h>

@@ -2,7 +2,6 @@
 #include "merge/history.h"
 
 #include "merge/message.h"
-#include "verify/results.h"
 #include "verify/run.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_revwalk, git_revwalk_free)

@@ -74,8 +74,9 @@ bool edit_apply(Store *store, jv *record, GError **error)
 
 void edit_start_over(jv *task)
 {
-    static const char *const outdated[] = {"error",    "feedback", "attempts",    "retries",
-                                           "restarts", "verdict",  "handoff_due", "conflict_files"};
+    static const char *const outdated[] = {"error",       "feedback",       "attempts",
+                                           "retries",     "restarts",       "verdict",
+                                           "handoff_due", "conflict_files", "landing"};
     for (size_t i = 0; i < G_N_ELEMENTS(outdated); i++)
         json_del(task, outdated[i]);
     /* A gate that was asked for will open again. One that the work ran into is past. */

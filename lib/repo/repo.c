@@ -2,6 +2,7 @@
 #include "repo/repo.h"
 
 #include "base/text.h"
+#include "repo/shallow.h"
 
 Repo *repo_open(const Project *project, GError **error)
 {
@@ -14,6 +15,7 @@ Repo *repo_open(const Project *project, GError **error)
                 git_error_last()->message);
         return NULL;
     }
+    shallow_stand_in(repo->git);
     return g_steal_pointer(&repo);
 }
 
