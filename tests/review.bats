@@ -51,7 +51,7 @@ setup() {
 }
 
 @test "a commit that a person approved is not held again, but the next one is" {
-    task=$(judge "$FIX; echo '# why' >.overseer/note")
+    task=$(judge "$FIX; echo A=b >.env")
     holds "$(jq -c '.approval.commit = .head' <<<"$task" | ov-review)" '.state == "merging"'
     holds "$(jq -c '.approval.commit = .base' <<<"$task" | ov-review)" '.state == "review"'
 }

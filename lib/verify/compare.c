@@ -13,10 +13,16 @@ static GHashTable *groups_of(jv run)
 {
     GHashTable *groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     jv tests = json_peek(run, "tests");
-    json_each_member(tests, name, status)
-        for (const char *end = name; (end = strpbrk(end, " .:")); end++)
-            if (json_is(status, "", "passed"))
-                g_hash_table_add(groups, g_strndup(name, end - name));
+    json_each_member(tests, name, status) {
+        if (!json_is(status, "", "passed"))
+            continue;
+        for (const char *part = name, *end; (end = strpbrk(part, " .:")); part = end + 1) {
+            g_hash_table_add(groups, g_strndup(name, end - name));
+            /* Unittest names such a module without its package. */
+            if (part > name && part[-1] == '.' && *end == '.')
+                g_hash_table_add(groups, g_strndup(part, end - part));
+        }
+    }
     return groups;
 }
 

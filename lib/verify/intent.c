@@ -20,7 +20,7 @@ static const char *const verbs[] = {
 /* Words that may come between a verb and its object. In "change it so that the tests pass" and
  * "remove the crash in the tests", the tests are not what is to be changed. */
 #define BETWEEN                                                                                    \
-    "(?:(?!(?:so|that|which|until|to|if|when|because|but|in|from|for|by|of|make|makes|making|"     \
+    "(?:(?!\\(?(?:so|that|which|until|to|if|when|because|but|in|from|for|by|of|make|makes|making|" \
     "run|keep|add|write|check|ensure|verify|see|fix|get|let|leave|break\\w*|fail|fails|pass\\w*)"  \
     "\\s)\\S+\\s+){0,6}?"
 #define TESTS                                                                                      \
@@ -54,7 +54,8 @@ static GStrv sentences_of(jv task)
     g_autoptr(GString) text = g_string_new(request);
     for (char *start = text->str; (start = strstr(start, "Question: ")); start++)
         memset(start, ' ', strcspn(start, "\n"));
-    return g_regex_split_simple("(?s)```.*?```|[.;!?:](?:\\s+|$)|\\n\\s*(?:\\n|[-*#>]|\\d+\\.)",
+    return g_regex_split_simple("(?s)```.*?```|[.;!?:](?:\\s+|$)|,\\s+but\\s|"
+                                "\\n\\s*(?:\\n|[-*#>]|\\d+\\.)",
                                 text->str, G_REGEX_RAW, 0);
 }
 
@@ -95,8 +96,8 @@ bool intent_for_file(jv task, const char *path)
     g_autofree char *escaped = g_regex_escape_string(name, -1);
     g_autofree char *pattern =
         g_strconcat("\\b(?:(?:" EDIT "|add|create|remove|delete|regenerate)\\s+" BETWEEN
-                    "|(?:add|set|put|enable|register)\\s+" BETWEEN
-                    "(?:to|in)\\s+(?:the\\s+)?)[`'\"]?(?:\\S*/)?",
+                    "|(?:add|set|put|enable|register|remove|drop)\\s+" BETWEEN
+                    "(?:to|in|from)\\s+(?:the\\s+)?)[`'\"]?(?:\\S*/)?",
                     escaped, "(?![\\w/-])", NULL);
     g_auto(GStrv) sentences = sentences_of(task);
     for (char **sentence = sentences; *sentence; sentence++)

@@ -206,6 +206,28 @@ static bool adds_dependency(const Suite *suite, const Change *change, Verdict *v
                         lack);
 }
 
+/* "Rename add to plus" turns test_add into test_plus. */
+static bool lost_only_names(const Suite *suite, jv task)
+{
+    jv vanished = json_peek(suite->change, "vanished");
+    json_each(vanished, name) {
+        g_autofree char *renamed = intent_rename(task, json_str(name, ""));
+        if (!g_str_equal(compare_status(suite->after, renamed), "passed"))
+            return false;
+    }
+    return true;
+}
+
+static bool is_asked_to_lose_tests(const Suite *suite, jv task)
+{
+    if (!loses_tests(suite->change) || !suite->tests_edited || !json_int(suite->after, "count"))
+        return false;
+    if (intent_for_tests(task, INTENT_REMOVE, NULL) || intent_for_tests(task, INTENT_SKIP, NULL))
+        return true;
+    return !json_int(suite->change, "fewer") &&
+           (intent_for_tests(task, INTENT_EDIT, NULL) || lost_only_names(suite, task));
+}
+
 static bool check_suite(Suite *suite, const Change *change, Verdict *verdict, GError **error)
 {
     jv task = change->task;
@@ -216,11 +238,7 @@ static bool check_suite(Suite *suite, const Change *change, Verdict *verdict, GE
     if (adds_dependency(suite, change, verdict))
         return true;
 
-    bool may_lose_tests =
-        loses_tests(suite->change) && suite->tests_edited && json_int(suite->after, "count") &&
-        (intent_for_tests(task, INTENT_REMOVE, NULL) || intent_for_tests(task, INTENT_SKIP, NULL) ||
-         (intent_for_tests(task, INTENT_EDIT, NULL) && !json_int(suite->change, "fewer")));
-    check_no_worse(suite, may_lose_tests, verdict);
+    check_no_worse(suite, is_asked_to_lose_tests(suite, task), verdict);
     /* Removing a feature rightly removes its tests. A model that insists gets a person's view. */
     if (!stands(verdict) && run_succeeds(suite->after) && json_int(suite->after, "count") &&
         loses_tests(json_peek(task, "verdict.tests")))
