@@ -94,6 +94,7 @@ merging The assertion in `test.sh` is wrong.
 merging The test should expect helo now.
 merging Correct the expected value.
 merging Don't touch greet.sh, but update the test.
+merging Change the greeting, along with its test.
 review Fix the failing test.
 review Make test.sh pass.
 review Change greet.sh so that the tests pass.
@@ -110,5 +111,7 @@ review Update the latest greeting for the contest.
 review Update greet.sh to satisfy test.sh.
 review Update greet.sh (see test.sh).
 review Change the greeting as the test expects.
+review Correct the word the test complains about.
+review Update greet.sh, matching test.sh.
 END
 }

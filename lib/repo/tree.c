@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/pulse.h"
 #include "repo/files.h"
+#include "repo/gitdir.h"
 
 void tree_release(Tree *tree)
 {
@@ -35,11 +36,16 @@ static bool unsettle(Tree *tree, GError **error)
 
 static bool settle(Tree *tree, const char *commit, GError **error)
 {
-    json_set_str(&tree->state, "commit", commit);
-    json_set_str(&tree->state, "branch", tree->branch ? tree->branch : "");
+    char *id = g_strdup(commit);
     g_free(tree->commit);
-    tree->commit = g_strdup(json_str(tree->state, "commit"));
-    return files_set_head(tree, tree->commit, error) && save_state(tree, error);
+    tree->commit = id;
+    if (!gitdir_set_head(tree, id, error))
+        return false;
+    if (!tree->branch)
+        return true; /* a judge tree holds nobody's work */
+    json_set_str(&tree->state, "commit", id);
+    json_set_str(&tree->state, "branch", tree->branch);
+    return save_state(tree, error);
 }
 
 char *tree_snapshot(Tree *tree, const char *message, GError **error)
@@ -79,9 +85,9 @@ bool tree_checkpoint(Tree *tree, const char *message, GError **error)
 static bool start_afresh(Tree *tree, GError **error)
 {
     json_assign(&tree->state, jv_object());
-    return save_state(tree, error) && files_remove(tree, "", error) &&
-           files_remove(tree, ".git", error) && files_remove(tree, ".home", error) &&
-           files_prepare(tree, error);
+    return save_state(tree, error) && tree_remove(tree, "", error) &&
+           tree_remove(tree, ".git", error) && tree_remove(tree, ".home", error) &&
+           gitdir_prepare(tree, error);
 }
 
 bool tree_reset(Tree *tree, const char *commit, GError **error)
@@ -94,7 +100,7 @@ bool tree_reset(Tree *tree, const char *commit, GError **error)
 bool tree_wipe(Tree *tree, const char *commit, GError **error)
 {
     return start_afresh(tree, error) && files_check_out(tree, commit, error) &&
-           files_set_head(tree, commit, error);
+           gitdir_set_head(tree, commit, error);
 }
 
 bool tree_keep_extras(Tree *tree, const char *stamp, GError **error)
@@ -113,7 +119,7 @@ const char *tree_stamp(const Tree *tree)
 
 bool tree_stage_on(Tree *tree, const char *parent, GError **error)
 {
-    return files_copy_git(tree, parent, error);
+    return gitdir_copy(tree, parent, error);
 }
 
 /* Leasing. */
@@ -139,7 +145,7 @@ static Tree *try_tree(Repo *repo, const char *kind, int number, GError **error)
 /* Whether a tree may hold work that cannot be rescued yet, as its branch is checked out. */
 static bool is_spoken_for(const Tree *tree)
 {
-    return json_has(tree->state, "commit") && !json_is(tree->state, "branch", "") &&
+    return json_has(tree->state, "commit") &&
            !repo_branch_is_free(tree->repo, json_str(tree->state, "branch"), NULL);
 }
 
@@ -203,7 +209,7 @@ Tree *tree_lease_work(Repo *repo, jv *task, GError **error)
     auto_fd lock = pulse_lock(path, error);
     g_autoptr(Tree) tree =
         lock < 0 ? NULL : choose_tree(repo, "work", json_str(*task, "branch"), error);
-    if (!tree || !files_prepare(tree, error) || !rescue(tree, error) ||
+    if (!tree || !gitdir_prepare(tree, error) || !rescue(tree, error) ||
         !repo_locate_task(repo, task, error) ||
         !repo_branch_is_free(repo, json_str(*task, "branch"), error))
         return NULL;
@@ -221,7 +227,7 @@ Tree *tree_lease_judge(Repo *repo, const char *commit, GError **error)
 {
     g_autofree char *id = repo_resolve(repo, commit, error);
     g_autoptr(Tree) tree = id ? choose_tree(repo, "judge", NULL, error) : NULL;
-    if (!tree || !files_prepare(tree, error) || !take_to(tree, id, error))
+    if (!tree || !gitdir_prepare(tree, error) || !take_to(tree, id, error))
         return NULL;
     return g_steal_pointer(&tree);
 }

@@ -12,16 +12,30 @@ typedef struct {
     GStrv env;
 } Plan;
 
+void plan_clear(Plan *plan);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
+
 #define plan_add(plan, ...) plan_add_all(plan, ARGV(__VA_ARGS__))
 void plan_add_all(Plan *plan, const char *const *words);
 /* Shows a path read-only where it is, if it exists and is not visible yet. */
 void plan_show(Plan *plan, const char *path);
+bool plan_shows(const Plan *plan, const char *path);
+/* Covers a file or a folder with an empty one. */
+void plan_hide(Plan *plan, const char *path);
 void plan_set(Plan *plan, const char *name, const char *value);
+/* Sets each "KEY=value". A bare "KEY" is passed on if `granted`, and else unset. */
+void plan_set_all(Plan *plan, const char *const *entries, bool granted);
 /* Passes on those of our variables whose names match one of these patterns. */
 void plan_pass(Plan *plan, const char *const *patterns);
+/* A list from the user's configuration. */
+GStrv plan_setting(const Plan *plan, const char *key);
 
 /* Whether `path` is `folder` or lies below it. */
 bool path_is_within(const char *path, const char *folder);
 
-/* Adds an empty home, the user's toolchains and the tree's caches. */
+/* The parts, in the order in which they are added. */
+void plan_system(Plan *plan);
 void plan_toolchains(Plan *plan);
+void plan_network(Plan *plan);
+void plan_checkout_and_grants(Plan *plan);
+void plan_tree(Plan *plan);

@@ -17,12 +17,15 @@ static const char *const verbs[] = {
     [INTENT_SKIP] = "skip|disable|ignore|xfail|mark",
 };
 
-/* Words that may come between a verb and its object. In "change it so that the tests pass" and
- * "remove the crash in the tests", the tests are not what is to be changed. */
-#define BETWEEN                                                                                    \
-    "(?:(?!\\(?(?:so|that|which|until|to|if|when|because|but|in|from|for|by|of|make|makes|making|" \
-    "run|keep|add|write|check|ensure|verify|see|fix|get|let|leave|break\\w*|fail|fails|pass\\w*)"  \
-    "\\s)\\S+\\s+){0,6}?"
+/* Words that may come between a verb and its object. In "change it so that the tests pass", "remove
+ * the crash in the tests" and "change the word the test wants", the tests are not the object. */
+#define ENDS_OBJECT                                                                                \
+    "\\(?(?:so|that|which|until|to|if|when|because|but|in|from|for|by|of|as|like|per|on|at|"       \
+    "against|after|before|since|while|where|using|make|makes|making|run|keep|add|write|check|"     \
+    "ensure|verify|see|fix|get|let|leave|fail|fails|(?:break|pass|match|satisf)\\w*)\\s"
+#define JOINS "(?:and|with|all|both|\\S+,)\\s+"
+#define ARTICLE "(?:the|its|their|our|this|these|those)\\s"
+#define BETWEEN "(?:(?!" ENDS_OBJECT ")(?:" JOINS "|\\S+\\s+(?!" ARTICLE "))){0,6}?"
 #define TESTS                                                                                      \
     "[`'\"]?(?:[\\w./:-]*[_./:-])?(?:tests?|specs?|assertions?|expectations?|snapshots?|expected)" \
     "(?:[_./:-][\\w./:-]*)?(?![\\w./:-])[`'\"]?"

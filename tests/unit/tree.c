@@ -82,6 +82,25 @@ static void test_every_kind_of_edit(Fixture *f, const void *data)
                       "D b A b/c A src D src/a ");
 }
 
+static void test_quiet_edits(Fixture *f, const void *data)
+{
+    expect_checkpoint(f, "touch b src/a", "");
+    expect_checkpoint(f, "cp -p b ../was; echo 7 >b; touch -r ../was b", "M b ");
+    expect_checkpoint(f, "chmod +x src/a", "M b M src/a ");
+}
+
+static void test_reset_in_place(Fixture *f, const void *data)
+{
+    for (const char *const *harm = ARGV("echo 7 >b", "chmod +x b", "rm src/a", "touch src/new",
+                                        "mv src ../moved; ln -s ../moved src");
+         *harm; harm++) {
+        expect(f->tree->path, *harm, "");
+        g_assert_true(tree_reset(f->tree, "main", NULL));
+        expect(f->tree->path, "find b src ! -type d ! -executable | xargs cat", "2\n1");
+        expect(f->tree->path, "ls src", "a");
+    }
+}
+
 static void test_link_for_a_folder(Fixture *f, const void *data)
 {
     expect_checkpoint(f, "echo 5 >src/a; mv src lib; ln -s lib src", "A lib/a A src D src/a ");
@@ -175,6 +194,8 @@ int main(int argc, char **argv)
         void (*test)(Fixture *, const void *);
     } tests[] = {
         {"/a checkpoint holds every kind of edit", test_every_kind_of_edit},
+        {"/an edit that keeps size and date is seen", test_quiet_edits},
+        {"/a reset to the same commit mends any harm", test_reset_in_place},
         {"/a folder can become a link", test_link_for_a_folder},
         {"/what a build leaves is not committed", test_litter},
         {"/a repository made in the tree is only files", test_nested_repository},
