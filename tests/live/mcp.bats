@@ -94,7 +94,7 @@ END
     contains "$output" "add 'network: true'"
     configure mcp.servers "$(jq '.mcp.servers | .[0].network = true' .overseer/config.yaml)"
     run -0 ov-mcp call --text fetch "{\"url\": \"$PAGE_URL/\"}"
-    contains "$output" '**cone six**'
+    contains "$output" $'# Kiln\n\nFire it to cone six'
 }
 
 # usage: exercise_everything ROOT
