@@ -146,17 +146,23 @@ static bool is_in_place(const Module *module, const char *commit, Survey *survey
            git_oid_equal(&held, git_commit_tree_id(wanted));
 }
 
+static bool write_files(const Module *module, const char *commit, Survey *survey, GError **error)
+{
+    g_autoptr(GString) done =
+        module_git(module, ARGV("read-tree", "--reset", "-u", commit), NULL, error);
+    return done && survey_take(survey, module, SURVEY_NAMES, error);
+}
+
 /* `was_there` says that the tree last had these very files, and so that a look may be enough. */
 static bool check_out(const Module *module, const char *commit, bool was_there, GError **error)
 {
     g_auto(Survey) survey = {0};
-    if (!was_there || !is_in_place(module, commit, &survey)) {
-        g_autoptr(GString) done =
-            module_git(module, ARGV("read-tree", "--reset", "-u", commit), NULL, error);
-        if (!done || !survey_take(&survey, module, SURVEY_NAMES, error))
-            return false;
-    }
-    if (!sweep(module, &survey, error))
+    bool in_place = was_there && is_in_place(module, commit, &survey);
+    if (!(in_place || write_files(module, commit, &survey, error)) ||
+        !sweep(module, &survey, error))
+        return false;
+    /* Git takes a file for present if a link to a folder leads to it; that link has now gone. */
+    if (*survey.changed && !write_files(module, commit, &survey, error))
         return false;
     for (size_t i = 0; i < git_index_entrycount(survey.index); i++) {
         const git_index_entry *entry = git_index_get_byindex(survey.index, i);
