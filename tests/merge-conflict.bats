@@ -77,6 +77,34 @@ colours = red, blue
     is "$CHILD" review '.gate.message | contains("test `grep") and (contains("drops") | not)'
 }
 
+@test "a resolution is held if a test that came with the task no longer runs" {
+    sed -i 's/echo "ok $n - $test"/echo "ok $n - $test$(grep -o " # SKIP" $test)"/' suite.sh
+    git commit -qam Skips
+    ready a 'echo true >t/new.sh'
+    ready b 'echo : >t/new.sh; echo true >t/more.sh'
+    land a b
+    CHILD=$(record b '.landing.resolution[3:]')
+    rework "$CHILD" 'printf "true\n:\n" >t/new.sh; echo "true # SKIP" >t/more.sh'
+    land "$CHILD"
+    is "$CHILD" review '.gate.message | endswith("no longer run: t/more.sh")'
+}
+
+@test "a resolution must keep its task's fix, and may lose the tests that its task removed" {
+    echo 'grep -q "red, blue" settings' >t/blue.sh && echo true >t/old.sh
+    git add t && git commit -qm 'More tests'
+    ready a 'echo "colours = red, green" >settings'
+    ready b 'echo "colours = red, blue" >settings; rm t/old.sh'
+    amend b '.verdict.tests = {fixed: ["t/blue.sh"], vanished: ["t/old.sh"]}'
+    land a b
+    CHILD=$(record b '.landing.resolution[3:]')
+    rework "$CHILD" 'echo "colours = red, green, blue" >settings'
+    land "$CHILD"
+    is "$CHILD" debugging '.feedback | contains("t/blue.sh")'
+    rework "$CHILD" 'echo "colours = red, blue, green" >settings'
+    land "$CHILD"
+    is "$CHILD" completed
+}
+
 @test "a task fails with its resolution, and a resolution does not land for a task that has ended" {
     conflict
     rework "$CHILD" 'echo "colours = red, green, blue" >settings'
@@ -113,7 +141,7 @@ colours = red, blue
     land a b
     is b conflict '["both", "left", "list", "picture", "right"] - .conflict_files == []'
     CHILD=$(record b '.landing.resolution[3:]')
-    is "$CHILD" pending '.description | contains("list (ours deleted") and contains("picture (it cannot")'
+    is "$CHILD" pending '.description | contains("list:1 (ours deleted") and contains("picture (it cannot")'
     rework "$CHILD" 'rm list'
     land "$CHILD"
     is "$CHILD" review ".gate.message | contains(\"task's change to picture\")"

@@ -176,6 +176,24 @@ setup() {
     [ "$(git log -1 --format='%s by %an')" = 'Do a by Overseer' ]
 }
 
+@test "the author is the one that git would take from the environment" {
+    ready a 'echo >a'
+    GIT_AUTHOR_NAME=Ann GIT_COMMITTER_EMAIL=robot@example.invalid land a
+    [ "$(git log -1 --format='%an %ae %cn %ce')" = 'Ann tester@example.invalid Tester robot@example.invalid' ]
+}
+
+@test "landing a tree that has passed starts one program and flushes one file" {
+    command -v strace >/dev/null || skip 'strace is not installed'
+    ready a 'echo ten >>list'
+    land a
+    ready b 'echo eleven >>list; mkdir new; echo >new/file'
+    amend b '.state = "testing"'
+    ov-test <"$TASKS/os-b" >"$TASKS/in"
+    strace -f -z -o "$TASKS/calls" -e trace=execve,fsync,fdatasync ov-merge <"$TASKS/in" >"$TASKS/os-b"
+    is b completed
+    [ "$(grep -oE 'execve|sync' "$TASKS/calls" | paste -sd,)" = execve,sync,execve ]
+}
+
 @test "twenty good tasks land with at most two runs of the suite" {
     twenty_ready 0
     land {1..20}

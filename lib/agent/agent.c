@@ -6,6 +6,7 @@
 #include "agent/plain.h"
 #include "agent/progress.h"
 #include "base/pulse.h"
+#include "verify/change.h"
 #include "verify/setup.h"
 
 static bool wants(jv task)
@@ -45,10 +46,11 @@ static bool take_tree(Pass *pass, GError **error)
 
 static bool attempt(Pass *pass, GError **error)
 {
+    /* A conflict's description is all the plan that it needs. */
+    if (pass_is_planning(pass) && (!has_tools(pass) || task_is_resolution(*pass->task)))
+        return pass_finish(pass, "", error);
     if (has_tools(pass))
         return converse(pass, error);
-    if (pass_is_planning(pass))
-        return pass_finish(pass, "", error);
     return pass->model ? plain_work(pass, error) : mission_run(pass, error);
 }
 

@@ -5,6 +5,7 @@
 #include "agent/pointers.h"
 #include "agent/source.h"
 #include "base/text.h"
+#include "verify/change.h"
 #include "verify/paths.h"
 #include "verify/verdict.h"
 
@@ -48,7 +49,10 @@ static void set_from_task(Pass *pass, jv *values)
 
 jv briefing_gather(Pass *pass, GError **error)
 {
-    g_autofree char *failing = verdict_baseline(pass->repo, *pass->task, error);
+    /* All that the tests can say of a conflict is that its markers are there. */
+    bool conflicted = task_is_resolution(*pass->task);
+    g_autofree char *failing =
+        conflicted ? g_strdup("") : verdict_baseline(pass->repo, *pass->task, error);
     g_auto(GStrv) paths = failing ? repo_list(pass->repo, pass->tree->commit, error) : NULL;
     if (!paths)
         return jv_invalid();
@@ -58,7 +62,7 @@ jv briefing_gather(Pass *pass, GError **error)
     set_guide(pass, &values);
     set_clipped(&values, "failing", failing, pass_share(pass, 14, 4 * KIB));
     json_set_str(&values, "map", map);
-    json_set_bool(&values, "untested", !*failing && *json_str(values, "test"));
+    json_set_bool(&values, "untested", !conflicted && !*failing && *json_str(values, "test"));
     return values;
 }
 

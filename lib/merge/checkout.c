@@ -1,7 +1,7 @@
 /* The user's checkout of the target: what is in the way of a landing, and the move itself.
  *
  * A move writes its intent, {from, to}, to landing.json; has git update the files, the index and
- * the branch; and removes the intent. One that is found later belongs to a move that was cut
+ * the branch; and blanks the intent. One that is found later belongs to a move that was cut
  * short, which is finished if it had touched any file, and else forgotten. */
 #include "merge/checkout.h"
 
@@ -16,34 +16,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_NAMED = 5 };
+enum { MAX_NAMED = 5, INTENT_COLUMNS = 160 };
 
 void checkout_clear(Checkout *checkout)
 {
     g_clear_pointer(&checkout->folder, g_free);
-    g_clear_pointer(&checkout->edited, g_hash_table_unref);
+    g_clear_pointer(&checkout->edits, edits_free);
 }
 
 bool checkout_open(Repo *repo, Checkout *checkout, GError **error)
 {
-    *checkout =
-        (Checkout){repo, NULL, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    *checkout = (Checkout){.repo = repo};
     if (!worktrees_find_target(repo, &checkout->folder, error))
         return false;
-    if (!checkout->folder)
-        return true;
-
-    Process status = {.argv = ARGV("status", "--porcelain", "-z", "--untracked-files=no",
-                                   "--no-renames", "--ignore-submodules=all"),
-                      .folder = checkout->folder};
-    g_auto(Outcome) outcome = {0};
-    if (!repo_git_run(repo, &status, &outcome, error))
-        return false;
-    if (outcome.status)
-        return fail(error, "git status fails in '%s': %s", checkout->folder,
-                    g_strstrip(outcome.err->str));
-    for (const char *entry = outcome.out->str; *entry; entry += strlen(entry) + 1)
-        g_hash_table_add(checkout->edited, g_strdup(entry + strlen("XY ")));
+    checkout->edits = checkout->folder ? edits_new(repo, checkout->folder) : NULL;
     return true;
 }
 
@@ -53,24 +39,36 @@ static bool is_tracked(git_tree *tree, const char *path)
     return git_tree_entry_bypath(&entry, tree, path) == 0;
 }
 
-/* What the user has that a change to `path` would harm: the path itself, or a file that stands
- * where a folder above it has to be. NULL if nothing. */
-static char *obstacle_to(const Checkout *checkout, git_tree *old, const char *path)
+/* An empty folder gives way to a file, and any folder will do where one is wanted. */
+static bool takes_room(const char *file, bool folder_wanted)
 {
-    for (const char *end = path; *end;) {
+    struct stat status;
+    if (lstat(file, &status) < 0)
+        return false;
+    if (!S_ISDIR(status.st_mode) || folder_wanted)
+        return !S_ISDIR(status.st_mode);
+    g_auto(GStrv) inside = folder_list(file);
+    return *inside != NULL;
+}
+
+/* Names what the user has that a change to `path` would harm, if anything: the path itself, or a
+ * file that stands where a folder above it has to be. */
+static bool find_obstacle(const Checkout *checkout, git_tree *old, const char *path,
+                          char **obstacle, GError **error)
+{
+    for (const char *end = path; *end && !*obstacle;) {
         end = strchrnul(end + 1, '/');
         g_autofree char *part = g_strndup(path, end - path);
         g_autofree char *file = g_build_filename(checkout->folder, part, NULL);
-        struct stat status;
-        if (g_hash_table_contains(checkout->edited, part))
-            return g_strdup_printf("'%s' (uncommitted changes)", part);
-        if (lstat(file, &status) < 0 || (*end && S_ISDIR(status.st_mode)) || is_tracked(old, part))
-            continue;
-        g_auto(GStrv) inside = folder_list(file);
-        if (!S_ISDIR(status.st_mode) || *inside)
-            return g_strdup_printf("'%s' (untracked or ignored)", part);
+        bool edited;
+        if (!edits_include(checkout->edits, part, &edited, error))
+            return false;
+        if (edited)
+            *obstacle = g_strdup_printf("'%s' (uncommitted changes)", part);
+        else if (takes_room(file, *end) && !is_tracked(old, part))
+            *obstacle = g_strdup_printf("'%s' (untracked or ignored)", part);
     }
-    return NULL;
+    return true;
 }
 
 bool checkout_admits(const Checkout *checkout, const char *from, const char *to, GError **error)
@@ -84,8 +82,10 @@ bool checkout_admits(const Checkout *checkout, const char *from, const char *to,
 
     auto_jv named = jv_array();
     for (size_t i = 0; i < git_diff_num_deltas(diff) && json_len(named, "") < MAX_NAMED; i++) {
-        g_autofree char *obstacle =
-            obstacle_to(checkout, old, git_diff_get_delta(diff, i)->new_file.path);
+        g_autofree char *obstacle = NULL;
+        if (!find_obstacle(checkout, old, git_diff_get_delta(diff, i)->new_file.path, &obstacle,
+                           error))
+            return false;
         if (obstacle && !json_lists(named, "", obstacle))
             json_append(&named, "", jv_string(obstacle));
     }
@@ -179,6 +179,24 @@ static char *intent_path(Repo *repo)
     return project_path(repo->project, "landing.json");
 }
 
+/* Every intent has the same size and overwrites the last, so that one flush makes it durable. */
+static bool record_intent(Repo *repo, const char *from, const char *to, GError **error)
+{
+    g_autofree char *path = intent_path(repo), *folder = g_path_get_dirname(path);
+    g_autofree char *json = g_strdup_printf("{\"from\":\"%s\",\"to\":\"%s\"}", from, to);
+    g_autofree char *line = g_strdup_printf("%-*s\n", INTENT_COLUMNS, json);
+    bool is_new = !file_exists(path);
+    auto_fd fd = file_open(path, O_WRONLY | O_CREAT, error);
+    return fd >= 0 && fd_write(fd, line, strlen(line), path, error) &&
+           (!*from || fdatasync(fd) == 0 || fail_errno(error, "cannot sync '%s'", path)) &&
+           (!is_new || folder_sync(folder, error));
+}
+
+static bool forget_intent(Repo *repo, GError **error)
+{
+    return record_intent(repo, "", "", error);
+}
+
 static bool target_is_at(Repo *repo, const char *commit)
 {
     g_autofree char *tip = repo_target(repo, NULL);
@@ -188,6 +206,7 @@ static bool target_is_at(Repo *repo, const char *commit)
 static bool find_ready(Repo *repo, const char *from, char **folder, GError **error)
 {
     return worktrees_find_target(repo, folder, error) &&
+           (!*folder || worktrees_nobody_commits(*folder, error)) &&
            (target_is_at(repo, from) || fail(error, "the target keeps moving while the tests run"));
 }
 
@@ -199,21 +218,20 @@ bool checkout_is_ready(Repo *repo, const char *from, GError **error)
 
 bool checkout_move(Repo *repo, const char *from, const char *to, GError **error)
 {
-    g_autofree char *folder = NULL, *path = intent_path(repo);
+    g_autofree char *folder = NULL;
     if (!find_ready(repo, from, &folder, error))
         return false;
     if (!folder)
         return repo_move_branch(repo, json_str(repo->project->config, "git.merge_target"), from, to,
                                 error);
 
-    g_autofree char *intent = g_strdup_printf("{\"from\":\"%s\",\"to\":\"%s\"}\n", from, to);
-    if (!file_write_synced(path, intent, -1, error))
+    if (!record_intent(repo, from, to, error))
         return false;
     bool moved = target_is_at(repo, from) ? fast_forward_detached(repo, folder, to, error)
                                           : fail(error, "the target has moved");
     g_autoptr(GString) traces = moved ? NULL : traces_of_move(repo, folder, from, to);
     if (moved || traces->len == 0)
-        unlink(path);
+        forget_intent(repo, NULL);
     return moved;
 }
 
@@ -221,15 +239,15 @@ bool checkout_recover(Repo *repo, GError **error)
 {
     g_autofree char *folder = NULL, *path = intent_path(repo);
     g_autoptr(GString) text = file_read(path, KIB, NULL);
-    if (!text)
-        return true;
-    auto_jv intent = json_parse(text->str, -1, NULL);
+    auto_jv intent = text ? json_parse(text->str, -1, NULL) : jv_null();
     const char *from = json_str(intent, "from"), *to = json_str(intent, "to");
-    if (target_is_at(repo, from) && !worktrees_find_target(repo, &folder, error))
+    if (!*from)
+        return true;
+    if (target_is_at(repo, from) && !find_ready(repo, from, &folder, error))
         return false;
     g_autoptr(GString) traces = folder ? traces_of_move(repo, folder, from, to) : NULL;
     if (!traces || traces->len == 0)
-        return path_remove(path, error);
+        return forget_intent(repo, error);
 
     /* Once the index knows of them, git sees that those files are not the user's edits. */
     Process stage = {

@@ -2,12 +2,12 @@
  * Each error here is a reason to wait, and names what a person would have to put right. */
 #pragma once
 
-#include "repo/repo.h"
+#include "merge/edits.h"
 
 typedef struct {
     Repo *repo;
-    char *folder;       /* NULL if the target is checked out nowhere */
-    GHashTable *edited; /* the tracked paths that have uncommitted changes */
+    char *folder; /* NULL if the target is checked out nowhere */
+    Edits *edits;
 } Checkout;
 
 void checkout_clear(Checkout *checkout);

@@ -123,27 +123,65 @@ int combine_count_markers(const GString *text)
     return count;
 }
 
-char *combine_commit(Repo *repo, const char *tree, Sides sides, const char *message, bool sign,
-                     GError **error)
+/* Only git knows the ways to sign. Where it has no identity, as under cron, it gets ours. */
+static char *commit_signed(Repo *repo, const char *tree, Sides parents, const char *message,
+                           GError **error)
 {
-    /* Where git has no identity, as under cron, this is ours. */
     g_autoptr(git_signature) who = repo_signature(repo);
     g_autofree char *name = g_strconcat("user.name=", who->name, NULL);
     g_autofree char *email = g_strconcat("user.email=", who->email, NULL);
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, "-c", name, "-c", email, "-c", "i18n.commitEncoding=UTF-8",
-                            "commit-tree", sign ? "--gpg-sign" : "--no-gpg-sign", tree, "-p",
-                            sides.ours, NULL);
-    if (sides.theirs && repo_contains(repo, sides.ours, sides.base))
-        g_strv_builder_add_many(words, "-p", sides.theirs, NULL);
-    g_auto(GStrv) argv = g_strv_builder_end(words);
-
     Process git = {
-        .argv = (const char *const *)argv, .input = message, .timeout_secs = SIGNING_SECS};
+        .argv = ARGV("-c", name, "-c", email, "-c", "i18n.commitEncoding=UTF-8", "commit-tree",
+                     "--gpg-sign", tree, "-p", parents.ours, parents.theirs ? "-p" : NULL,
+                     parents.theirs),
+        .input = message,
+        .timeout_secs = SIGNING_SECS,
+    };
     char *commit = repo_git(repo, &git, error);
     if (!commit)
-        fail_within(error, "cannot %s the commit", sign ? "sign" : "make");
+        fail_within(error, "cannot sign the commit");
     return commit;
+}
+
+/* As git has it, the environment comes before the configuration. */
+static git_signature *signature_of(Repo *repo, const char *name_variable,
+                                   const char *email_variable)
+{
+    g_autoptr(git_signature) user = repo_signature(repo);
+    git_signature *who = NULL;
+    return git_signature_now(&who, g_getenv(name_variable) ?: user->name,
+                             g_getenv(email_variable) ?: user->email) == 0
+               ? who
+               : g_steal_pointer(&user);
+}
+
+static char *commit_unsigned(Repo *repo, const char *tree, Sides parents, const char *message,
+                             GError **error)
+{
+    g_autoptr(git_signature) author = signature_of(repo, "GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL");
+    g_autoptr(git_signature) committer =
+        signature_of(repo, "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL");
+    g_autoptr(git_tree) files = NULL;
+    g_autoptr(git_commit) first = NULL, second = NULL;
+    if (!(files = repo_tree(repo, tree, error)) ||
+        !(first = repo_commit(repo, parents.ours, error)) ||
+        (parents.theirs && !(second = repo_commit(repo, parents.theirs, error))))
+        return NULL;
+    git_oid id;
+    if (git_commit_create_v(&id, repo->git, NULL, author, committer, NULL, message, files,
+                            second ? 2 : 1, first, second) == 0)
+        return repo_hex(&id);
+    fail_git(error, "cannot make the commit");
+    return NULL;
+}
+
+char *combine_commit(Repo *repo, const char *tree, Sides sides, const char *message, bool sign,
+                     GError **error)
+{
+    if (sides.theirs &&
+        (g_str_equal(sides.theirs, sides.ours) || !repo_contains(repo, sides.ours, sides.base)))
+        sides.theirs = NULL;
+    return (sign ? commit_signed : commit_unsigned)(repo, tree, sides, message, error);
 }
 
 bool combine_has_tree(Repo *repo, const char *commit, const char *tree)

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "merge/combine.h"
 #include "merge/history.h"
+#include "verify/compare.h"
+#include "verify/feedback.h"
 #include "verify/run.h"
 
 #include <string.h>
@@ -124,6 +126,30 @@ static void doubt_file(Repo *repo, jv task, const char *path, jv *doubts)
     }
 }
 
+/* The landing will miss a test that the target has, but not one that came with the task. */
+static bool doubt_new_tests(Runner *runner, jv task, jv *doubts, GError **error)
+{
+    const char *command = json_str(runner->repo->project->config, "test.command");
+    if (!*command)
+        return true;
+    auto_jv base = jv_null(), theirs = jv_null(), resolved = jv_null();
+    jv *runs[VERSIONS] = {[BASE] = &base, [THEIRS] = &theirs, [RESOLVED] = &resolved};
+    for (int i = 0; i < VERSIONS; i++)
+        if (runs[i] && !json_assign(runs[i], runner_run(runner, json_str(task, commits[i]), command,
+                                                        0, error)))
+            return false;
+
+    auto_jv change = compare_runs(theirs, resolved, false), lost = jv_array();
+    jv vanished = json_peek(change, "vanished");
+    json_each(vanished, name)
+        if (!g_str_equal(compare_status(base, json_str(name, "")), "passed"))
+            json_append(&lost, "", jv_copy(name));
+    g_autofree char *names = feedback_names(lost);
+    if (*names)
+        json_append(doubts, "", jv_string_fmt("these tests of the task no longer run: %s", names));
+    return true;
+}
+
 char *confidence_doubts(Repo *repo, jv task, GError **error)
 {
     const char *head = json_str(task, "head");
@@ -151,5 +177,5 @@ char *confidence_doubts(Repo *repo, jv task, GError **error)
             json_append(&doubts, "",
                         jv_string_fmt("the other side's test `%s` fails", json_str(test, "")));
     }
-    return json_join(doubts, "", "; ");
+    return doubt_new_tests(&runner, task, &doubts, error) ? json_join(doubts, "", "; ") : NULL;
 }

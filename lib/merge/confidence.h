@@ -7,5 +7,5 @@
 
 /* The files that still hold conflict markers. */
 char *confidence_markers(Repo *repo, jv task);
-/* Each side's change that is gone, and each of the other side's tests that fails. */
+/* Each side's change that is gone, the other side's tests that fail, and its own that don't run. */
 char *confidence_doubts(Repo *repo, jv task, GError **error);

@@ -10,13 +10,13 @@
 
 #include <string.h>
 
-enum { MAX_DEPTH = 3, MAX_RIVALS = 3, RIVAL_BYTES = 1500 };
+enum { MAX_DEPTH = 3, MAX_PLACES = 10, MAX_RIVALS = 3, RIVAL_BYTES = 1500 };
 
 #define REQUEST_FILE "request.md"
 
 static const char *const inherited[] = {
-    "test",   "files",  "model",         "max_retries", "requires_approval",
-    "revert", "undoes", "landing.since", NULL};
+    "test",   "files",  "model",         "max_retries",  "requires_approval",
+    "revert", "undoes", "landing.since", "submitted_by", NULL};
 
 static char *first_request(jv task)
 {
@@ -58,6 +58,17 @@ static bool touches(Repo *repo, const char *commit, jv files)
     return false;
 }
 
+/* As "main.c:12, main.c:40", which also tells the agent what to show the model first. */
+static void list_places(GString *text, const char *path, const GString *marked)
+{
+    g_auto(GStrv) lines = g_strsplit(marked ? marked->str : "", "\n", -1);
+    int places = 0;
+    for (int i = 0; lines[i] && places < MAX_PLACES; i++)
+        if (g_str_has_prefix(lines[i], "<<<<<<< ours"))
+            g_string_append_printf(text, "%s%s:%d", places++ ? ", " : "", path, i + 1);
+    g_string_append(text, !places ? path : places == MAX_PLACES ? ", ..." : "");
+}
+
 static void list_files(GString *text, Repo *repo, jv resolves)
 {
     jv files = json_peek(resolves, "files");
@@ -70,7 +81,9 @@ static void list_files(GString *text, Repo *repo, jv resolves)
             note = ours ? " (theirs deleted or renamed it)" : " (ours deleted or renamed it)";
         else if (!combine_count_markers(seed))
             note = " (it cannot hold markers, and is as ours has it)";
-        g_string_append_printf(text, "- %s%s\n", path, note);
+        g_string_append(text, "- ");
+        list_places(text, path, seed);
+        g_string_append_printf(text, "%s\n", note);
     }
 }
 
@@ -107,6 +120,8 @@ static jv new_resolves(jv task, Sides sides, const char *seed, jv files)
     json_append(&resolves, "tasks", jv_string(task_id(task)));
     json_set_str(&resolves, "request", request);
     json_set_str(&resolves, "message", message);
+    json_set(&resolves, "verdict",
+             jv_copy(json_peek(task, json_has(task, "resolves") ? "resolves.verdict" : "verdict")));
     json_set_str(&resolves, "base", sides.base);
     json_set_str(&resolves, "ours", sides.ours);
     json_set_str(&resolves, "theirs", sides.theirs);

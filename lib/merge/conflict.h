@@ -1,8 +1,9 @@
 /* Conflicts. A task that does not merge waits for a child, whose branch begins at the conflicted
  * merge. The child lands for both, in one commit with the parent's message and both their ids.
  *
- * The child's member `resolves` holds {tasks, request, message} of those that it lands for, the
- * commits {base, ours, theirs} that did not merge, their merge as `seed`, and its `files`. */
+ * The child's member `resolves` holds {tasks, request, message, verdict} of those that it lands
+ * for, the commits {base, ours, theirs} that did not merge, their merge as `seed`, and its `files`.
+ */
 #pragma once
 
 #include "merge/combine.h"

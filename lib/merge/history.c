@@ -37,22 +37,32 @@ const char *history_commit_of(jv history, const char *id)
     return NULL;
 }
 
-jv history_promises(Repo *repo, jv task, const char *tip, GError **error)
+jv history_tests(jv history)
 {
-    auto_jv history = history_read(repo, json_str(task, "landing.since"), tip, error);
-    if (!json_ok(history))
-        return jv_invalid();
-    auto_jv promises = jv_array();
+    jv tests = jv_array();
+    json_each(history, entry)
+        if (*json_str(entry, "test") && !json_lists(tests, "", json_str(entry, "test")))
+            json_append(&tests, "", jv_copy(json_peek(entry, "test")));
+    return tests;
+}
+
+jv history_still_passing(Repo *repo, jv tests, const char *tip, GError **error)
+{
+    auto_jv passing = jv_array();
     g_auto(Runner) runner = {.repo = repo};
-    json_each(history, entry) {
-        const char *command = json_str(entry, "test");
-        if (!*command || json_is(task, "test", command) || json_lists(promises, "", command))
-            continue;
-        auto_jv run = runner_run(&runner, tip, command, 0, error);
+    json_each(tests, test) {
+        auto_jv run = runner_run(&runner, tip, json_str(test, ""), 0, error);
         if (!json_ok(run))
             return jv_invalid();
         if (run_is_green(run))
-            json_append(&promises, "", jv_string(command));
+            json_append(&passing, "", jv_copy(test));
     }
-    return jv_copy(promises);
+    return jv_copy(passing);
+}
+
+jv history_promises(Repo *repo, jv task, const char *tip, GError **error)
+{
+    auto_jv history = history_read(repo, json_str(task, "landing.since"), tip, error);
+    auto_jv tests = history_tests(history);
+    return json_ok(history) ? history_still_passing(repo, tests, tip, error) : jv_invalid();
 }

@@ -9,6 +9,10 @@ jv history_read(Repo *repo, const char *since, const char *tip, GError **error);
 /* The one of them that brought the task, or NULL. It is a part of `history`. */
 const char *history_commit_of(jv history, const char *id);
 
+/* The `test` of each task in it, once. */
+jv history_tests(jv history);
+/* Those of the tests that pass on `tip`. */
+jv history_still_passing(Repo *repo, jv tests, const char *tip, GError **error);
 /* The tests that the task must not break: the `test` of each other task that has landed on `tip`
  * after its `landing.since`, if that still passes there. */
 jv history_promises(Repo *repo, jv task, const char *tip, GError **error);

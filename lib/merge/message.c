@@ -98,8 +98,12 @@ char *message_with_trailers(const char *text, jv task)
     append_trailer(message, TASK_TRAILER, task_id(task));
     append_trailer(message, OURS "Undoes: ", json_str(task, "undoes"));
     append_test(message, json_peek(task, "test"));
+    /* A resolution's own verdict only compares it with a tree full of markers. */
+    g_autofree char *resolved = json_join(task, "resolves.files", ", ");
     if (json_is(task, "verdict.commit", json_str(task, "head")))
-        append_trailer(message, OURS "Verdict: ", json_str(task, "verdict.reason"));
+        append_trailer(message, OURS "Verdict: ",
+                       json_str(task, *resolved ? "resolves.verdict.reason" : "verdict.reason"));
+    append_trailer(message, OURS "Conflicts: ", resolved);
     if (task_is_approved(task))
         append_trailer(message, OURS "Approved-By: ", json_str(task, "approval.by"));
     return g_string_free(message, false);

@@ -39,12 +39,9 @@ const char *stack_top(const Stack *stack, guint height)
     return height ? stack_layer(stack, height - 1)->top : stack->floor;
 }
 
-static bool push_layer(Stack *stack, jv *task, const char *commit, const char *top, GError **error)
+static bool push_layer(Stack *stack, jv *task, const char *commit, const char *top, jv history)
 {
-    jv promises = history_promises(stack->repo, *task, stack->floor, error);
-    if (!json_ok(promises))
-        return false;
-    Layer layer = {task, g_strdup(commit), g_strdup(top), promises};
+    Layer layer = {task, g_strdup(commit), g_strdup(top), history_tests(history)};
     g_array_append_val(stack->layers, layer);
     return true;
 }
@@ -58,7 +55,8 @@ static char *first_message(jv config, jv task)
     return message_with_trailers(merges ? merge : text, task);
 }
 
-static bool add_commit(Stack *stack, jv *task, Sides sides, const char *tree, GError **error)
+static bool add_commit(Stack *stack, jv *task, Sides sides, const char *tree, jv history,
+                       GError **error)
 {
     Repo *repo = stack->repo;
     jv config = repo->project->config;
@@ -78,7 +76,7 @@ static bool add_commit(Stack *stack, jv *task, Sides sides, const char *tree, GE
     g_autofree char *message = message_with_trailers(draft.message, *task);
     g_autofree char *commit = combine_commit(repo, tree, sides, message,
                                              json_bool(config, "git.sign_commits"), &obstacle);
-    return commit ? push_layer(stack, task, commit, commit, error)
+    return commit ? push_layer(stack, task, commit, commit, history)
                   : checkout_wait(repo, task, obstacle, error);
 }
 
@@ -96,7 +94,7 @@ bool stack_add(Stack *stack, jv *task, const Checkout *checkout, jv *born, GErro
     /* It was pushed, and then the checkout got in the way. */
     const char *pushed = history_commit_of(history, task_id(*task));
     if (pushed)
-        return push_layer(stack, task, pushed, top, error);
+        return push_layer(stack, task, pushed, top, history);
 
     Sides sides = {origin, top, head};
     auto_jv conflicts = jv_array();
@@ -108,11 +106,11 @@ bool stack_add(Stack *stack, jv *task, const Checkout *checkout, jv *born, GErro
     if (combine_has_tree(repo, top, tree))
         return json_has(*task, "revert")
                    ? fail(error, "nothing to undo: the target no longer has that change")
-                   : push_layer(stack, task, top, top, error);
+                   : push_layer(stack, task, top, top, history);
 
     g_autoptr(GError) obstacle = NULL;
     return checkout_admits(checkout, top, tree, &obstacle)
-               ? add_commit(stack, task, sides, tree, error)
+               ? add_commit(stack, task, sides, tree, history, error)
                : checkout_wait(repo, task, obstacle, error);
 }
 
@@ -122,6 +120,12 @@ static bool judge(const Stack *stack, guint height, bool recheck, Verdict *verdi
     for (guint i = 0; i < height; i++) {
         const Layer *layer = stack_layer(stack, i);
         json_append(&tasks, "", jv_copy(*layer->task));
+        /* A resolution has to keep what its first task mended, and may lose the tests that it did.
+         */
+        if (json_has(*layer->task, "resolves.verdict"))
+            json_append(&tasks, "",
+                        JV_OBJECT(jv_string("verdict"),
+                                  jv_copy(json_peek(*layer->task, "resolves.verdict"))));
         json_each(layer->promises, test)
             json_append(&tasks, "", JV_OBJECT(jv_string("test"), jv_copy(test)));
     }
@@ -130,8 +134,28 @@ static bool judge(const Stack *stack, guint height, bool recheck, Verdict *verdi
                              verdict, error);
 }
 
+/* A test that fails on the floor already binds nobody. */
+static bool drop_broken_promises(const Stack *stack, GError **error)
+{
+    for (guint i = 0; i < stack->layers->len; i++) {
+        jv *promises = &stack_layer(stack, i)->promises;
+        if (!json_assign(promises,
+                         history_still_passing(stack->repo, *promises, stack->floor, error)))
+            return false;
+    }
+    return true;
+}
+
 bool stack_judge(const Stack *stack, guint *height, Verdict *blame, GError **error)
 {
+    *height = stack->layers->len;
+    if (!judge(stack, *height, false, blame, error))
+        return false;
+    if (blame->kind == VERDICT_PASSED)
+        return true;
+    if (!drop_broken_promises(stack, error))
+        return false;
+
     guint good = 0, bad = stack->layers->len + 1;
     for (guint next = stack->layers->len; next > good; next = (good + bad) / 2) {
         if (!judge(stack, next, false, blame, error))

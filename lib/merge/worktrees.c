@@ -59,8 +59,7 @@ static bool is_git_commit(const GString *command_line)
     return word < end && g_str_equal(word, "commit");
 }
 
-/* While its hooks or its editor run, `git commit` holds no lock, and fails if HEAD then moves. */
-static bool nobody_commits(const char *folder, GError **error)
+bool worktrees_nobody_commits(const char *folder, GError **error)
 {
     g_autofree char *real = realpath(folder, NULL);
     g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
@@ -118,8 +117,7 @@ static bool inspect(Repo *repo, const char *git_folder, bool linked, const char 
     if (!file_exists(folder))
         return fail(error, "the target is checked out in '%s', which is missing", folder);
     *found = g_steal_pointer(&folder);
-    return nobody_commits(*found, error) && is_unlocked(git_folder, "index", error) &&
-           is_unlocked(git_folder, "HEAD", error);
+    return is_unlocked(git_folder, "index", error) && is_unlocked(git_folder, "HEAD", error);
 }
 
 bool worktrees_find_target(Repo *repo, char **folder, GError **error)
