@@ -20,7 +20,7 @@ turn() {
 side_by_side() {
     local name
     for name; do
-        add_task "Do $name" "{id: \"os-$name\"}" >/dev/null
+        add_task "Do $name" "{id: \"os-$name\", test: \"sh t/$name.sh\"}" >/dev/null
     done
     while [ -n "$(ov-queue claim --lane work | ov-agent | ov-test | ov-review | ov-queue put)" ]; do :; done
     holds "$(ov-queue list)" -s 'all(.state == "merging")'
@@ -30,8 +30,8 @@ side_by_side() {
 colours() {
     start_model <<SCRIPT
 $(turn 'Two changes met' implement "$1")
-$(turn '# Do a' implement 'sed -i "s/red/red, green/" settings; echo "grep -q green settings" >t/green.sh')
-$(turn '# Do b' implement 'sed -i "s/red/red, blue/" settings; echo "grep -q blue settings" >t/blue.sh')
+$(turn '# Do a' implement 'sed -i "s/red/red, green/" settings; echo "grep -q green settings" >t/a.sh')
+$(turn '# Do b' implement 'sed -i "s/red/red, blue/" settings; echo "grep -q blue settings" >t/b.sh')
 SCRIPT
     side_by_side a b
 }
@@ -52,15 +52,15 @@ SCRIPT
 }
 
 @test "a resolution in doubt waits for a person, whose denial reaches the model" {
-    colours 'echo "colours = green, blue" >settings; echo "# red" >>settings; rm t/blue.sh'
-    turn 'Keep the test' debug 'echo "grep -q blue settings" >t/blue.sh' >>"${MODEL_LOG%/*}/script.jsonl"
+    colours 'echo "colours = red, green, blue" >settings; echo true >t/a.sh'
+    turn 'Keep the test' debug 'echo "grep -q green settings" >t/a.sh' >>"${MODEL_LOG%/*}/script.jsonl"
     child=$(ov-run | jq -r 'select(.state == "review").id')
     [ "$(subjects)" = 'Do a,Begin' ]
     is_in_state os-b conflict
     overseer deny "$child" Keep the test
     ov-run
     is_in_state os-b completed
-    [ -e t/blue.sh ]
+    grep -q green t/a.sh
 }
 
 @test "a conflict that the model cannot resolve fails both tasks, and a retry lands" {
@@ -102,11 +102,11 @@ SCRIPT
 }
 
 @test "an undo that conflicts with later work is resolved by the model, and keeps that work" {
-    colours 'if grep -q "blue$" settings && test -e t/green.sh; then echo "colours = red, green, blue"
+    colours 'if grep -q "blue$" settings && test -e t/a.sh; then echo "colours = red, green, blue"
              else echo "colours = red, blue"; fi >new; mv new settings'
     ov-run
     overseer undo os-a
     ov-run
     [ "$(subjects)" = 'Revert "Do a",Do b,Do a,Begin' ]
-    [ "$(cat settings) $(echo t/*)" = 'colours = red, blue t/blue.sh t/healthy.sh' ]
+    [ "$(cat settings) $(echo t/*)" = 'colours = red, blue t/b.sh t/healthy.sh' ]
 }

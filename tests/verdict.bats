@@ -125,6 +125,21 @@ END
     holds "$(PATH=~/bin:$PATH ov-test <<<"$task")" .verdict.proved
 }
 
+@test "so is a step after the tests that needs the network" {
+    configure test.command 'printf "1..1\nok 1 - a\n"; echo npm error code EAI_AGAIN; exit 1'
+    holds "$(judge "$FIX")" '.state == "testing" and (.context.away | test("EAI_AGAIN"))'
+}
+
+@test "tests of a project's own colours find no NO_COLOR set, and npm does not wait for a network" {
+    [ "$(in_sandbox 'echo "${NO_COLOR-unset} $npm_config_fetch_retries"')" = 'unset 0' ]
+}
+
+@test "a file that node could not load is mended once its tests run, under whatever names" {
+    echo 'not ok 1 - /worktree/a.test.js' >report && commit_all
+    configure test.command 'echo 1..1; cat report; ! grep -q "not ok" report'
+    holds "$(judge 'echo "ok 1 - adds" >report')" '.verdict.proved'
+}
+
 @test "a script or function that is yet to be written is no broken environment" {
     configure test.command './new.sh && . ./greet.sh && shout'
     holds "$(judge 'touch other')" '.state == "debugging"'
@@ -245,6 +260,7 @@ Makefile|test := 1\nall:|
 Cargo.toml||cargo test --no-fail-fast
 go.mod||go test ./...
 package.json|{"scripts": {"test": "jest"}}|npm test
+package.json|{"scripts": {"test": "jest", "posttest": "npm audit"}}|npm run pretest --if-present && npm test --ignore-scripts
 package.json|{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}|
 CMakeLists.txt|enable_testing()|cmake -S . -B build && cmake --build build && cd build && ctest
 pyproject.toml|[tool.pytest.ini_options]|python3 -m pytest

@@ -51,7 +51,6 @@ static const char *const certificate_variables[] = {
 static const char *const fixed_variables[] = {
     "CI=true",
     "TERM=dumb",
-    "NO_COLOR=1",
     "EDITOR=true",
     "PAGER=cat",
     "GIT_PAGER=cat",
@@ -61,6 +60,10 @@ static const char *const fixed_variables[] = {
     "SHELL=/bin/sh",
     NULL,
 };
+
+/* With no network, npm would try again for 70 seconds and pip for 8. */
+static const char *const offline_variables[] = {"npm_config_fetch_retries=0", "PIP_RETRIES=0",
+                                                NULL};
 
 /* Root owns the system's secrets, and so needs no privilege to read them. */
 static void hide_from_root(Plan *plan, const char *folder)
@@ -96,6 +99,8 @@ void plan_system(Plan *plan)
     plan_set(plan, "LANG", "C.UTF-8");
     plan_pass(plan, harmless_variables);
     plan_set_all(plan, fixed_variables, false);
+    if (!plan->sandbox->network)
+        plan_set_all(plan, offline_variables, false);
 }
 
 void plan_network(Plan *plan)

@@ -26,6 +26,12 @@ static GHashTable *groups_of(jv run)
     return groups;
 }
 
+/* Node reports such a file by its path, of which the tests in it then say nothing. */
+static bool is_node_file(const char *name)
+{
+    return g_regex_match_simple("^\\S+\\.[cm]?[jt]s$", name, G_REGEX_RAW, 0);
+}
+
 jv compare_runs(jv before, jv after, bool tests_edited)
 {
     jv change = jv_object(), old = json_peek(before, "tests"), new = json_peek(after, "tests");
@@ -45,10 +51,11 @@ jv compare_runs(jv before, jv after, bool tests_edited)
         /* Where a runner names only the failures, no news is good news, if as many ran. */
         bool unnamed = !*now && !fewer && !json_bool(after, "listed");
         bool renamed = !*now && !fewer && !did_fail && !tests_edited;
+        bool loads = did_fail && (g_hash_table_contains(groups, name) ||
+                                  (!*now && !fewer && is_node_file(name)));
         if (json_is(status, "", "skipped") || g_str_equal(now, "failed") || renamed)
             continue;
-        if (g_str_equal(now, "passed") || unnamed ||
-            (did_fail && g_hash_table_contains(groups, name))) {
+        if (g_str_equal(now, "passed") || unnamed || loads) {
             if (did_fail)
                 json_append(&change, "fixed", jv_string(name));
         } else {

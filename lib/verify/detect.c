@@ -9,6 +9,7 @@
 #define USES_UNITTEST "^class \\w+\\(.*TestCase\\)"
 /* The one that `npm init` writes only fails. */
 #define NPM_TEST "\"test\"\\s*:\\s*\"(?!echo .*no test specified)"
+#define NPM_AUDIT "\"posttest\"\\s*:.*\\baud(it)?\\b"
 
 /* The first row that fits wins, so what a project says of itself comes before what we infer. */
 static const struct {
@@ -22,6 +23,8 @@ static const struct {
     {MAKEFILE, "^tests *:(?!=)", "make tests", "has a target 'tests'"},
     {"Cargo.toml", NULL, "cargo test --no-fail-fast", "makes this a Rust project"},
     {"go.mod", NULL, "go test ./...", "makes this a Go module"},
+    {"package.json", NPM_AUDIT, "npm run pretest --if-present && npm test --ignore-scripts",
+     "has a script 'test', and an audit after it that needs the network"},
     {"package.json", NPM_TEST, "npm test", "has a script 'test'"},
     {"CMakeLists.txt", "(?i)enable_testing|include *\\( *CTest",
      "cmake -S . -B build && cmake --build build && cd build && ctest", "enables testing"},
@@ -63,7 +66,7 @@ static const char *setup_for(const Project *project, const char *command)
     g_autofree char *needs =
         find_file(project, "package.json", "[dD]ependencies\"\\s*:\\s*\\{\\s*\"");
     g_autofree char *lock = find_file(project, "package-lock.json", NULL);
-    if (!g_str_equal(command, "npm test") || !needs)
+    if (!g_str_has_prefix(command, "npm ") || !needs)
         return NULL;
     return lock ? "npm ci" : "npm install";
 }

@@ -67,7 +67,9 @@ static char *line_of(const GMatchInfo *match)
 
 char *lack_find(Repo *repo, const char *commit, jv run)
 {
-    if (run_is_green(run) || json_int(run, "count") > json_int(run, "failed"))
+    /* Where some tests pass and others fail, those others explain the failure. */
+    if (run_is_green(run) ||
+        (json_int(run, "failed") && json_int(run, "count") > json_int(run, "failed")))
         return NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(signs); i++) {
         g_autoptr(GRegex) sign =
