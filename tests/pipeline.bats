@@ -132,7 +132,10 @@ it_landed() {
 }
 
 @test "on a terminal, overseer do shows the phase, the speed and the context as it goes" {
-    start_model <<<"$(jq -c ".stall = \"$BATS_TEST_TMPDIR/go\"" <<<"$FIX")"
+    start_model <<SCRIPT
+{"phase": "implement", "calls": [{"name": "read", "arguments": {"path": "greet.sh"}}]}
+$(jq -c ".stall = \"$BATS_TEST_TMPDIR/go\"" <<<"$FIX")
+SCRIPT
     in_background script -qefc 'overseer do Greet' ../screen </dev/null
     wait_until grep -qsE 'implement.* tok/s, context [0-9]+ of 32768' ../screen
     touch ../go

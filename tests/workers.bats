@@ -35,6 +35,15 @@ model_is_holding() {
     [ "$(jq -s 'map(select(.entry == 1)) | length' "$MODEL_LOG" 2>/dev/null)" = "${1:-1}" ]
 }
 
+# usage: model_was_asked TIMES
+model_was_asked() {
+    [ -e "$MODEL_LOG" ] && [ "$(wc -l <"$MODEL_LOG")" = "$1" ]
+}
+
+freeze_worker() {
+    kill -STOP "$(overseer agents --json | jq -e '.[0].pid')"
+}
+
 # The names of the processes that work in this project.
 processes() {
     local process
@@ -49,7 +58,8 @@ processes_are() {
 
 @test "8 workers drain 200 tasks with random dependencies, each exactly once and in a valid order" {
     configure workers.count 8
-    start_model --slots 8 <<<"$OWN_FILE"
+    configure llama.slots 8
+    start_model <<<"$(jq -c ".hold = \"$BATS_TEST_TMPDIR/go\"" <<<"$OWN_FILE")"
     seed=$RANDOM && echo "seed $seed"
     awk -v seed=$seed 'BEGIN {
         srand(seed)
@@ -60,10 +70,12 @@ processes_are() {
             printf "{\"id\":\"os-%d\",\"title\":\"os-%d\",\"test\":\"test -e os-%d\",\"priority\":%d,\"dependencies\":[%s]}\n", n, n, n, rand() * 5, needs
         }
     }' | ov-queue add >/dev/null
-    ov-run >../rested
+    in_background ov-run >../rested
+    wait_until grep -qs '"active": *8' "$MODEL_LOG"
+    touch ../go
+    wait "$BACKGROUND_PID"
     holds "$(jq -s . ../rested)" 'length == 200 and (map(.id) | unique | length) == 200 and all(.state == "completed")'
     holds "$(jq -s 'map(select(.entry == 0).task)' "$MODEL_LOG")" 'length == 200 and (unique | length) == 200'
-    holds "$(jq -s 'map(.active) | max' "$MODEL_LOG")" '. > 1'
     order=$(git log --reverse --format=%s | jq -Rn '[inputs] | .[1:] | to_entries | map({(.value): .key}) | add')
     holds "$(ov-queue list | jq -s)" --argjson at "$order" \
         '($at | length) == 200 and all(. as $task | all(.dependencies[]; $at[.] < $at[$task.id]))'
@@ -71,7 +83,7 @@ processes_are() {
 }
 
 @test "overlapping runs land each task once, within workers.count" {
-    start_model --slots 4 <<<"$OWN_FILE"
+    start_model <<<"$OWN_FILE"
     for n in 1 2 3 4 5 6; do own_file_task $n; done
     seq 3 | xargs -P3 -I{} ov-run >../rested
     same "$(jq -r .id ../rested | sort | paste -sd' ')" 'os-1 os-2 os-3 os-4 os-5 os-6'
@@ -185,7 +197,7 @@ resumes_after() {
     own_file_task 1
     in_background ov-run
     wait_until pgrep -fx 'sleep 601'
-    kill -STOP "$(overseer agents --json | jq '.[0].pid')"
+    freeze_worker
     wait_until sh -c 'overseer logs | grep -q "showed no progress"'
     wait "$BACKGROUND_PID"
     holds "$(ov-queue show os-1)" '.state == "completed" and .restarts >= 1'
@@ -193,10 +205,15 @@ resumes_after() {
 }
 
 @test "a task whose worker sticks every time fails, after a bounded number of tries" {
-    configure workers.idle_timeout_secs 1
+    configure workers.idle_timeout_secs 2
     configure workers.max_restarts 1
     start_model <<<"{\"hold\": \"$BATS_TEST_TMPDIR/never\", \"repeat\": true}"
     own_file_task 1
-    run -1 --separate-stderr ov-run
-    holds "$output" '.state == "failed" and (.error | contains("stuck 2 times"))'
+    in_background ov-run --watch
+    for try in 1 2; do
+        wait_until model_was_asked $try
+        freeze_worker
+    done
+    wait_until is_in_state os-1 failed
+    contains "$(field os-1 .error)" 'stuck 2 times'
 }

@@ -53,9 +53,14 @@ static bool feed(Drain *drain, GError **error)
     if (!store)
         return false;
     claim_reap(store);
-    for (guint i = drain->leases->len; i-- > 0;)
-        if (!lease_beat(g_array_index(drain->leases, int, i), false))
+    for (guint i = drain->leases->len; i-- > 0;) {
+        int lease = g_array_index(drain->leases, int, i);
+        /* A task that we fed to what is left of the pipeline would be blamed for its end. */
+        if (lease_holder_was_killed(lease))
+            return store_close(store, error) && fail_as(error, OV_STOPPED, "the pipeline has gone");
+        if (!lease_beat(lease, false))
             g_array_remove_index(drain->leases, i);
+    }
     auto_jv tasks = drain->leases->len || run_is_over()
                         ? jv_array()
                         : claim_next(store, drain->shift, drain->leases, error);

@@ -95,4 +95,11 @@ void lease_kill_holder(const Project *project, const char *token)
     pid_t pid = (pid_t)json_int(view.status, "pid");
     if (pid > 1 && process_has_open(pid, path))
         process_kill_tree(pid);
+    chmod(path, 0); /* a mark that outlives the name, for whoever has the file open */
+}
+
+bool lease_holder_was_killed(int lease)
+{
+    struct stat status;
+    return fstat(lease, &status) == 0 && !(status.st_mode & S_IRUSR);
 }

@@ -12,6 +12,7 @@ int lease_hold(const Project *project, const char *token);
 void lease_end(const Project *project, const char *token);
 /* Kills the stage that works under the lease, with all that it has started. */
 void lease_kill_holder(const Project *project, const char *token);
+bool lease_holder_was_killed(int lease);
 
 /* Whether the claim that this task came with still stands. True for one that came with none. */
 bool lease_stands(const Project *project, jv task);
