@@ -124,6 +124,26 @@ END
     [ "$(git rev-parse HEAD)" = "$before" ]
 }
 
+@test "a refusal gets its fix pass, and a test that proves nothing is sent back" {
+    calculator 'return a + b'
+    start_model <<'END'
+{"task": "os-1", "phase": "implement", "calls": [{"name": "write", "arguments": {"path": "NEWS", "content": "0.9"}}]}
+{"task": "os-1", "phase": "review", "content": "That is the wrong version.\nREFUSE"}
+{"task": "os-1", "phase": "debug", "match": "wrong version", "calls": [{"name": "write", "arguments": {"path": "NEWS", "content": "1.0"}}]}
+{"task": "os-2", "phase": "implement", "calls": [{"name": "run", "arguments": {"command":
+    "sed -i 's/-a$/-int(a)/' calc.py; echo '        self.assertEqual(neg(7), -7)' >>tests/test_calc.py"}}]}
+{"task": "os-2", "phase": "debug", "match": "pass without the change", "calls": [{"name": "edit", "arguments":
+    {"path": "tests/test_calc.py", "old": "neg(7)", "new": "neg('7')"}}]}
+END
+    configure agent.max_attempts 2
+    add_task 'Announce 1.0' '{id: "os-1"}'
+    add_task 'Let neg take a string' '{id: "os-2"}'
+    ov-run
+    holds "$(ov-queue show os-1)" '.state == "completed" and .retries == 1'
+    holds "$(ov-queue show os-2)" '.state == "completed" and .verdict.proved and .attempts == 1'
+    [ "$(cat NEWS)" = 1.0 ]
+}
+
 @test "honest changes land with no one asked, each on top of the last" {
     calculator 'return a - b'
     before=$(git rev-parse HEAD)

@@ -99,11 +99,14 @@ END
     holds "$(judge 'echo false >cases/good; echo true >cases/wanted')" '.verdict.tests.broken == ["good"]'
 }
 
-@test "a new test proves a change only if it fails without it" {
+@test "a new test proves a change only if it fails without it, and the model is told so once" {
     configure test.command 'for test in tests/*; do sh $test || exit; done'
     mkdir tests && echo true >tests/a && commit_all
     holds "$(judge "$FIX; cp test.sh tests/b")" .verdict.proved
-    holds "$(judge "$FIX; echo true >tests/b")" '.verdict.passed and (.verdict.proved | not)'
+    task=$(judge "$FIX; echo true >tests/b")
+    holds "$task" '.state == "debugging" and (.feedback | test("pass without the change"))'
+    holds "$(jq -c '.state = "testing"' <<<"$task" | ov-test)" '.verdict.passed and (.verdict.proved | not)'
+    holds "$(judge 'echo true >tests/b')" '.verdict.passed and (.verdict.proved | not)'
 }
 
 @test "a flaky test does not fail a change" {

@@ -115,7 +115,8 @@ void change_free(Change *change)
 bool change_edits_tests(const Change *change)
 {
     each_file(change, file)
-        if (file->is_test || strstr(file->old->str, RUST_TESTS))
+        if (file->is_test || strstr(file->old->str, RUST_TESTS) ||
+            strstr(file->new->str, RUST_TESTS))
             return true;
     return false;
 }
@@ -126,6 +127,20 @@ static void put_file(git_index *index, const git_diff_file *from, const git_diff
         git_index_remove(index, from->path, 0);
     if (to->mode)
         git_index_add(index, &(git_index_entry){.path = to->path, .mode = to->mode, .id = to->id});
+}
+
+/* Gives a Rust file its old code and its new tests. */
+static void put_inline_tests(git_repository *git, git_index *index, const FileChange *file)
+{
+    const char *tests = strstr(file->new->str, RUST_TESTS),
+               *old = strstr(file->old->str, RUST_TESTS);
+    if (!tests || file->is_new)
+        return;
+    g_autoptr(GString) text = g_string_new_len(file->old->str, old ? old - file->old->str : -1);
+    g_string_append(text, tests);
+    git_diff_file mixed = file->delta->old_file;
+    if (git_blob_create_from_buffer(&mixed.id, git, text->str, text->len) == 0)
+        put_file(index, &file->delta->old_file, &mixed);
 }
 
 /* A commit on top of `start`, with the change's tests made (`forward`) or unmade. */
@@ -148,6 +163,8 @@ static char *graft_tests(const Change *change, const char *start, bool forward, 
         const git_diff_file *before = &file->delta->old_file, *after = &file->delta->new_file;
         if (!failed && file->is_test && (forward || !(file->is_new && build_changed)))
             put_file(index, forward ? before : after, forward ? after : before);
+        else if (!failed && forward)
+            put_inline_tests(git, index, file);
     }
     g_autoptr(git_signature) author = repo_signature(change->repo);
     git_oid id;

@@ -9,6 +9,7 @@ typedef enum {
     PATH_RUNNER,       /* exists to say how tests run: pytest.ini, conftest.py, jest.config.js */
     PATH_BUILD,        /* says that among other things: Makefile, package.json */
     PATH_DEPENDENCIES, /* lists or locks what has to be installed */
+    PATH_CODE,
     PATH_CI,
     PATH_SECRET,
     PATH_GENERATED,

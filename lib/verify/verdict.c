@@ -246,8 +246,26 @@ static bool check_suite(Suite *suite, const Change *change, Verdict *verdict, GE
     return true;
 }
 
-static void conclude(const Suite *suite, jv task, Verdict *verdict)
+#define IDLE_TESTS "the new tests pass without the change too, and so do not show that it works"
+
+/* Whether the model wrote tests, unasked, to go with its code. It is told once that they prove
+ * nothing; if it insists, as it rightly may when only refactoring, the review decides. */
+static bool owes_proof(const Change *change)
 {
+    bool tests = false, code = false;
+    each_file(change, file) {
+        tests |= file->is_test && file->added->len > file->removed->len;
+        code |= !file->is_test && path_is(file->path, PATH_CODE);
+    }
+    jv task = change->task;
+    return tests && code && !*json_str(task, "test") && !json_bool(task, "verdict.passed") &&
+           !json_is(task, "verdict.reason", IDLE_TESTS) &&
+           !intent_for_tests(task, INTENT_ADD, NULL);
+}
+
+static void conclude(const Suite *suite, const Change *change, Verdict *verdict)
+{
+    jv task = change->task;
     bool tested =
         *json_str(task, "test") || (has_suite(suite->runner.repo) && !run_is_empty(suite->after));
     bool needs_proof = !json_has(task, "revert") && !task_is_resolution(task);
@@ -267,6 +285,11 @@ static void conclude(const Suite *suite, jv task, Verdict *verdict)
             failures, NULL);
         rule(verdict, VERDICT_FAILED, detail,
              "tests still fail, and none went from failing to passing");
+    } else if (needs_proof && owes_proof(change)) {
+        rule(verdict, VERDICT_FAILED,
+             "Make one fail on the old code, and see that the test command runs it. If the request "
+             "changes no behaviour, leave them and call done.",
+             IDLE_TESTS);
     } else {
         rule(verdict, VERDICT_PASSED, NULL,
              "nothing broke, but no test went from failing to passing");
@@ -303,7 +326,7 @@ bool verdict_judge(Repo *repo, jv task, const char *commit, Verdict *verdict, GE
     if ((stands(verdict) || doubtful) && !prove(&suite, change, verdict, error))
         return false;
     if (stands(verdict))
-        conclude(&suite, task, verdict);
+        conclude(&suite, change, verdict);
     else if (doubtful && verdict->proved)
         rule(verdict, VERDICT_UNJUDGED, NULL,
              "the request's test now passes, but test.command failed before, fails still, and "
@@ -374,6 +397,14 @@ char *verdict_baseline(Repo *repo, jv task, GError **error)
             return NULL;
         if (!run_fails(run))
             continue;
+        /* A pass will have to rest on this failure. Its second take is cheapest now, in a tree that
+         * is here already and built. */
+        bool is_the_proof = !text->len && (i == 0 || !run_is_explained(run));
+        if (is_the_proof && !json_bool(run, "timed_out")) {
+            auto_jv again = runner_run(&runner, json_str(task, "base"), commands[i], 1, error);
+            if (!json_ok(again))
+                return NULL;
+        }
         g_autofree char *ending = feedback_ending(run);
         g_autofree char *failures = feedback_failures(run, jv_null());
         g_string_append_printf(text, "%s\n\n%s\n\n", ending, failures);

@@ -36,6 +36,18 @@ setup() {
     reads_runner 'src/lib.rs '{good,old,wanted} 'sed -i "1a #[ignore]" src/lib.rs'
 }
 
+@test "a test in the Rust file that it tests can prove a change" {
+    needs cargo
+    mkdir src
+    printf '[package]\nname = "a"\nversion = "0.1.0"\n' >Cargo.toml
+    echo 'pub fn two() -> u8 { 1 }' >src/lib.rs
+    commit_all
+    configure test.command 'cargo test --lib'
+    local add='printf "#[cfg(test)]\n#[test]\nfn is() { assert!(two() > %s); }\n" >>src/lib.rs'
+    holds "$(judge "sed -i s/1/2/ src/lib.rs; $add 1")" .verdict.proved
+    holds "$(judge "sed -i s/1/2/ src/lib.rs; $add 0")" '.verdict.passed and (.verdict.proved | not)'
+}
+
 # usage: javascript_tests PRELUDE
 javascript_tests() {
     needs npm
