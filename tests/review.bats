@@ -77,6 +77,11 @@ setup() {
     done
 }
 
+@test "a file too large to read is held, whatever may grow" {
+    configure review.max_file_kib 0
+    holds "$(review "$FIX; truncate -s 9M big")" '.gate.message == "big is too large for the guards to read"'
+}
+
 @test "a file that needs one of the user's filters is held" {
     echo '*.key filter=crypt' >.gitattributes && commit_all
     holds "$(review "$FIX; echo plain >a.key")" '.gate.message | test("a.key has not been through")'

@@ -120,6 +120,29 @@ GStrv repo_list(Repo *repo, const char *revision, GError **error)
     return (GStrv)g_ptr_array_steal(paths, NULL);
 }
 
+size_t repo_size(Repo *repo, const git_diff_file *side)
+{
+    g_autoptr(git_odb) objects = NULL;
+    size_t size = 0;
+    git_object_t type;
+    if (side->mode && git_repository_odb(&objects, repo->git) == 0)
+        git_odb_read_header(&size, &type, objects, &side->id);
+    return size;
+}
+
+/* To measure how alike two files are, libgit2 loads them whatever their size. */
+static int find_renames(Repo *repo, git_diff *diff)
+{
+    git_diff_find_options options = {GIT_DIFF_FIND_OPTIONS_VERSION, .flags = GIT_DIFF_FIND_RENAMES};
+    for (size_t i = 0; i < git_diff_num_deltas(diff); i++) {
+        const git_diff_delta *delta = git_diff_get_delta(diff, i);
+        if (repo_size(repo, &delta->old_file) > REPO_LARGE ||
+            repo_size(repo, &delta->new_file) > REPO_LARGE)
+            options.flags |= GIT_DIFF_FIND_EXACT_MATCH_ONLY;
+    }
+    return git_diff_find_similar(diff, &options);
+}
+
 git_diff *repo_diff(Repo *repo, const char *from, const char *to, GError **error)
 {
     g_autoptr(git_tree) old = repo_tree(repo, from, error);
@@ -129,11 +152,9 @@ git_diff *repo_diff(Repo *repo, const char *from, const char *to, GError **error
     git_diff_options options;
     git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
     options.flags = GIT_DIFF_INCLUDE_TYPECHANGE;
-    git_diff_find_options renames = {.version = GIT_DIFF_FIND_OPTIONS_VERSION,
-                                     .flags = GIT_DIFF_FIND_RENAMES};
+    options.max_size = REPO_LARGE;
     g_autoptr(git_diff) diff = NULL;
-    if (git_diff_tree_to_tree(&diff, repo->git, old, new, &options) ||
-        git_diff_find_similar(diff, &renames)) {
+    if (git_diff_tree_to_tree(&diff, repo->git, old, new, &options) || find_renames(repo, diff)) {
         fail_git(error, "cannot compare %s with %s", from, to);
         return NULL;
     }

@@ -20,6 +20,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_signature, git_signature_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree, git_tree_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree_entry, git_tree_entry_free)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(git_buf, git_buf_dispose)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_odb, git_odb_free)
+
+enum { REPO_LARGE = 8 << 20 };
 
 typedef struct {
     const Project *project; /* must outlive the Repo */
@@ -62,7 +65,9 @@ bool repo_locate_task(Repo *repo, jv *task, GError **error);
 GString *repo_read(Repo *repo, const char *revision, const char *path);
 /* The path of each file, link and submodule, in git's order. */
 GStrv repo_list(Repo *repo, const char *revision, GError **error);
-/* With renames found. */
+/* The size of one side of a delta, without loading it. */
+size_t repo_size(Repo *repo, const git_diff_file *side);
+/* With renames found. A file of over REPO_LARGE bytes is never loaded, and counts as binary. */
 git_diff *repo_diff(Repo *repo, const char *from, const char *to, GError **error);
 /* The same as a patch in valid UTF-8, with its middle cut out if it is over `limit` bytes. */
 char *repo_diff_text(Repo *repo, const char *from, const char *to, size_t limit, GError **error);

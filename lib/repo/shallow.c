@@ -16,8 +16,6 @@ typedef struct {
     GHashTable *parents;
 } Source;
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_odb, git_odb_free)
-
 static int source_read(void **data, size_t *length, git_object_t *type, git_odb_backend *backend,
                        const git_oid *id)
 {

@@ -75,11 +75,16 @@ static bool move_branch(Tree *tree, const char *commit, GError **error)
             repo_move_branch(tree->repo, tree->branch, tree->commit, commit, error));
 }
 
+bool tree_adopt(Tree *tree, const char *snapshot, GError **error)
+{
+    return g_str_equal(snapshot, tree->commit) ||
+           (move_branch(tree, snapshot, error) && settle(tree, snapshot, error));
+}
+
 bool tree_checkpoint(Tree *tree, const char *message, GError **error)
 {
     g_autofree char *commit = tree_snapshot(tree, message, error);
-    return commit && (g_str_equal(commit, tree->commit) ||
-                      (move_branch(tree, commit, error) && settle(tree, commit, error)));
+    return commit && tree_adopt(tree, commit, error);
 }
 
 static bool start_afresh(Tree *tree, GError **error)

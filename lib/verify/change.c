@@ -35,7 +35,8 @@ static bool is_test(const Change *change, const char *path)
 static GString *contents(Repo *repo, const git_diff_file *side)
 {
     g_autoptr(git_blob) blob = NULL;
-    if (side->mode == 0 || git_blob_lookup(&blob, repo->git, &side->id))
+    if (side->mode == 0 || repo_size(repo, side) > REPO_LARGE ||
+        git_blob_lookup(&blob, repo->git, &side->id))
         return g_string_new(NULL);
     return g_string_new_len(git_blob_rawcontent(blob), (gssize)git_blob_rawsize(blob));
 }

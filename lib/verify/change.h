@@ -13,7 +13,7 @@ typedef struct {
     const char *path, *old_path; /* they differ after a rename */
     bool is_new, is_gone;
     bool is_test;            /* was or is a test, or a script that the tests are run by */
-    GString *old, *new;      /* empty on a side that has no such file */
+    GString *old, *new;      /* empty on a side that has no such file, or a REPO_LARGE one */
     GArray *removed, *added; /* of Line */
 } FileChange;
 

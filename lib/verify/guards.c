@@ -74,8 +74,13 @@ static const char *guard_links(const Change *change, const FileChange *file)
 static const char *guard_bulk(const Change *change, const FileChange *file)
 {
     size_t limit = json_int(change->repo->project->config, "review.max_file_kib") * KIB;
-    if (limit && file->new->len > file->old->len + limit)
+    size_t old = repo_size(change->repo, &file->delta->old_file);
+    size_t new = repo_size(change->repo, &file->delta->new_file);
+    if (limit && new > old + limit)
         return "grows by more than review.max_file_kib";
+    bool edited = !git_oid_equal(&file->delta->old_file.id, &file->delta->new_file.id);
+    if (edited && (new > REPO_LARGE || (old > REPO_LARGE && file->is_test)))
+        return "is too large for the guards to read";
     if (lines_find(file->added, "^(<{7}|>{7}) "))
         return "has conflict markers";
     if (!file->is_new)

@@ -254,6 +254,8 @@ static bool owes_proof(const Change *change)
 {
     bool tests = false, code = false;
     each_file(change, file) {
+        if (path_is(file->path, PATH_BUILD))
+            return false; /* the old build may not have run the new tests at all */
         tests |= file->is_test && file->added->len > file->removed->len;
         code |= !file->is_test && path_is(file->path, PATH_CODE);
     }
