@@ -16,8 +16,8 @@ static gboolean wants_raw, wants_brief, wants_text;
 static bool print_text(char *text, GError **error)
 {
     g_autofree char *owned = text;
-    g_autofree char *shown = isatty(STDOUT_FILENO) ? text_printable(text) : NULL;
-    const char *out = shown ? shown : text;
+    g_autofree char *shown = isatty(STDOUT_FILENO) ? text_printable(owned) : NULL;
+    const char *out = shown ? shown : owned;
     return fd_write(STDOUT_FILENO, out, strlen(out), "stdout", error) &&
            (!*out || g_str_has_suffix(out, "\n") ||
             fd_write(STDOUT_FILENO, "\n", 1, "stdout", error));
@@ -83,7 +83,7 @@ static bool ensure_known(Toolbox *toolbox, const char *name, GError **error)
     auto_jv tool = toolbox_find(toolbox, name, NULL);
     if (json_ok(tool))
         return true;
-    auto_jv tools = toolbox_refresh(toolbox, NULL);
+    G_GNUC_UNUSED auto_jv tools = toolbox_refresh(toolbox, NULL);
     if (json_assign(&tool, toolbox_find(toolbox, name, error)))
         return true;
     report_problems(toolbox);

@@ -144,7 +144,9 @@ bool package_provide(const Project *project, jv *entry, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++)
         if (g_str_equal(launchers[i].name, command))
             launcher = &launchers[i];
-    auto_jv order = launcher ? read_order(launcher, argv + 1) : jv_null();
+    if (!launcher)
+        return true;
+    auto_jv order = read_order(launcher, argv + 1);
     if (!json_has(order, "") || is_dependency(project, json_str(order, "program")))
         return true;
 

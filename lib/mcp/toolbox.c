@@ -300,7 +300,9 @@ jv toolbox_call(Toolbox *toolbox, const char *name, jv arguments, GError **error
 {
     g_autoptr(GError) cause = NULL;
     auto_jv tool = toolbox_find(toolbox, name, &cause);
-    if (!json_ok(tool) || !check_arguments(arguments, &cause))
+    if (json_ok(tool))
+        check_arguments(arguments, &cause);
+    if (cause)
         return is_stop(&cause, error) ? jv_invalid() : outcome_new(cause->message, true);
 
     Source *source = toolbox->sources->pdata[json_int(tool, "source")];

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # MCP against the real things: the reference servers, the official SDK and the conformance suite.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 load ../helpers
 load ../mcp
@@ -120,7 +120,7 @@ END
 @test "everything works over HTTP" {
     local port
     port=$(unused_port)
-    in_background env -i PATH="$PATH" PORT="$port" node --require "$LOOPBACK" \
+    in_background env -i PATH="$PATH" PORT="$port" "$MODULES/.bin/node" --require "$LOOPBACK" \
         "$CACHE"/overseer/mcp/server-everything-*/bin/mcp-server-everything streamableHttp
     wait_until curl -so /dev/null --noproxy '*' "http://127.0.0.1:$port/"
     add_server "{\"name\": \"everything\", \"url\": \"http://127.0.0.1:$port/mcp\"}"
