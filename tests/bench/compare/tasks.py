@@ -10,7 +10,8 @@ from pathlib import Path
 
 Files = dict[str, str]
 
-PYTEST = "timeout 30 python3 -m pytest -q -x --tb=short"
+PYTEST = "python3 -m pytest -q -x --tb=short"
+QUICK_TESTS = f"timeout 10 {PYTEST}"  # some of the bugs are endless loops
 HALVES = ("tune", "report")
 
 
@@ -21,8 +22,8 @@ class Task:
     body: str
     files: Files  # the repository, as it is when every earlier task has its reference solution
     solution: Files  # the reference solution, which no harness can see
-    test: str = PYTEST  # passes once the task is done
-    suite: str = PYTEST  # the project's own test command
+    test: str = QUICK_TESTS  # passes once the task is done
+    suite: str = QUICK_TESTS  # the project's own test command
     after: str | None = None  # the task whose result this one starts from
 
     @property
@@ -100,7 +101,7 @@ def queue(folder: Path, half: str) -> Iterator[Task]:
     for number, step in enumerate(steps, 1):
         files[f"acceptance/step{number}/test_step{number}.py"] = step["test"]
 
-    suite = test = f"{PYTEST} python_testcases"
+    suite = test = f"timeout 60 {PYTEST} python_testcases"
     after = None
     for number, step in enumerate(steps, 1):
         name, test = f"queue-{half}-{number}", f"{test} acceptance/step{number}"
