@@ -114,6 +114,13 @@ END
     holds "$(judge 'touch NEWS; echo true >cases/wanted')" '.verdict.passed and .verdict.tests.flaky == ["unsteady"]'
 }
 
+@test "code that does not compile gets no second run" {
+    configure test.command 'cc -fsyntax-only a.c'
+    echo 'int a;' >a.c && commit_all
+    holds "$(judge 'echo "int a = b;" >a.c')" '.feedback | test("a.c:1:9: error")'
+    [ "$(runs)" = 2 ]
+}
+
 @test "a flaky test proves nothing" {
     configure test.command 'test -e NEWS || ! mkdir ~/.cache/once'
     holds "$(judge 'touch NEWS')" '.verdict.passed and (.verdict.proved | not)'

@@ -46,11 +46,21 @@ static bool is_worse(jv before, jv after, jv change)
                                           (run_is_green(before) || run_is_explained(before)));
 }
 
+/* What a compiler refuses, it will refuse again. */
+static bool does_not_compile(jv run)
+{
+    return g_regex_match_simple(
+        "^\\S+:\\d+(:\\d+)?: (fatal )?error: |^error\\[E\\d+\\]|: error TS\\d+|\\[build failed\\]$|"
+        "^(E +)?(Syntax|Indentation)Error: (?!.*JSON)|: undefined reference to ",
+        json_str(run, "output"), G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
 /* Only a test that was there, and passed, can be called flaky. */
 static bool could_be_flaky(const Suite *suite)
 {
     if (!is_worse(suite->before, suite->after, suite->change) ||
-        json_bool(suite->after, "timed_out"))
+        json_bool(suite->after, "timed_out") ||
+        (does_not_compile(suite->after) && !does_not_compile(suite->before)))
         return false;
     if (!json_bool(suite->before, "listed") || !json_len(suite->change, "broken"))
         return !suite->tests_edited;
