@@ -325,7 +325,9 @@ bool verdict_judge(Repo *repo, jv task, const char *commit, Verdict *verdict, GE
         return false;
     bool doubtful =
         !stands(verdict) && json_has(suite.after, "") && is_beyond_comparing(&suite, task);
-    if ((stands(verdict) || doubtful) && !prove(&suite, change, verdict, error))
+    /* That tests fail on a tree full of conflict markers is no proof. */
+    bool provable = doubtful || (stands(verdict) && !task_is_resolution(task));
+    if (provable && !prove(&suite, change, verdict, error))
         return false;
     if (stands(verdict))
         conclude(&suite, change, verdict);
