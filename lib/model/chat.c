@@ -122,6 +122,12 @@ static bool mend_no_tools(Exchange *exchange, GError **error)
     return true;
 }
 
+static bool mend_many_calls(Exchange *exchange, GError **error)
+{
+    return exchange->model->one_call ? mend_history(exchange, error)
+                                     : (exchange->model->one_call = true);
+}
+
 /* The model's fault, not the server's: sample again, and at last keep the server's parser out. */
 static bool mend_slip(Exchange *exchange, GError **error)
 {
@@ -179,6 +185,7 @@ static const struct {
     bool (*mend)(Exchange *exchange, GError **error);
 } remedies[] = {
     {"Failed to parse tool call arguments as JSON|invalid tool call arguments", mend_history},
+    {"only supports single tool-calls", mend_many_calls},
     {"Failed to parse input|does not match the expected|error parsing tool call", mend_slip},
     {"Context size has been exceeded", mend_busy}, /* a cache that other slots have filled */
     {"exceed_context_size|context[ _](length|window)|prompt is too long", mend_overflow},

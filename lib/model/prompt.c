@@ -107,6 +107,29 @@ static jv native_messages(jv history)
     return messages;
 }
 
+/* Makes a turn of each call but the first, just before its result. */
+static jv one_call_a_turn(jv messages)
+{
+    jv spread = jv_array(), calls = jv_null();
+    int answered = 0;
+    json_each(messages, message) {
+        bool is_result = json_is(message, "role", "tool");
+        if (is_result && answered++) {
+            jv turn = chat_message("assistant", "");
+            json_append(&turn, "tool_calls", jv_copy(json_peek_item(calls, answered - 1)));
+            json_append(&spread, "", turn);
+        }
+        jv turn = jv_copy(message);
+        if (json_has(message, "tool_calls")) {
+            calls = json_peek(message, "tool_calls");
+            answered = 0;
+            json_set(&turn, "tool_calls", JV_ARRAY(jv_copy(json_peek_item(calls, 0))));
+        }
+        json_append(&spread, "", turn);
+    }
+    return spread;
+}
+
 static char *describe_tools(const Model *model, jv tools)
 {
     g_autoptr(GString) list = g_string_new(NULL);
@@ -153,6 +176,8 @@ jv prompt_body(const Model *model, const Chat *chat)
     json_set_str(&body, "model", model->id);
     json_set(&body, "messages",
              native ? native_messages(chat->messages) : prompted_messages(model, chat));
+    if (model->one_call)
+        json_set(&body, "messages", one_call_a_turn(json_peek(body, "messages")));
     if (native && has_tools)
         json_set(&body, "tools", jv_copy(chat->tools));
     if (native && has_tools && chat->no_calls)

@@ -8,7 +8,12 @@
 
 #include <unistd.h>
 
-enum { SLOT_POLL_MS = 5 };
+/* A short wait is watched closely. A long one must leave the processor to the model. */
+static GTimeSpan next_look(Time began)
+{
+    return CLAMP((time_now() - began) / 16, 2 * G_TIME_SPAN_MILLISECOND,
+                 PULSE_MS * G_TIME_SPAN_MILLISECOND);
+}
 
 int ration_take_slot(const Model *model, GError **error)
 {
@@ -16,6 +21,7 @@ int ration_take_slot(const Model *model, GError **error)
     g_string_replace(server, "//localhost", "//127.0.0.1", 1);
     g_autofree char *name = cache_name(server->str);
     int slots = MAX(json_int(model->settings, "slots"), 1);
+    Time began = time_now();
     do {
         for (int slot = 0; slot < slots; slot++) {
             g_autofree char *path = cache_path("slots/%s.%d", name, slot);
@@ -28,7 +34,7 @@ int ration_take_slot(const Model *model, GError **error)
                 return -1;
             }
         }
-    } while (pulse_sleep(SLOT_POLL_MS * G_TIME_SPAN_MILLISECOND, error));
+    } while (pulse_sleep(next_look(began), error));
     return -1;
 }
 

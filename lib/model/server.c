@@ -120,6 +120,8 @@ static bool describe_llama(Model *model, jv page, GError **error)
         item = json_peek_item(json_peek(listing, "data"), 0); /* whatever we call it */
     }
     model->window = json_int(props, "default_generation_settings.n_ctx");
+    model->one_call =
+        json_kind(props, "chat_template_caps.supports_parallel_tool_calls") == JV_KIND_FALSE;
     judge_calls(model, json_kind(props, "chat_template_caps.supports_tools") != JV_KIND_FALSE,
                 json_num(item, "meta.n_params"));
     return true;

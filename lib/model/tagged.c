@@ -26,11 +26,23 @@ static bool opens_next_parameter(const Arguments *arguments, const char *at)
            !json_has(json_peek_member(arguments->values, key), "");
 }
 
-/* The end of a whole call that the value quotes at `at`, or NULL. */
+static int count_between(const char *at, const char *end, const char *word)
+{
+    int count = 0;
+    while ((at = memmem(at, end - at, word, strlen(word))))
+        count++, at++;
+    return count;
+}
+
+/* The end of a whole call that the value quotes at `at`, or NULL. What closes more values than it
+ * opens is a lone opener, followed by the end of the real call. */
 static const char *skip_quoted_call(const Tags *tags, const char *at)
 {
     const char *close = begins(at, tags->call_open) ? strstr(at, tags->call_close) : NULL;
-    return close && strstr(close, tags->value_close) ? close + strlen(tags->call_close) : NULL;
+    bool whole =
+        close && strstr(close, tags->value_close) &&
+        count_between(at, close, tags->value_close) <= count_between(at, close, tags->key_open);
+    return whole ? close + strlen(tags->call_close) : NULL;
 }
 
 /* Where the value that starts at `at` ends; NULL if only the text's end does that. */
