@@ -1,8 +1,9 @@
 """A scripted model server, which speaks as llama-server does (or Ollama, vLLM or LM Studio).
 
 usage: model.py --script FILE --log FILE --url-file FILE [--window 32768] [--kind llama]
-                [--port 0] [--key KEY] [--no-tools] [--billions 9]
+                [--port 0] [--key KEY] [--no-tools] [--billions 9] [--file PATH]
 
+--file is served for download under its own name, whole or from an offset.
 --no-tools is a model whose template knows no tools and that, unless --billions gives its
 parameters, is too small to use them.
 
@@ -258,6 +259,8 @@ class Handler(socketserver.StreamRequestHandler):
             self.answer(401, {"error": {"message": "Invalid API Key"}})
         elif path == "/v1/chat/completions":
             self.chat(path, headers, body)
+        elif "file" in options and path[1:] == os.path.basename(options["file"]):
+            self.download(int(re.sub(r"\D", "", headers.get("range", "0"))))
         elif page := describe(path, body):
             self.answer(200, page)
         else:
@@ -273,6 +276,12 @@ class Handler(socketserver.StreamRequestHandler):
     def answer(self, status, body, headers=None):
         self.begin(status, "application/json", headers or {})
         self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+    def download(self, offset):
+        with open(options["file"], "rb") as file:
+            rest = file.read()[offset:]
+        self.begin(206 if offset else 200, "application/octet-stream", {"Content-Length": len(rest)})
+        self.wfile.write(rest)
 
     def chat(self, path, headers, body):
         global active
