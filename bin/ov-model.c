@@ -27,7 +27,7 @@ static jv find_entry(const Project *project, const char *name, GError **error)
 
 static bool print_model(const Model *model, GError **error)
 {
-    g_autofree char *url = server_shown_url(model);
+    g_autofree char *url = server_shown_url(model->url);
     auto_jv line = jv_object();
     json_set_str(&line, "name", model->name);
     json_set_str(&line, "model", model->id);
@@ -122,25 +122,28 @@ static bool run_probe(char **args, GError **error)
     return model && profile_probe(model, error) && print_model(model, error);
 }
 
-static bool print_each(jv list, GError **error)
-{
-    json_each(list, item)
-        if (!jsonl_print(item, error))
-            return false;
-    return json_ok(list);
-}
-
 static bool run_stop(char **args, GError **error)
 {
     auto_jv stopped = own_servers_stop(error);
-    return print_each(stopped, error);
+    json_each(stopped, server)
+        if (!jsonl_print(server, error))
+            return false;
+    return json_ok(stopped);
 }
 
 static bool run_list(char **args, GError **error)
 {
     g_autoptr(Project) project = project_open(error);
     auto_jv roster = project ? roster_read(project->config, error) : jv_invalid();
-    return print_each(roster, error);
+    json_each(roster, item) {
+        auto_jv entry = jv_copy(item);
+        g_autofree char *url = server_shown_url(json_str(entry, "server_url"));
+        if (*url)
+            json_set_str(&entry, "server_url", url);
+        if (!jsonl_print(entry, error))
+            return false;
+    }
+    return json_ok(roster);
 }
 
 static bool run_usage(char **args, GError **error)

@@ -43,7 +43,7 @@ chosen() {
     configure routing.phases '{"Planning": "large"}'
     run -75 chat
     contains "$output" "routing.phases: no phase 'Planning'"
-    configure routing null
+    configure routing '{}'
     configure models.large.teir 3
     run -75 chat
     contains "$output" "models.large"

@@ -22,6 +22,7 @@ void model_free(Model *model)
     g_free(model->id);
     g_free(model->url);
     g_free(model->key);
+    g_free(model->log);
     json_clear(&model->settings);
     json_clear(&model->spares);
     json_clear(&model->profile);

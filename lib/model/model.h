@@ -31,7 +31,8 @@ typedef struct {
     char *key;   /* or NULL */
     const ServerKind *kind;
     bool one_call; /* its template refuses a turn with more */
-    int in_use; /* a lock that keeps our own server running, or -1 */
+    char *log;     /* of our own server; NULL for any other */
+    int in_use;    /* a lock that keeps our own server running, or -1 */
     /* The last prompt that the server counted: its weight (prompt.h), and its tokens. */
     gint64 counted_weight, counted_tokens;
 } Model;

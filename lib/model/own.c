@@ -51,19 +51,27 @@ static int free_port(void)
     return bound ? ntohs(address.sin_port) : 0;
 }
 
-/* With -np, each slot owns its part of -c, and so no request can crowd out another. */
+/* What the settings decide. With -np, each slot owns its part of -c, and so no request can crowd
+ * out another. */
+static char *tuning_of(const Model *model)
+{
+    gint64 slots = MAX(json_int(model->settings, "slots"), 1);
+    gint64 window = json_int(model->settings, "context_size") ?: WINDOW;
+    return g_strdup_printf("-np %" G_GINT64_FORMAT " -c %" G_GINT64_FORMAT " %s", slots,
+                           slots * window, json_str(model->settings, "arguments"));
+}
+
 static jv plan_server(const Model *model, const char *file, const char *key_path, GError **error)
 {
     g_autofree char *program = own_server_program(error);
     if (!program)
         return jv_invalid();
-    gint64 slots = MAX(json_int(model->settings, "slots"), 1);
-    gint64 window = json_int(model->settings, "context_size") ?: WINDOW;
     int port = free_port();
-    g_autofree char *options = g_strdup_printf(
-        "--host 127.0.0.1 --port %d --offline --no-webui --jinja --spec-default"
-        " --reasoning-budget %d -np %" G_GINT64_FORMAT " -c %" G_GINT64_FORMAT " %s",
-        port, REASONING_BUDGET, slots, slots * window, json_str(model->settings, "arguments"));
+    g_autofree char *tuning = tuning_of(model);
+    g_autofree char *options =
+        g_strdup_printf("--host 127.0.0.1 --port %d --offline --no-webui --jinja --spec-default"
+                        " --reasoning-budget %d %s",
+                        port, REASONING_BUDGET, tuning);
     g_auto(GStrv) words = NULL;
     if (!g_shell_parse_argv(options, NULL, &words, error)) {
         fail_within(error, "llama.arguments");
@@ -73,6 +81,7 @@ static jv plan_server(const Model *model, const char *file, const char *key_path
     jv plan = jv_object();
     json_set_printf(&plan, "url", "http://127.0.0.1:%d", port);
     json_set_str(&plan, "file", file);
+    json_set_str(&plan, "tuning", tuning);
     json_set_num(&plan, "keep_secs", json_num(model->settings, "keep_secs"));
     for (const char *const *word = ARGV(program, "-m", file, "--api-key-file", key_path); *word;
          word++)
@@ -84,14 +93,14 @@ static jv plan_server(const Model *model, const char *file, const char *key_path
 
 static bool launch(const Model *model, const char *file, const char *folder, GError **error)
 {
-    g_autofree char *state = path_in(folder, "server.json"), *log = path_in(folder, "log");
+    g_autofree char *state = path_in(folder, "server.json");
     g_autofree char *key_path = path_in(folder, "key"), *key = text_random_hex(32);
     g_autofree char *keeper = path_of_program("ov-model");
     auto_jv plan = plan_server(model, file, key_path, error);
     if (!json_ok(plan) ||
         !g_file_set_contents_full(key_path, key, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, error) ||
-        !path_remove(log, error) || !cache_store(state, plan, error) ||
-        !process_detach(&(Process){.argv = ARGV(keeper, "keep", folder), .folder = "/"}, log,
+        !path_remove(model->log, error) || !cache_store(state, plan, error) ||
+        !process_detach(&(Process){.argv = ARGV(keeper, "keep", folder), .folder = "/"}, model->log,
                         error))
         return false;
 
@@ -105,7 +114,17 @@ static bool launch(const Model *model, const char *file, const char *folder, GEr
         if (!pulse_sleep(START_POLL_MS * G_TIME_SPAN_MILLISECOND, error))
             return false;
     }
-    return fail_as(error, OV_LATER, "llama-server did not come up on %s; see %s", file, log);
+    return fail_as(error, OV_LATER, "llama-server did not come up on %s; see %s", file, model->log);
+}
+
+/* Removes server.json, if the server was started with other settings and nobody is using it. */
+static void retire_if_outdated(const Model *model, const char *folder, const char *state)
+{
+    auto_jv plan = cache_load(state);
+    g_autofree char *tuning = tuning_of(model);
+    auto_fd unused = lock_in(folder, "use.lock", LOCK_EX | LOCK_NB, NULL);
+    if (unused >= 0 && !json_is(plan, "tuning", tuning))
+        unlink(state);
 }
 
 bool own_server_join(Model *model, const char *file, GError **error)
@@ -113,7 +132,11 @@ bool own_server_join(Model *model, const char *file, GError **error)
     g_autofree char *name = cache_name(file), *folder = cache_path("servers/%s", name);
     g_autofree char *state = path_in(folder, "server.json"), *key_path = path_in(folder, "key");
     auto_fd starting = lock_in(folder, "start.lock", LOCK_EX, error);
-    if (starting < 0 || (model->in_use = lock_in(folder, "use.lock", LOCK_SH, error)) < 0)
+    if (starting < 0)
+        return false;
+    retire_if_outdated(model, folder, state);
+    model->log = path_in(folder, "log");
+    if ((model->in_use = lock_in(folder, "use.lock", LOCK_SH, error)) < 0)
         return false;
 
     /* With no server.json, a keeper that is still there is on its way out. */

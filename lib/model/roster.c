@@ -37,8 +37,26 @@ static jv read_entry(jv config, const char *name, jv typed, GError **error)
     return entry;
 }
 
+static bool check_phases(jv config, GError **error)
+{
+    static const char *const phases[] = {"plan", "implement", "debug", "handoff", "review", NULL};
+    json_each_member(json_peek(config, "routing.phases"), phase, name) {
+        if (!g_strv_contains(phases, phase))
+            return fail(error,
+                        ".overseer/config.yaml: routing.phases: no phase '%s'; there are plan, "
+                        "implement, debug, handoff and review",
+                        phase);
+        if (json_has(name, "") && !*json_str(name, ""))
+            return fail(error, ".overseer/config.yaml: routing.phases.%s must be a model's name",
+                        phase);
+    }
+    return true;
+}
+
 jv roster_read(jv config, GError **error)
 {
+    if (!check_phases(config, error))
+        return jv_invalid();
     auto_jv named = jv_array();
     /* A `llama` section that names nothing gives way to a model that is named for its tier. */
     bool set = json_has(config, "llama.server_url") || json_has(config, "llama.file") ||

@@ -25,10 +25,10 @@ HttpRequest server_request(const Model *model, const char *path)
     };
 }
 
-char *server_shown_url(const Model *model)
+char *server_shown_url(const char *url)
 {
-    g_autoptr(GUri) uri = g_uri_parse(model->url, G_URI_FLAGS_NONE, NULL);
-    return uri ? g_uri_to_string_partial(uri, G_URI_HIDE_USERINFO) : g_strdup(model->url);
+    g_autoptr(GRegex) userinfo = g_regex_new("^\\s*(\\w+://)?[^/]*@", 0, 0, NULL);
+    return g_regex_replace(userinfo, url, -1, 0, "\\1", 0, NULL);
 }
 
 bool server_fail(const Model *model, int status, GError **error)
@@ -36,7 +36,9 @@ bool server_fail(const Model *model, int status, GError **error)
     g_autoptr(GError) cause = g_steal_pointer(error);
     if (error_code(cause) == OV_STOPPED)
         return fail_as(error, OV_STOPPED, "%s", cause->message);
-    g_autofree char *url = server_shown_url(model);
+    if (model->log)
+        return fail_as(error, OV_LATER, "llama-server: %s; see %s", cause->message, model->log);
+    g_autofree char *url = server_shown_url(model->url);
     g_autofree char *section =
         g_str_equal(model->name, "default") || !json_len(model->project->config, "models")
             ? g_strdup("llama")

@@ -26,4 +26,4 @@ HttpRequest server_request(const Model *model, const char *path);
  * It becomes OV_LATER: no task is to blame. */
 bool server_fail(const Model *model, int status, GError **error);
 /* With no password in it. */
-char *server_shown_url(const Model *model);
+char *server_shown_url(const char *url);

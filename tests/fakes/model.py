@@ -255,7 +255,8 @@ class Handler(socketserver.StreamRequestHandler):
             name, _, value = line.partition(":")
             headers[name.lower()] = value.strip()
         body = json.loads(self.rfile.read(int(headers.get("content-length", 0))) or "{}")
-        if "key" in options and headers.get("authorization") != "Bearer " + options["key"]:
+        locked = "key" in options and path != "/health"
+        if locked and headers.get("authorization") != "Bearer " + options["key"]:
             self.answer(401, {"error": {"message": "Invalid API Key"}})
         elif path == "/v1/chat/completions":
             self.chat(path, headers, body)

@@ -110,7 +110,8 @@ static void expect(jv calls, int least, int most, const char *value, const char 
     bool right = json_len(calls, "") >= least && json_len(calls, "") <= most;
     json_each(calls, call)
         right &= !json_has(call, "error") && json_is(call, "name", "write") &&
-                 json_is(call, "arguments.path", "a.c") && json_is(call, "arguments.content", value);
+                 json_is(call, "arguments.path", "a.c") &&
+                 json_is(call, "arguments.content", value);
     g_autofree char *got = json_dump(calls), *shown = g_strescape(text, NULL);
     if (!right)
         g_error("from \"%s\" came %s", shown, got);
@@ -130,8 +131,7 @@ static void each_dialect_gives_its_value_unchanged(void)
 {
     static const char *const openings[] = {
         "", "I will write it.\n\n", "<think>\nIt needs a file.\n</think>\n\n",
-        "It needs a file.\n</think>\n\n",
-        "<|channel|>analysis<|message|>It needs a file.<|end|>"};
+        "It needs a file.\n</think>\n\n", "<|channel|>analysis<|message|>It needs a file.<|end|>"};
     for (size_t i = 0; i < G_N_ELEMENTS(openings); i++) {
         check(marked, openings[i], "", 1);
         check(bare, openings[i], "\n", 1);
@@ -169,7 +169,8 @@ static void a_quoted_call_is_never_run(void)
     check(bare, "For example:\n", "", 0);
     check((const char *[]){"<tool_call>" HERMES "</tool_call>", NULL}, "> ", "", 0);
     check((const char *[]){"[TOOL_CALLS]write[ARGS]" OBJECT, NULL}, "One writes ", " to do so.", 0);
-    check((const char *[]){"<function=write>" OBJECT "</function>", NULL}, "Say ````` ", " `````", 0);
+    check((const char *[]){"<function=write>" OBJECT "</function>", NULL}, "Say ````` ", " `````",
+          0);
 }
 
 static void cut_everywhere(const char *const *forms)
@@ -196,11 +197,12 @@ static void a_call_that_was_cut_off_anywhere_is_whole_or_absent(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    tools = json_parse(
-        "[{\"function\": {\"name\": \"write\", \"parameters\": {\"required\": [\"path\", \"content\"],"
-        "  \"properties\": {\"path\": {\"type\": \"string\"}, \"content\": {\"type\": \"string\"}}}}},"
-        " {\"function\": {\"name\": \"run\"}}]",
-        -1, NULL);
+    tools = json_parse("[{\"function\": {\"name\": \"write\", \"parameters\": {\"required\": "
+                       "[\"path\", \"content\"],"
+                       "  \"properties\": {\"path\": {\"type\": \"string\"}, \"content\": "
+                       "{\"type\": \"string\"}}}}},"
+                       " {\"function\": {\"name\": \"run\"}}]",
+                       -1, NULL);
     ADD(each_dialect_gives_its_value_unchanged);
     ADD(calls_in_a_row_stay_apart);
     ADD(a_call_that_ends_the_reasoning_counts_only_if_there_is_nothing_else);
