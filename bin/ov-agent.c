@@ -1,10 +1,17 @@
 /* ov-agent: run the model through one phase of each task. */
 #include "agent/agent.h"
 #include "base/cli.h"
+#include "merge/conflict.h"
+
+static bool work(const Project *project, jv *task, jv *born, GError **error)
+{
+    return conflict_needs_plan(*task) ? conflict_plan(project, task, error)
+                                      : agent_stage.work(project, task, born, error);
+}
 
 static bool run(char **args, GError **error)
 {
-    return stage_run(&agent_stage, error);
+    return stage_run(&(Stage){.wants = agent_stage.wants, .work = work}, error);
 }
 
 static const Command program = {

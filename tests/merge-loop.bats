@@ -16,13 +16,17 @@ turn() {
                                   {name: "done", arguments: {$summary}}]}'
 }
 
+work_without_landing() {
+    while [ -n "$(ov-queue claim --lane work | ov-agent | ov-test | ov-review | ov-queue put)" ]; do :; done
+}
+
 # usage: side_by_side NAME... Has a task "Do NAME" for each worked on, all from the same commit.
 side_by_side() {
     local name
     for name; do
         add_task "Do $name" "{id: \"os-$name\", test: \"sh t/$name.sh\"}" >/dev/null
     done
-    while [ -n "$(ov-queue claim --lane work | ov-agent | ov-test | ov-review | ov-queue put)" ]; do :; done
+    work_without_landing
     holds "$(ov-queue list)" -s 'all(.state == "merging")'
 }
 
@@ -72,6 +76,33 @@ SCRIPT
     overseer retry os-b
     ov-run
     [ "$(subjects)" = 'Do b,Do a,Begin' ]
+}
+
+@test "of many tasks that conflict in one place, each is resolved once, however many workers wait" {
+    configure workers.count 3
+    start_model <<SCRIPT
+$(turn 'Two changes met' implement 'sed -i "/^[<|=>]\{7\}/d" list')
+$(turn '# Do' implement 'echo {{task}} >>list; echo true >t/{{re:# Do (.)}}.sh')
+SCRIPT
+    side_by_side a b c d e
+    ov-run
+    [ "$(grep ^os- list | paste -sd,)" = os-a,os-b,os-c,os-d,os-e ]
+    holds "$(ov-queue list)" -s 'length == 9 and all(.state == "completed")'
+}
+
+@test "a resolution that the user's commit overtakes is resolved again, within its task's scope" {
+    start_model <<SCRIPT
+$(turn 'Two changes met' implement 'sed -i "/^[<|=>]\{7\}/d" list')
+$(turn '# Do' implement 'echo task >>list')
+SCRIPT
+    add_task 'Do a' '{files: ["list"], test: "grep task list"}'
+    for line in mine again; do
+        work_without_landing
+        echo $line >>list && git commit -qam $line
+        ov-queue claim | ov-merge | ov-queue put
+    done
+    ov-run
+    [ "$(tail -n 3 list | paste -sd,) $(subjects)" = 'mine,again,task Do a,again,mine,Begin' ]
 }
 
 @test "tasks that are ready together are tested together, and of two that clash Debug mends one" {

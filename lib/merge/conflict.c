@@ -10,9 +10,10 @@
 
 #include <string.h>
 
-enum { MAX_DEPTH = 3, MAX_PLACES = 10, MAX_RIVALS = 3, RIVAL_BYTES = 1500 };
+enum { MAX_DEPTH = 8, MAX_PLACES = 10, MAX_RIVALS = 3, RIVAL_BYTES = 1500 };
 
 #define REQUEST_FILE "request.md"
+#define SEED_MESSAGE "Merge the target, with conflicts\n"
 
 static const char *const inherited[] = {
     "test",   "files",  "model",         "max_retries",  "requires_approval",
@@ -87,10 +88,13 @@ static void list_files(GString *text, Repo *repo, jv resolves)
     }
 }
 
-static char *describe(Repo *repo, jv resolves, jv history, jv promises, GError **error)
+static char *describe(Repo *repo, jv child, jv resolves, GError **error)
 {
+    const char *ours = json_str(resolves, "ours");
+    auto_jv history = history_read(repo, json_str(resolves, "base"), ours, error);
+    auto_jv promises = json_ok(history) ? history_promises(repo, child, ours, error) : jv_invalid();
     g_autofree char *path = project_resource(repo->project, "prompts/conflict.md");
-    g_autoptr(GString) text = file_read(path, MIB, error);
+    g_autoptr(GString) text = json_ok(promises) ? file_read(path, MIB, error) : NULL;
     if (!text)
         return NULL;
     g_string_append(text, "\n");
@@ -112,52 +116,64 @@ static char *describe(Repo *repo, jv resolves, jv history, jv promises, GError *
     return g_strdup(text->str);
 }
 
-static jv new_resolves(jv task, Sides sides, const char *seed, jv files)
+/* What a resolution keeps of the task that it lands for. */
+static jv new_resolves(jv task)
 {
     g_autofree char *request = first_request(task), *message = message_text(task);
+    const char *verdict = json_has(task, "resolves") ? "resolves.verdict" : "verdict";
     jv resolves = jv_object();
     json_set(&resolves, "tasks", jv_copy(json_peek(task, "resolves.tasks")));
     json_append(&resolves, "tasks", jv_string(task_id(task)));
     json_set_str(&resolves, "request", request);
     json_set_str(&resolves, "message", message);
-    json_set(&resolves, "verdict",
-             jv_copy(json_peek(task, json_has(task, "resolves") ? "resolves.verdict" : "verdict")));
-    json_set_str(&resolves, "base", sides.base);
-    json_set_str(&resolves, "ours", sides.ours);
-    json_set_str(&resolves, "theirs", sides.theirs);
-    json_set_str(&resolves, "seed", seed);
-    json_set(&resolves, "files", jv_copy(files));
+    json_set(&resolves, "verdict", jv_copy(json_peek(task, verdict)));
     return resolves;
 }
 
-static jv new_child(Repo *repo, jv task, jv resolves, GError **error)
+static jv new_child(const Project *project, jv task)
 {
-    const char *ours = json_str(resolves, "ours");
-    auto_jv history = history_read(repo, json_str(resolves, "base"), ours, error);
-    auto_jv promises = json_ok(history) ? history_promises(repo, task, ours, error) : jv_invalid();
-    g_autofree char *description =
-        json_ok(promises) ? describe(repo, resolves, history, promises, error) : NULL;
-    if (!description)
-        return jv_invalid();
-
     g_autofree char *purpose = g_strdup_printf("conflict-%d-%d", (int)json_int(task, "round"),
                                                (int)json_int(task, "landing.conflicts"));
     g_autofree char *title = g_strconcat(
         json_has(task, "resolves") ? "" : "Resolve merge conflicts for: ", json_str(task, "title"),
         NULL);
-    jv child = task_new_child(task, purpose, title, description, repo->project->config);
+    jv child = task_new_child(task, purpose, title, "", project->config);
     for (const char *const *key = inherited; *key; key++)
         if (json_has(task, *key))
             json_set(&child, *key, jv_copy(json_peek(task, *key)));
     /* What a person had to approve is about to change. Asking for an undo is no such approval. */
     if (json_has(task, "approval") && !json_has(task, "revert"))
         json_set_bool(&child, "requires_approval", true);
-    json_set(&child, "resolves", jv_copy(resolves));
-    json_set(&child, "conflict_files", jv_copy(json_peek(resolves, "files")));
-
-    json_set_str(&child, "base", json_str(resolves, "seed"));
-    json_set_str(&child, "head", json_str(resolves, "seed"));
+    json_set(&child, "resolves", new_resolves(task));
     return child;
+}
+
+/* Starts the child's branch at `tree`, wherever it was, and describes the conflicts there. */
+static bool seed_child(Repo *repo, jv *child, Sides sides, const char *tree, jv files,
+                       GError **error)
+{
+    g_autofree char *seed = combine_commit(repo, tree, sides, SEED_MESSAGE, false, error);
+    if (!seed)
+        return false;
+    auto_jv resolves = jv_copy(json_peek(*child, "resolves"));
+    json_set_str(&resolves, "base", sides.base);
+    json_set_str(&resolves, "ours", sides.ours);
+    json_set_str(&resolves, "theirs", sides.theirs);
+    json_set_str(&resolves, "seed", seed);
+    json_set(&resolves, "files", jv_copy(files));
+
+    g_autofree char *description = describe(repo, *child, resolves, error);
+    const char *branch = json_str(*child, "branch");
+    g_autofree char *old = repo_branch(repo, branch);
+    if (!description || !repo_branch_is_free(repo, branch, error) ||
+        !repo_move_branch(repo, branch, old, seed, error))
+        return false;
+    json_set_str(child, "description", description);
+    json_set(child, "resolves", jv_copy(resolves));
+    json_set(child, "conflict_files", jv_copy(files));
+    json_set_str(child, "base", seed);
+    json_set_str(child, "head", seed);
+    return true;
 }
 
 bool conflict_open(Repo *repo, jv *task, Sides sides, const char *tree, jv files, jv *born,
@@ -166,17 +182,8 @@ bool conflict_open(Repo *repo, jv *task, Sides sides, const char *tree, jv files
     g_autofree char *names = json_join(files, "", ", ");
     if (json_len(*task, "resolves.tasks") >= MAX_DEPTH)
         return fail(error, "%s changed again during each of %d resolutions", names, MAX_DEPTH);
-    g_autofree char *seed =
-        combine_commit(repo, tree, sides, "Merge the target, with conflicts\n", false, error);
-    if (!seed)
-        return false;
-    auto_jv resolves = new_resolves(*task, sides, seed, files);
-    auto_jv child = new_child(repo, *task, resolves, error);
-    if (!json_ok(child))
-        return false;
-    /* The branch is there already if we were killed before the child was stored. */
-    g_autofree char *stale = repo_branch(repo, json_str(child, "branch"));
-    if (!repo_move_branch(repo, json_str(child, "branch"), stale, seed, error))
+    auto_jv child = new_child(repo->project, *task);
+    if (!seed_child(repo, &child, sides, tree, files, error))
         return false;
 
     json_append(born, "", jv_copy(child));
@@ -186,6 +193,44 @@ bool conflict_open(Repo *repo, jv *task, Sides sides, const char *tree, jv files
     task_move(task, TASK_CONFLICT);
     event_log(repo->project, EVENT_WARN, *task, "conflict",
               "conflicts in %s; %s is to resolve that", names, task_id(child));
+    return true;
+}
+
+/* The branch may be at a newer seed than the record, if we were killed before that was stored. */
+static bool is_untouched(Repo *repo, jv child)
+{
+    g_autofree char *tip = repo_branch(repo, json_str(child, "branch"));
+    g_autoptr(git_commit) commit = tip ? repo_commit(repo, tip, NULL) : NULL;
+    return commit && g_str_equal(git_commit_message(commit), SEED_MESSAGE);
+}
+
+static bool catch_up(Repo *repo, jv *child, GError **error)
+{
+    auto_jv resolves = jv_copy(json_peek(*child, "resolves"));
+    g_autofree char *target = repo_target(repo, error);
+    if (!target)
+        return false;
+    if (json_is(resolves, "ours", target) || !is_untouched(repo, *child) ||
+        !repo_contains(repo, target, json_str(resolves, "ours")))
+        return true;
+    Sides sides = {json_str(resolves, "base"), target, json_str(resolves, "theirs")};
+    auto_jv files = jv_array();
+    g_autofree char *tree = combine_trees(repo, sides, &files, error);
+    return tree && seed_child(repo, child, sides, tree, files, error);
+}
+
+bool conflict_needs_plan(jv task)
+{
+    return json_has(task, "resolves") &&
+           (task_state(task) == TASK_PENDING || task_state(task) == TASK_PLANNING);
+}
+
+bool conflict_plan(const Project *project, jv *child, GError **error)
+{
+    g_autoptr(Repo) repo = repo_open(project, error);
+    if (!repo || !catch_up(repo, child, error))
+        return false;
+    task_move(child, json_len(*child, "conflict_files") ? TASK_IMPLEMENTING : TASK_TESTING);
     return true;
 }
 

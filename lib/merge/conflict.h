@@ -12,6 +12,12 @@
  * combine_trees made of `sides`. */
 bool conflict_open(Repo *repo, jv *task, Sides sides, const char *tree, jv files, jv *born,
                    GError **error);
+
+/* A resolution's Plan needs no model. It merges again with the target as it is by now, so that of
+ * many tasks that conflict in one place, each is resolved once. */
+bool conflict_needs_plan(jv task);
+bool conflict_plan(const Project *project, jv *child, GError **error);
+
 /* Whether the task is in `conflict`, and was offered with all its children finished. */
 bool conflict_is_over(jv task);
 

@@ -179,7 +179,7 @@ static bool set_row(Index *index, jv task, Place place)
         due ? due : G_MAXINT64,
         json_time(task, "defer_until"),
         wake,
-        json_len(task, "files") > 0,
+        json_len(task, "files") || json_has(task, "resolves"),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         sqlite3_bind_int64(row, ++column, numbers[i]);

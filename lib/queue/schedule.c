@@ -60,10 +60,14 @@ static jv scoped_and_moving(Store *store)
 /* The id of the one of `others` whose scope is in the way of this task's, or NULL. */
 static const char *scope_rival(jv task, jv others)
 {
-    jv ours = json_peek(task, "files");
+    /* Resolutions of one file take turns, and wait for no task that itself waits for one. */
+    bool resolves = json_has(task, "resolves");
+    const char *scope = resolves ? "conflict_files" : "files";
+    jv ours = json_peek(task, scope);
     json_each(others, other) {
-        jv theirs = json_peek(other, "files");
-        if (task_state(task) != TASK_PENDING || json_is(task, "parent_task_id", task_id(other)))
+        jv theirs = json_peek(other, scope);
+        if (task_state(task) != TASK_PENDING || json_is(task, "parent_task_id", task_id(other)) ||
+            (resolves && task_state(other) == TASK_CONFLICT))
             continue;
         json_each(ours, a)
             json_each(theirs, b)
@@ -178,7 +182,9 @@ char *schedule_describe(Store *store, jv task)
         return g_strconcat("deferred until ", until, NULL);
     }
     char *dependency = depend_describe(store, task);
-    auto_jv moving = !dependency && json_len(task, "files") ? scoped_and_moving(store) : jv_null();
+    auto_jv moving = !dependency && (json_len(task, "files") || json_has(task, "resolves"))
+                         ? scoped_and_moving(store)
+                         : jv_null();
     const char *rival = scope_rival(task, moving);
     return rival ? g_strdup_printf("waits for %s, which works on the same files", rival)
                  : dependency;
