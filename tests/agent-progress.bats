@@ -63,7 +63,6 @@ block() {
     start_model < <(call write path junk content x && fix | with '{model: "large"}')
     configure models '{"small": {"model": "small", "tier": 1}, "large": {"model": "large", "tier": 2}}'
     configure agent.max_attempts 2
-    new_task '{model: "small"}'
     agent
     for _ in 1 2 3 4; do
         amend '.state = "debugging" | .attempts += 1 | .feedback = "Still helo."'
@@ -148,7 +147,7 @@ block() {
     { seq -f '# remark %g' 2000 && echo 'say_it() { echo helo; }' && seq -f '# more %g' 2000 && echo say_it; } >greet.sh
     commit_all
     new_task '{description: "say_it() is misspelt."}'
-    start_model --no-tools < <(block '{{re:(greet.sh:\d+-\d+)}}' $'{{re:(?s)\\d\\n```\\n(.*?)say_it}}say_it() { echo hello; }\n{{re:(?s)helo; .\\n(.*?)\\n```}}')
+    start_model --no-tools < <(block '{{re:(greet.sh:\d+-\d+)}}' $'{{re:(?s)-\\d+\\n```\\n(.*?)say_it}}say_it() { echo hello; }\n{{re:(?s)helo; .\\n(.*?)\\n```}}')
     agent
     [ "$(git diff --numstat main task-1)" = $'1\t1\tgreet.sh' ]
 }

@@ -40,7 +40,7 @@ setup() {
 @test "the fixed prompt is the same bytes for every task, and at most 2,800 with every tool" {
     configure gates.model_may_set timer
     mkdir .overseer/tools
-    printf '#!/bin/sh\n# Says the time.\ndate\n' >.overseer/tools/clock && chmod +x .overseer/tools/clock
+    printf '#!/bin/sh\n# description: Says the time.\ndate\n' >.overseer/tools/clock && chmod +x .overseer/tools/clock
     start_model </dev/null
     agent
     new_task '{id: "os-2", branch: "task-2", title: "Other", state: "pending"}'
@@ -201,7 +201,7 @@ setup() {
 
 @test "extra tools are listed in the briefing, and called through use or by name" {
     mkdir .overseer/tools
-    printf '#!/bin/sh\n# Shouts its input.\ntr a-z A-Z\n' >.overseer/tools/shout && chmod +x .overseer/tools/shout
+    printf '#!/bin/sh\n# description: Shouts its input.\ntr a-z A-Z\n' >.overseer/tools/shout && chmod +x .overseer/tools/shout
     start_model < <(echo '{"calls": [{"name": "use", "arguments": {"tool": "shout", "arguments": {"a": "one"}}}]}' &&
         call shout a two && call use tool shuot)
     agent
@@ -234,11 +234,11 @@ setup() {
 }
 
 @test "the live status names the phase and the tool" {
-    mkdir -p .overseer/leases && touch .overseer/leases/token
+    mkdir -p .overseer/leases && touch .overseer/leases/token.json
     new_task '{context: {lease: "token"}}'
     start_model < <(call run command 'sleep 600')
     agent_in_background
-    wait_until grep -q '"phase":"implement".*"tool":"run"' .overseer/leases/token
+    wait_until grep -q '"phase":"implement".*"tool":"run"' .overseer/leases/token.json
     end_agent TERM
     [ ! -s "$BATS_TEST_TMPDIR/printed" ]
 }
