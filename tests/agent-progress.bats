@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
-# Work that gets nowhere: loops, restarts, larger models and limits. Then the other ways of working:
-# a model too small for tools, and another agent in the model's place.
+# Work that gets nowhere: loops, restarts, larger models and limits.
 # shellcheck disable=SC2016
 
 load helpers
@@ -9,15 +8,6 @@ load agent
 setup() {
     new_project
     new_task
-}
-
-for_ever() {
-    with '{repeat: true}'
-}
-
-# usage: block PATH TEXT. A reply in the plain format.
-block() {
-    jq -cn --arg path "$1" --arg text "$2" '{content: "\($path)\n```sh\n\($text)\n```"}'
 }
 
 @test "a loop is nudged, then restarted clean with a seed, then failed with its reason" {
@@ -61,7 +51,7 @@ block() {
 
 @test "verdicts with no progress bring a clean restart, and then a larger model" {
     start_model < <(call write path junk content x && fix | with '{model: "large"}')
-    configure models '{"small": {"model": "small", "tier": 1}, "large": {"model": "large", "tier": 2}}'
+    configure models '{"small": {"model": "fake", "tier": 1}, "large": {"model": "large", "tier": 2}}'
     configure agent.max_attempts 2
     agent
     for _ in 1 2 3 4; do
@@ -69,7 +59,7 @@ block() {
         agent
     done
     requests 'map([.body.model, (.body.messages | length)]) ==
-        [["small", 2], ["small", 4], ["small", 6], ["small", 2], ["small", 4], ["large", 2]]'
+        [["fake", 2], ["fake", 4], ["fake", 6], ["fake", 2], ["fake", 4], ["large", 2]]'
     contains "$(prompt -1)" 'Still helo.'
     [ "$(git diff --name-only main task-1)" = greet.sh ]
 }
@@ -128,70 +118,18 @@ block() {
     requests '.[0].body.messages | length == 4 and ([.[].content // "" | scan("Broken")] | length) == 1'
 }
 
-@test "a small model is sampled from one prompt and a clean tree until the tests pass" {
-    new_task '{state: "pending"}'
-    start_model --no-tools < <(block greet.sh 'echo hallo' && block test.sh true &&
-        echo '{"content": "No idea."}' && block '**greet.sh**:' 'echo hello')
+@test "calls that differ but all fail are no progress either" {
+    configure agent.max_restarts 0
+    start_model < <(jq -cn 'range(20) | {calls: [{name: "edit", arguments: {path: "greet.sh", old: "guess \(.)", new: "x"}}]}')
     agent
-    holds "$TASK" '.state == "implementing" and .usage == null'
-    agent
-    holds "$TASK" '.state == "testing"'
-    [ "$(git diff --name-only main task-1)" = greet.sh ]
-    [ "$(git rev-list --count main..task-1)" = 1 ]
-    requests 'length == 4 and (map(.body.messages) | unique | length) == 1 and (map(.body.seed) | unique | length) == 4'
-    requests '.[0] | .prompt_tokens < 200 and (.body | .tools == null and (.grammar | contains("path ::= \"greet.sh\"\n")))'
-    contains "$(prompt 1)" $'greet.sh\n```\necho helo\n```'
+    holds "$TASK" '.state == "failed" and .usage.requests == 12 and (.error | contains("for 12 turns"))'
 }
 
-@test "a small model rewrites only the part of a large file that matters" {
-    { seq -f '# remark %g' 2000 && echo 'say_it() { echo helo; }' && seq -f '# more %g' 2000 && echo say_it; } >greet.sh
-    commit_all
-    new_task '{description: "say_it() is misspelt."}'
-    start_model --no-tools < <(block '{{re:(greet.sh:\d+-\d+)}}' $'{{re:(?s)-\\d+\\n```\\n(.*?)say_it}}say_it() { echo hello; }\n{{re:(?s)helo; .\\n(.*?)\\n```}}')
+@test "what a person held against a change outlives a restart, and then only done ends the phase" {
+    start_model < <(fix && call read path test.sh | with '{repeat: 5}' && fix && call write path notes content x)
     agent
-    [ "$(git diff --numstat main task-1)" = $'1\t1\tgreet.sh' ]
-}
-
-@test "samples run out, and the task fails with the last reason" {
-    configure agent.max_samples 3
-    start_model --no-tools < <(block greet.sh 'echo hallo' | for_ever)
+    amend '.state = "debugging" | .verdict.passed = true | .feedback = "Add notes."'
     agent
-    holds "$TASK" '.state == "failed" and .head == .base and .usage.requests == 3 and (.error | contains("none of 3 samples"))'
-}
-
-@test "another agent gets a brief and only its grants, and its brief is never committed" {
-    configure agent.command 'cp MISSION_BRIEF.md brief; cat >stdin; echo "$GRANTED ${OTHER:-unset}" | tee seen
-        printf -- "---NEBULUS-RETURN---\nSTATUS: complete\nSUMMARY: Did it.\nBLOCKERS: none\n"'
-    configure agent.env GRANTED
-    new_task '{state: "pending"}'
-    export GRANTED=granted-value OTHER=other-value
-    agent && agent
-    holds "$TASK" '.state == "testing" and .summary == "Did it."'
-    [ "$(git diff --name-only main task-1 | xargs)" = 'brief seen stdin' ]
-    [ "$(on_branch seen)" = 'granted-value unset' ]
-    contains "$(on_branch stdin)" 'Fix the greeting.'
-    run -1 grep granted-value "$WORKSPACE/transcript.jsonl"
-
-    amend '.state = "debugging" | .attempts = 1 | .feedback = "Still helo."'
-    agent
-    for part in 'attempt 2' 'Fix the greeting.' 'Still helo.' 'SUMMARY: Did it.'; do
-        contains "$(on_branch brief)" "$part"
-    done
-}
-
-@test "another agent has the network only if that is granted" {
-    start_model </dev/null
-    configure agent.command "bash -c ': </dev/tcp/127.0.0.1/${MODEL_URL##*:}'"
-    agent
-    holds "$TASK" '.state == "failed" and (.error | contains("exited with status 1"))'
-    configure agent.network true
-    new_task '{id: "os-2", branch: "task-2"}'
-    agent
-    holds "$TASK" '.state == "testing"'
-}
-
-@test "another agent that reports itself blocked fails the task with its reasons" {
-    configure agent.command 'cat; printf -- "\n---NEBULUS-RETURN---\r\nSTATUS: Blocked\r\nBLOCKERS:\r\n- no schema\r\n- no key\r\n"'
-    agent
-    holds "$TASK" '.state == "failed" and (.error | contains("Blocked") and contains("no schema") and contains("no key"))'
+    requests '.[6].body.messages | length == 2 and (.[1].content | contains("which still holds:\nAdd notes."))'
+    [ "$(on_branch notes)" = x ]
 }

@@ -159,6 +159,15 @@ setup() {
     contains "$(result 3)" $'red \xef\xbf\xbd\xef\xbf\xbd\n[Exit status 3.]'
 }
 
+@test "a command cannot see the user's processes, and so cannot end one by its name" {
+    local name=bystander-$RANDOM$RANDOM
+    in_background bash -c "exec -a $name sleep 600"
+    wait_until pgrep -f "^$name"
+    start_model < <(call run command "pgrep -cf ^$name")
+    agent
+    [ "$(result 1)" = $'0\n[Exit status 1.]' ]
+}
+
 @test "a command is stopped at its deadline, even one that ignores TERM" {
     configure agent.run_timeout_secs 1
     start_model < <(call run command 'trap "" TERM; echo begun; sleep 600')

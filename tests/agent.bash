@@ -90,3 +90,36 @@ end_agent() {
     kill "-$1" "$BACKGROUND_PID"
     wait "$BACKGROUND_PID" || true
 }
+
+for_ever() {
+    with '{repeat: true}'
+}
+
+# Makes test.sh a suite of two named tests, which both fail: greet.sh and part.sh are misspelt.
+two_failing_tests() {
+    echo 'echo by' >part.sh
+    cat >test.sh <<'END'
+check() {
+    [ "$(sh "$2.sh")" = "$3" ] && echo "ok $1 $2" && return
+    printf 'not ok %s %s\n# wanted %s, and got %s\n# %090d\n' "$1" "$2" "$3" "$(sh "$2.sh")" 0
+    status=1
+}
+echo 1..2
+check 1 greet hello
+check 2 part bye
+exit ${status:-0}
+END
+    commit_all
+}
+
+# usage: new_resolution FILE... A task that is to resolve the conflicts in these files.
+new_resolution() {
+    git checkout -qb task-1 && commit_all && git checkout -q main
+    new_task "$(jq -cn --arg seed "$(git rev-parse task-1)" \
+        '{state: "pending", base: $seed, head: $seed, resolves: {files: $ARGS.positional}}' --args "$@")"
+}
+
+# usage: conflict OURS THEIRS
+conflict() {
+    printf '%s\n' '<<<<<<< ours' "$1" '||||||| base' 'echo helo' ======= "$2" '>>>>>>> theirs'
+}

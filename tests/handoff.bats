@@ -139,3 +139,20 @@ END
     holds "$TASK" '.state == "failed" and (.error | contains("window of 4096 tokens"))'
     [ ! -s "$MODEL_LOG" ]
 }
+
+@test "a history that the server chokes on is rebuilt, and the task goes on" {
+    start_model < <(call run command 'echo x >tally' | with '{content: "poison"}' &&
+        echo '{"status": 500, "error": "template error", "match": "poisonrun", "repeat": true}' && fix)
+    agent_with_handoffs
+    holds "$TASK" '.state == "testing" and .handoffs == 1'
+    [ "$(on_branch tally) $(on_branch greet.sh)" = 'x echo hello' ]
+}
+
+@test "a window that turns out smaller than it was said to be gets a smaller opening" {
+    seq -f 'line %g of the notes' 800 >notes.txt && commit_all
+    new_task '{description: "See notes.txt."}'
+    start_model <<<'{"status": 400, "body": {"error": {"type": "exceed_context_size_error", "n_ctx": 4096}}}'
+    agent
+    holds "$TASK" '.state == "testing"'
+    requests 'length == 2 and .[0].prompt_tokens > 4096 and .[1].prompt_tokens + .[1].body.max_tokens <= 4096'
+}

@@ -6,8 +6,8 @@
 #include "agent/plain.h"
 #include "agent/progress.h"
 #include "base/pulse.h"
+#include "model/roster.h"
 #include "verify/change.h"
-#include "verify/setup.h"
 
 static bool wants(jv task)
 {
@@ -29,14 +29,17 @@ static bool has_tools(const Pass *pass)
     return pass->model && pass->model->calls != CALLS_PLAIN;
 }
 
+/* A conflict comes with its plan. */
+static bool skips_phase(const Pass *pass)
+{
+    return pass_is_planning(pass) &&
+           (!has_tools(pass) || task_is_resolution(*pass->task) ||
+            request_complexity(*pass->task) < pass_setting(pass, "agent.plan_from"));
+}
+
 static bool take_tree(Pass *pass, GError **error)
 {
-    if (!(pass->repo = repo_open(pass->project, error)) ||
-        !(pass->tree = setup_work_tree(pass->repo, pass->task, error)))
-        return false;
-    pass->checkpointed = time_now();
-    json_set_str(pass->task, "head", pass->tree->commit);
-    if (!progress_take_stock(pass, error))
+    if (!pass_take_tree(pass, error) || !progress_take_stock(pass, error))
         return false;
     /* A command that was killed during Plan may have left changes. */
     const char *origin = json_str(pass->transcript.standing, "origin");
@@ -46,8 +49,7 @@ static bool take_tree(Pass *pass, GError **error)
 
 static bool attempt(Pass *pass, GError **error)
 {
-    /* A conflict's description is all the plan that it needs. */
-    if (pass_is_planning(pass) && (!has_tools(pass) || task_is_resolution(*pass->task)))
+    if (skips_phase(pass))
         return pass_finish(pass, "", error);
     if (has_tools(pass))
         return converse(pass, error);
@@ -81,6 +83,8 @@ static bool work(const Project *project, jv *task, jv *born, GError **error)
     pulse_report(news);
     if (!choose_model(&pass, error))
         return false;
+    if (skips_phase(&pass))
+        return pass_finish(&pass, "", error);
     if (task_state(*task) == TASK_PENDING)
         task_move(task, TASK_PLANNING);
     if (!take_tree(&pass, error))

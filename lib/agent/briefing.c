@@ -1,13 +1,13 @@
 /* The briefing: what the model would ask for first, cut to its window. */
 #include "agent/briefing.h"
 
+#include "agent/assess.h"
 #include "agent/likeness.h"
 #include "agent/pointers.h"
 #include "agent/source.h"
 #include "base/text.h"
 #include "verify/change.h"
 #include "verify/paths.h"
-#include "verify/verdict.h"
 
 #include <string.h>
 
@@ -44,15 +44,18 @@ static void set_from_task(Pass *pass, jv *values)
                  json_is(config, "paths.source", ".") ? "" : json_str(config, "paths.source"));
     set_clipped(values, "plan", plan, pass_share(pass, 14, 8 * KIB));
     set_clipped(values, "feedback", json_str(standing, "feedback"), pass_share(pass, 10, 8 * KIB));
+    const char *objection = json_str(standing, "objection");
+    set_clipped(values, "objection", json_is(standing, "feedback", objection) ? "" : objection,
+                pass_share(pass, 14, 4 * KIB));
     set_clipped(values, "lesson", json_str(standing, "lesson"), pass_share(pass, 30, KIB));
 }
 
 jv briefing_gather(Pass *pass, GError **error)
 {
-    /* All that the tests can say of a conflict is that its markers are there. */
-    bool conflicted = task_is_resolution(*pass->task);
+    /* What the tests make of conflict markers is no news. */
+    bool resolves = task_is_resolution(*pass->task);
     g_autofree char *failing =
-        conflicted ? g_strdup("") : verdict_baseline(pass->repo, *pass->task, error);
+        resolves ? g_strdup("") : verdict_baseline(pass->repo, *pass->task, error);
     g_auto(GStrv) paths = failing ? repo_list(pass->repo, pass->tree->commit, error) : NULL;
     if (!paths)
         return jv_invalid();
@@ -62,7 +65,7 @@ jv briefing_gather(Pass *pass, GError **error)
     set_guide(pass, &values);
     set_clipped(&values, "failing", failing, pass_share(pass, 14, 4 * KIB));
     json_set_str(&values, "map", map);
-    json_set_bool(&values, "untested", !conflicted && !*failing && *json_str(values, "test"));
+    json_set_bool(&values, "untested", !resolves && !*failing && *json_str(values, "test"));
     return values;
 }
 
@@ -112,7 +115,8 @@ static void show(Selection *selection, const char *path, int line, bool whole_on
         !source_load(&source, selection->pass->tree->path, path, NULL) || !source.exists)
         return;
     /* Tests leave room for the code that they lead to. */
-    bool test = pass_is_test(selection->pass, path);
+    bool test = pass_is_test(selection->pass, path) &&
+                !json_lists(*selection->pass->task, "resolves.files", path);
     size_t limit = (selection->room - frame) / (test && !selection->has_code ? 2 : 1);
     bool whole = source.text->len <= limit;
     if (test)
@@ -172,6 +176,9 @@ jv briefing_files(Pass *pass, const char *text, size_t limit, bool others, GErro
         return jv_invalid();
     g_autoptr(Pointers) pointers = pointers_new(paths);
     Selection selection = {pass, text, pointers, limit, .files = jv_object()};
+    jv conflicts = json_peek(*pass->task, "resolves.files");
+    json_each(conflicts, file)
+        pointers_add(pointers, json_str(file, ""), conflict_line(pass, json_str(file, "")));
     pointers_scan(pointers, text, false);
     follow(&selection, false);
     if (!selection.has_code)

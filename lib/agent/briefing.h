@@ -4,10 +4,10 @@
 #include "agent/pass.h"
 
 /* Values for a prompt: {id, request, guide, map, source, scope, test, failing, untested, feedback,
- * plan, lesson}. The first time, this runs the tests on the task's base. */
+ * objection, plan, lesson}. The first time, this runs the tests on the task's base. */
 jv briefing_gather(Pass *pass, GError **error);
 
-/* The files that `text` points at and those that its tests use, in at most `limit` bytes:
+/* The files in conflict, those that `text` points at and those that its tests use, in at most `limit` bytes:
  *
  *   text     each as its label on a line, and then a fenced block
  *   fence    longer than any in those files

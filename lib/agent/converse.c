@@ -2,22 +2,19 @@
  * going on after a crash is no different from going on. */
 #include "agent/converse.h"
 
-#include "agent/briefing.h"
-#include "agent/handoff.h"
+#include "agent/assess.h"
+#include "agent/opening.h"
 #include "agent/progress.h"
 #include "agent/prompt.h"
 #include "agent/tools.h"
 #include "base/file.h"
 #include "base/pulse.h"
 #include "base/text.h"
-#include "mcp/catalogue.h"
 #include "task/event.h"
 
 #include <string.h>
 
-/* The share of a generation that its opening may fill, and that masking must free to be worth the
- * server's cache. */
-#define OPENING_SHARE 0.6
+/* The share of a generation that masking must free, to be worth the server's cache. */
 #define MASKING_SHARE 0.3
 /* Tests that take less are run after every change. */
 #define QUICK_TESTS (2 * SECOND)
@@ -28,93 +25,18 @@ typedef struct {
     Time next_judging; /* so that slow tests never take more than half of the time */
 } Talk;
 
-static int tokens_of(const Pass *pass, jv messages, jv tools)
-{
-    return model_estimate(pass->model, &(Chat){.messages = messages, .tools = tools});
-}
-
-/* The tokens at which a generation ends. */
-static int threshold_of(const Pass *pass)
-{
-    return (int)(pass->model->window * json_num(pass->project->config, "llama.handoff_threshold"));
-}
-
-static jv opening_of(const Pass *pass, jv values)
-{
-    g_autofree char *system = prompt_fill(pass->prompts, "system.md", values);
-    g_autofree char *briefing = prompt_fill(pass->prompts, "briefing.md", values);
-    return JV_ARRAY(message_new("system", system), message_new("user", briefing));
-}
-
-static bool add_extras(Talk *talk, jv *values, GError **error)
-{
-    auto_jv tools = toolbox_list(talk->toolbox, error);
-    if (!json_ok(tools))
-        return false;
-    g_autofree char *list = catalogue_list(tools, pass_share(talk->pass, 16, 4 * KIB));
-    g_autofree char *gates = json_join(talk->pass->project->config, "gates.model_may_set", ", ");
-    json_set_str(values, "tools", list);
-    json_set_str(values, "gates", gates);
-    return true;
-}
-
-/* A successor is shown the files that are in play now, and not those that it began with. */
-static char *add_handoff(Pass *pass, jv *values)
-{
-    auto_jv handoff = handoff_read(pass);
-    g_autofree char *notes = handoff_show(pass, handoff);
-    json_set_str(values, "handoff", notes);
-    g_autofree char *changed = json_join(handoff, "files_modified", " ");
-    g_autofree char *next = json_join(handoff, "next_steps", " ");
-    if (json_has(handoff, "failing_test"))
-        json_set_str(values, "failing", "");
-    if (json_has(handoff, "files_read"))
-        return g_strjoin("\n", changed, next, json_str(handoff, "failing_test"), NULL);
-    return g_strjoin("\n", json_str(*values, "request"), json_str(*values, "scope"), changed, next,
-                     json_str(*values, "plan"), json_str(*values, "feedback"),
-                     json_str(*values, "failing"), json_str(*values, "test"), NULL);
-}
-
-static bool open_conversation(Talk *talk, GError **error)
-{
-    Pass *pass = talk->pass;
-    Time began = time_now();
-    auto_jv values = briefing_gather(pass, error), tools = jv_invalid(), entry = jv_object();
-    if (!json_ok(values))
-        return false;
-    json_set_num(
-        &entry, "set.test_usecs",
-        (double)MAX(time_now() - began, json_int(pass->transcript.standing, "test_usecs")));
-    json_set_bool(&entry, "set.all_passed", !*json_str(values, "failing"));
-    json_set_bool(&entry, "set.untested", json_bool(values, "untested"));
-    if (!add_extras(talk, &values, error) ||
-        !json_assign(&tools, tools_offered(pass, talk->toolbox, true, error)))
-        return false;
-    g_autofree char *pointers = add_handoff(pass, &values);
-
-    json_set_str(&values, "files", "");
-    auto_jv bare = opening_of(pass, values);
-    double spare = threshold_of(pass) * OPENING_SHARE - tokens_of(pass, bare, tools);
-    size_t limit =
-        (size_t)(MAX(spare, 0) / pass->model->window * (double)pass_share(pass, 1, G_MAXSIZE));
-    auto_jv files = briefing_files(pass, pointers, MIN(limit, 24 * KIB), false, error);
-    if (!json_ok(files))
-        return false;
-    json_set_str(&values, "files", json_str(files, "text"));
-    json_set(&entry, "messages", opening_of(pass, values));
-    json_set(&entry, "tools", jv_copy(tools));
-    json_set(&entry, "seen", jv_copy(json_peek(files, "seen")));
-    json_set_num(&entry, "set.generation", json_num(*pass->task, "handoffs"));
-    json_set_num(&entry, "set.window", pass->model->window);
-    json_set_str(&entry, "set.phase", "");
-    json_set_str(&entry, "set.gate", "");
-    return pass_log(pass, "begin", entry, error);
-}
-
 static bool has_conversation(const Pass *pass)
 {
     return json_len(pass->transcript.tools, "") &&
            json_int(pass->transcript.standing, "generation") == json_int(*pass->task, "handoffs");
+}
+
+/* What the tests or a reviewer said, less what the model has been told already. */
+static char *as_news(const Pass *pass, const char *feedback, size_t limit)
+{
+    g_autofree char *news =
+        transcript_abridge(&pass->transcript, feedback, json_str(pass->prompts, "repeated"));
+    return text_clip(news, strlen(news), limit);
 }
 
 /* What the model is to do next is the result of the `done` that ended its last phase. */
@@ -122,7 +44,7 @@ static bool open_phase(Pass *pass, GError **error)
 {
     jv standing = pass->transcript.standing;
     const char *feedback = json_str(standing, "feedback");
-    g_autofree char *shown = text_clip(feedback, strlen(feedback), pass_share(pass, 8, 8 * KIB));
+    g_autofree char *shown = as_news(pass, feedback, pass_share(pass, 8, 8 * KIB));
     auto_jv values = JV_OBJECT(jv_string("feedback"), jv_string(shown)), entry = jv_object();
     json_set_bool(&values, "untested", json_bool(standing, "untested"));
     json_set_bool(&values, "whole", pass->model->edits == EDITS_WHOLE);
@@ -136,17 +58,37 @@ static bool open_phase(Pass *pass, GError **error)
     return told;
 }
 
+static bool tests_can_end(const Pass *pass)
+{
+    return !pass_is_planning(pass) && !pass_has_objection(pass);
+}
+
 /* For when the model has stopped, or has to: what the tests prove is finished all the same. */
 static bool finish_if_proved(Pass *pass, GError **error)
 {
-    bool proved, complete = false;
-    if (!progress_is_proved(pass, &proved, NULL, error) ||
-        (proved && !pass->stuck && !progress_is_complete(pass, &complete, error)))
+    g_auto(Assessment) found = {0};
+    if (tests_can_end(pass) && !assess(pass, false, &found, error))
         return false;
-    if (!proved || !(complete || pass->stuck))
+    if (!found.proved || !(found.complete || pass->stuck))
         return true;
     g_clear_pointer(&pass->stuck, g_free);
     return pass_finish(pass, "", error);
+}
+
+/* While there are files still to change, the failures in detail would be out of date at once. */
+static bool tell_verdict(Pass *pass, const Assessment *found, GError **error)
+{
+    const char *said = found->complete ? found->verdict.feedback : found->verdict.reason;
+    const char *fault = assessment_fails(found) ? said : "";
+    const char *nudge = found->proved ? "passing" : "failing";
+    g_autofree char *mark = progress_mark(jv_null(), fault, nudge);
+    g_autofree char *shown = as_news(pass, fault, pass_share(pass, 14, 2 * KIB));
+    g_autofree char *news = prompt_with(pass->prompts, nudge, "reason", shown);
+    if (!*news || json_is(pass->transcript.standing, "news", mark))
+        return true;
+    auto_jv entry = JV_OBJECT(jv_string("text"), jv_string(news));
+    json_set_str(&entry, "set.news", mark);
+    return pass_log(pass, "tell", entry, error);
 }
 
 /* Ends the phase if the tests prove the change, and else saves the model from running them. */
@@ -154,24 +96,15 @@ static bool judge_change(Talk *talk, GError **error)
 {
     Pass *pass = talk->pass;
     Time began = time_now();
-    if (began < talk->next_judging)
+    if (began < talk->next_judging || !tests_can_end(pass))
         return true;
-    bool proved, complete = false;
-    g_autofree char *reason = NULL;
-    if (!progress_is_proved(pass, &proved, &reason, error) ||
-        (proved && !progress_is_complete(pass, &complete, error)))
+    g_auto(Assessment) found = {0};
+    if (!assess(pass, false, &found, error))
         return false;
     GTimeSpan took = time_now() - began;
     talk->next_judging = took < QUICK_TESTS ? 0 : time_now() + took;
-    if (complete)
-        return pass_finish(pass, "", error);
-    g_autofree char *news =
-        prompt_with(pass->prompts, proved ? "passing" : "failing", "reason", reason ?: "");
-    if (!*news || json_is(pass->transcript.standing, "news", news))
-        return true;
-    auto_jv entry = JV_OBJECT(jv_string("text"), jv_string(news));
-    json_set_str(&entry, "set.news", news);
-    return pass_log(pass, "tell", entry, error);
+    return found.proved && found.complete ? pass_finish(pass, "", error)
+                                          : tell_verdict(pass, &found, error);
 }
 
 static bool run_calls(Talk *talk, GError **error)
@@ -195,7 +128,7 @@ static bool mask(Pass *pass, bool *masked, GError **error)
         int end = transcript_reply(transcript, turns_kept - 1);
         auto_jv messages = transcript_masked(transcript, end, stub);
         if (json_equal(messages, transcript->messages) ||
-            tokens_of(pass, messages, transcript->tools) > threshold_of(pass) * (1 - MASKING_SHARE))
+            pass_tokens(pass, messages, transcript->tools) > pass_threshold(pass) * (1 - MASKING_SHARE))
             continue;
         auto_jv entry =
             JV_OBJECT(jv_string("before"), jv_number(end), jv_string("text"), jv_string(stub));
@@ -217,7 +150,7 @@ static bool make_room(Talk *talk, GError **error)
         return true;
     }
     if (json_int(pass->transcript.standing, "window") > pass->model->window)
-        return open_conversation(talk, error);
+        return opening_begin(pass, talk->toolbox, error);
     pass->hopeless = true;
     pass_give_up(pass,
                  "the request does not fit the model's window of %d tokens (shorten it, or "
@@ -241,7 +174,7 @@ static bool drop_extra_tools(Talk *talk, GError **error)
 static bool ask_model(Talk *talk, GError **error)
 {
     static const char *const nudges[] = {
-        [REPLY_CUT] = "cut", [REPLY_RUNAWAY] = "runaway", [REPLY_GARBLED] = "garbled"};
+        [REPLY_CUT] = "cut", [REPLY_RUNAWAY] = "runaway", [REPLY_GARBLED] = "garbled.md"};
     Pass *pass = talk->pass;
     Chat chat = {pass->phase, pass->transcript.messages, pass->transcript.tools,
                  .seed = pass_seed(pass)};
@@ -275,7 +208,7 @@ static bool take_turn(Talk *talk, GError **error)
         return true;
     }
     if (transcript_reply(transcript, 0) &&
-        tokens_of(pass, transcript->messages, transcript->tools) >= threshold_of(pass))
+        pass_tokens(pass, transcript->messages, transcript->tools) >= pass_threshold(pass))
         return make_room(talk, error);
     return progress_check_loop(pass, error) && (pass->stuck || ask_model(talk, error));
 }
@@ -285,7 +218,7 @@ static bool take_step(Talk *talk, GError **error)
     Pass *pass = talk->pass;
     const Transcript *transcript = &pass->transcript;
     if (!has_conversation(pass))
-        return open_conversation(talk, error);
+        return opening_begin(pass, talk->toolbox, error);
     if (!json_is(transcript->standing, "phase", pass->phase))
         return open_phase(pass, error);
     if (json_len(transcript->calls, ""))

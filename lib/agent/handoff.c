@@ -94,10 +94,8 @@ static jv question_for(const Pass *pass)
     g_autofree char *question = prompt_fill(pass->prompts, "handoff.md", jv_null());
     for (int end = 0; end <= transcript_reply(transcript, 0); end++) {
         auto_jv messages = transcript_masked(transcript, end, json_str(pass->prompts, "masked"));
-        json_append(&messages, "", message_new("user", question));
-        int tokens =
-            model_estimate(pass->model, &(Chat){.messages = messages, .tools = transcript->tools});
-        if (tokens + LEAST_NOTES_TOKENS <= pass->model->window)
+        json_append(&messages, "", chat_message("user", question));
+        if (pass_tokens(pass, messages, transcript->tools) + LEAST_NOTES_TOKENS <= pass->model->window)
             return jv_copy(messages);
     }
     return jv_null();
@@ -164,24 +162,26 @@ static void add_notes(const Pass *pass, jv *handoff, jv last, jv notes)
     gather_remarks(pass, handoff);
 }
 
-/* What the model never got to answer, it does not know, unless it has just made its notes. */
-static void add_history(const Pass *pass, jv *handoff, jv last, bool noted)
+/* What the model never got to answer, it does not know. */
+static void add_reading(const Transcript *transcript, jv *handoff, jv last)
 {
-    const Transcript *transcript = &pass->transcript;
-    jv seen = noted ? transcript->seen : transcript->answered,
-       earlier = json_peek(last, "files_read");
+    jv earlier = json_peek(last, "files_read");
     json_each(earlier, item) {
         g_auto(GStrv) parts = g_strsplit(json_str(item, ""), " (", 2);
-        if (*parts && !json_has(json_peek_member(seen, *parts), ""))
+        if (*parts && !json_has(json_peek_member(transcript->answered, *parts), ""))
             gather(handoff, "files_read", item);
     }
-    json_each_member(seen, path, file) {
+    json_each_member(transcript->answered, path, file) {
         int lines = (int)json_int(file, "lines");
         auto_jv item = lines == G_MAXINT ? jv_string(path)
                        : lines           ? jv_string_fmt("%s (to line %d)", path, lines)
                                          : jv_string_fmt("%s (in part)", path);
         gather(handoff, "files_read", item);
     }
+}
+
+static void add_tries(const Transcript *transcript, jv *handoff, jv last)
+{
     gather(handoff, "tried", json_peek(last, "tried"));
     gather(handoff, "tried", transcript->tried);
     int count = json_len(*handoff, "tried");
@@ -258,7 +258,8 @@ static jv make_handoff(Pass *pass, GError **error)
     if (!json_ok(notes) || !add_change(pass, &handoff, error) || !pulse(true, error))
         return jv_invalid();
     add_notes(pass, &handoff, last, notes);
-    add_history(pass, &handoff, last, json_has(notes, ""));
+    add_reading(&pass->transcript, &handoff, last);
+    add_tries(&pass->transcript, &handoff, last);
     bool moved = pass->transcript.novel || !json_is(last, "diff", json_str(handoff, "diff"));
     json_set_num(&handoff, "stalls", moved ? 0 : json_num(last, "stalls") + !same_generation);
 

@@ -84,7 +84,7 @@ static char *run_command(Pass *pass, const char *brief, Outcome *outcome, GError
     g_autoptr(GString) text = g_string_new(brief);
     g_autoptr(GString) own = repo_read(pass->repo, json_str(*pass->task, "base"), BRIEF);
     Time began = time_now();
-    pass->unsaved = true;
+    pass_touch(pass);
     bool ran = place_brief(pass, text, error) && sandbox_run(&sandbox, &process, outcome, error);
     if (!place_brief(pass, own, ran ? error : NULL) || !ran)
         return NULL;

@@ -4,10 +4,9 @@
 #include "agent/prompt.h"
 #include "base/file.h"
 #include "verify/paths.h"
+#include "verify/setup.h"
 
 #include <string.h>
-
-enum { BYTES_PER_TOKEN = 3 };
 
 bool pass_begin(Pass *pass, const Project *project, jv *task, GError **error)
 {
@@ -24,6 +23,7 @@ void pass_clear(Pass *pass)
     g_clear_pointer(&pass->tree, tree_release);
     g_clear_pointer(&pass->repo, repo_free);
     g_clear_pointer(&pass->model, model_free);
+    g_clear_pointer(&pass->snapshot, g_free);
     g_clear_pointer(&pass->stuck, g_free);
     transcript_clear(&pass->transcript);
     json_clear(&pass->prompts);
@@ -48,6 +48,16 @@ Sandbox pass_sandbox(const Pass *pass)
 size_t pass_share(const Pass *pass, int parts, size_t cap)
 {
     return pass->model ? MIN((size_t)pass->model->window * BYTES_PER_TOKEN / parts, cap) : cap;
+}
+
+int pass_tokens(const Pass *pass, jv messages, jv tools)
+{
+    return model_estimate(pass->model, &(Chat){.messages = messages, .tools = tools});
+}
+
+int pass_threshold(const Pass *pass)
+{
+    return (int)(pass->model->window * json_num(pass->project->config, "llama.handoff_threshold"));
 }
 
 int pass_seed(const Pass *pass)
@@ -125,21 +135,49 @@ void pass_recover(Pass *pass)
 
 bool pass_nudge(Pass *pass, const char *name, GError **error)
 {
-    auto_jv entry = JV_OBJECT(jv_string("text"), jv_string(json_str(pass->prompts, name)));
+    g_autofree char *text = prompt_fill(pass->prompts, name, jv_null());
+    auto_jv entry = JV_OBJECT(jv_string("text"), jv_string(text));
     return pass_log(pass, "tell", entry, error);
+}
+
+void pass_touch(Pass *pass)
+{
+    g_clear_pointer(&pass->snapshot, g_free);
+}
+
+const char *pass_snapshot(Pass *pass, GError **error)
+{
+    g_autofree char *message = g_strdup_printf("Checkpoint %s", task_id(*pass->task));
+    if (!pass->snapshot)
+        pass->snapshot = tree_snapshot(pass->tree, message, error);
+    return pass->snapshot;
 }
 
 static void note_saved(Pass *pass)
 {
     json_set_str(pass->task, "head", pass->tree->commit);
     pass->checkpointed = time_now();
-    pass->unsaved = false;
+    g_free(pass->snapshot);
+    pass->snapshot = g_strdup(pass->tree->commit);
+}
+
+static bool is_saved(const Pass *pass)
+{
+    return g_strcmp0(pass->snapshot, pass->tree->commit) == 0;
+}
+
+bool pass_take_tree(Pass *pass, GError **error)
+{
+    if (!(pass->repo = repo_open(pass->project, error)) ||
+        !(pass->tree = setup_work_tree(pass->repo, pass->task, error)))
+        return false;
+    note_saved(pass);
+    return true;
 }
 
 bool pass_checkpoint(Pass *pass, GError **error)
 {
-    g_autofree char *message = g_strdup_printf("Checkpoint %s", task_id(*pass->task));
-    if (pass->unsaved && !tree_checkpoint(pass->tree, message, error))
+    if (!is_saved(pass) && !tree_checkpoint(pass->tree, "Checkpoint", error))
         return false;
     note_saved(pass);
     return true;
@@ -148,16 +186,22 @@ bool pass_checkpoint(Pass *pass, GError **error)
 bool pass_checkpoint_in_time(Pass *pass, GError **error)
 {
     Time due = pass->checkpointed + pass_setting(pass, "git.debounce_secs") * SECOND;
-    return !pass->unsaved || time_now() < due || pass_checkpoint(pass, error);
+    return is_saved(pass) || time_now() < due || pass_checkpoint(pass, error);
 }
 
 bool pass_reset(Pass *pass, const char *commit, GError **error)
 {
     g_autofree char *target = g_strdup(commit); /* it may be the tree's own, or the record's */
-    if (!tree_reset(pass->tree, target, error))
+    bool there = is_saved(pass) && g_str_equal(target, pass->tree->commit);
+    if (!there && !tree_reset(pass->tree, target, error))
         return false;
     note_saved(pass);
     return true;
+}
+
+bool pass_has_objection(const Pass *pass)
+{
+    return *json_str(pass->transcript.standing, "objection");
 }
 
 bool pass_finish(Pass *pass, const char *summary, GError **error)

@@ -2,6 +2,7 @@
  * reads it once, and the same clean tree. */
 #include "agent/plain.h"
 
+#include "agent/assess.h"
 #include "agent/briefing.h"
 #include "agent/pointers.h"
 #include "agent/progress.h"
@@ -10,14 +11,14 @@
 #include "base/pulse.h"
 #include "base/text.h"
 #include "task/event.h"
-#include "verify/paths.h"
-#include "verify/verdict.h"
 
 #include <string.h>
 
 /* Such a model reads slowly, and loses its way in a long prompt. */
 enum { FILES_PARTS = 4, FAILING_BYTES = 900, MOST_FILES = 3, SPARE_TOKENS = 400 };
 #define FILES_BYTES (6 * KIB)
+/* How many more samples may try to beat one that would pass, but leaves something to be desired. */
+enum { PATIENCE = 4 };
 
 /* What the model may rewrite. Tests that fail are there to be passed, and so are not among it. */
 static jv targets_of(jv files, jv values)
@@ -86,9 +87,10 @@ static bool open_sampling(Pass *pass, GError **error)
     g_autofree char *system = prompt_fill(pass->prompts, "plain-system.md", values);
     g_autofree char *question = prompt_fill(pass->prompts, "plain.md", values);
     json_set(&entry, "messages",
-             JV_ARRAY(message_new("system", system), message_new("user", question)));
+             JV_ARRAY(chat_message("system", system), chat_message("user", question)));
     json_set_str(&entry, "set.phase", pass->phase);
     json_set_num(&entry, "set.samples", 0);
+    json_set(&entry, "set.best", jv_object());
     json_set_str(&entry, "set.sampling.from", pass->tree->commit);
     json_set_str(&entry, "set.sampling.grammar", grammar);
     json_set(&entry, "set.sampling.targets", jv_copy(targets));
@@ -160,29 +162,63 @@ static bool apply_blocks(Pass *pass, const char *reply, GError **error)
         if (!json_has(target, "") || json_lists(written, "", json_str(target, "path")))
             continue;
         json_append(&written, "", jv_string(json_str(target, "path")));
-        pass->unsaved = true;
+        pass_touch(pass);
         if (!apply_block(pass, target, block, error))
             return false;
     }
     return json_len(written, "") || fail(error, "the reply has no file that may be changed");
 }
 
-/* What is wrong with a sample; "" if it will do. */
-static char *try_reply(Pass *pass, const Reply *reply, GError **error)
+/* A sample that would pass has no `fault`. Its `flaws` are the tests that it leaves failing, or
+ * one if it has brought no test where it should. */
+static bool weigh_reply(Pass *pass, const Reply *reply, jv *sample, GError **error)
 {
     g_autoptr(GError) fault = NULL;
+    g_auto(Assessment) found = {0};
     if (reply->end != REPLY_WHOLE)
-        return g_strdup(reply->end == REPLY_OVERFLOW ? "the prompt does not fit the window"
-                                                     : "the reply did not come to an end");
-    if (!apply_blocks(pass, reply->content, &fault))
-        return g_strdup(fault->message);
-    g_autofree char *commit = tree_snapshot(pass->tree, "Snapshot", error);
-    if (commit && g_str_equal(commit, pass->tree->commit))
-        return g_strdup("the reply changes nothing");
-    g_auto(Verdict) verdict = {0};
-    if (!commit || !verdict_judge(pass->repo, *pass->task, commit, &verdict, error))
-        return NULL;
-    return g_strdup(verdict.kind == VERDICT_FAILED ? verdict.reason : "");
+        fail(&fault, reply->end == REPLY_OVERFLOW ? "the prompt does not fit the window"
+                                                  : "the reply did not come to an end");
+    else if (apply_blocks(pass, reply->content, &fault) && !assess(pass, true, &found, error))
+        return false;
+
+    if (fault)
+        json_set_str(sample, "fault", fault->message);
+    else if (g_str_equal(pass->snapshot, pass->tree->commit))
+        json_set_str(sample, "fault", "the reply changes nothing");
+    else if (*found.conflicted)
+        json_set_printf(sample, "fault", "conflict markers are left in %s", found.conflicted);
+    else if (assessment_fails(&found))
+        json_set_str(sample, "fault", found.verdict.reason);
+    else
+        json_set_num(sample, "flaws", found.proved ? 0 : found.verdict.failures + found.lacks_test);
+    return true;
+}
+
+static void note_if_best(const Pass *pass, jv *sample, int number)
+{
+    jv best = json_peek(pass->transcript.standing, "best");
+    if (json_has(*sample, "fault") ||
+        (json_has(best, "commit") && json_int(best, "flaws") <= json_int(*sample, "flaws")))
+        return;
+    json_set_str(sample, "set.best.commit", pass->snapshot);
+    json_set_num(sample, "set.best.flaws", json_num(*sample, "flaws"));
+    json_set_num(sample, "set.best.number", number);
+}
+
+/* Settles for the best sample, or gives up, or clears the tree for the next. */
+static bool go_on(Pass *pass, const char *fault, bool last, GError **error)
+{
+    jv standing = pass->transcript.standing, best = json_peek(standing, "best");
+    int number = (int)json_int(standing, "samples");
+    const char *commit = json_str(best, "commit");
+    if (*commit &&
+        (last || !json_int(best, "flaws") || number >= json_int(best, "number") + PATIENCE))
+        return (!g_strcmp0(commit, pass->snapshot) || pass_reset(pass, commit, error)) &&
+               pass_finish(pass, "", error);
+    if ((pass->hopeless = last))
+        pass_give_up(pass, "none of %d samples would do (try a larger model); the last: %s", number,
+                     fault);
+    return pass_reset(pass, json_str(standing, "sampling.from"), error);
 }
 
 static bool take_sample(Pass *pass, GError **error)
@@ -192,26 +228,22 @@ static bool take_sample(Pass *pass, GError **error)
     Chat chat = {pass->phase, pass->transcript.messages, .grammar = json_str(sampling, "grammar"),
                  .seed = pass_seed(pass), .max_tokens = (int)json_int(sampling, "max_tokens")};
     g_auto(Reply) reply = {0};
-    if (!model_chat(pass->model, pass->task, &chat, &reply, error))
+    auto_jv sample = jv_object();
+    if (!model_chat(pass->model, pass->task, &chat, &reply, error) ||
+        !weigh_reply(pass, &reply, &sample, error))
         return false;
-    g_autofree char *fault = try_reply(pass, &reply, error);
-    if (!fault || (*fault && !pass_reset(pass, json_str(sampling, "from"), error)))
-        return false;
+    const char *merit = json_int(sample, "flaws") ? "passes, but could be bettered" : "good";
     event_log(pass->project, EVENT_INFO, *pass->task, "sample", "sample %d: %s", number,
-              *fault ? fault : "good");
-    auto_jv entry = JV_OBJECT(jv_string("text"), jv_string(reply.content));
-    json_set_str(&entry, "fault", fault);
-    json_set_num(&entry, "set.samples", number - !*fault);
-    if (!pass_log(pass, "sample", entry, error))
-        return false;
+              json_has(sample, "fault") ? json_str(sample, "fault") : merit);
+    json_set_str(&sample, "text", reply.content);
+    json_set_num(&sample, "set.samples", number);
+    note_if_best(pass, &sample, number);
+
     g_autofree char *limit = progress_limit(pass);
-    if (*fault && (limit || reply.end == REPLY_OVERFLOW ||
-                   number >= pass_setting(pass, "agent.max_samples"))) {
-        pass->hopeless = true;
-        pass_give_up(pass, "none of %d samples would do (try a larger model); the last: %s", number,
-                     fault);
-    }
-    return *fault || pass_finish(pass, "", error);
+    bool last =
+        limit || reply.end == REPLY_OVERFLOW || number >= pass_setting(pass, "agent.max_samples");
+    return pass_log(pass, "sample", sample, error) &&
+           go_on(pass, json_str(sample, "fault"), last, error);
 }
 
 bool plain_work(Pass *pass, GError **error)
@@ -219,7 +251,7 @@ bool plain_work(Pass *pass, GError **error)
     const Transcript *transcript = &pass->transcript;
     bool open = json_len(transcript->messages, "") && !json_len(transcript->tools, "") &&
                 json_is(transcript->standing, "phase", pass->phase);
-    if (!(open ? pass_reset(pass, json_str(transcript->standing, "sampling.from"), error)
+    if (!(open ? go_on(pass, "", false, error)
                : open_sampling(pass, error)))
         return false;
     while (!pass->over && !pass->stuck)

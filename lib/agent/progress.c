@@ -1,17 +1,15 @@
 /* Progress: telling work that gets somewhere from work that does not, and what is done then. */
 #include "agent/progress.h"
 
-#include "agent/pointers.h"
 #include "agent/source.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "task/event.h"
-#include "verify/paths.h"
-#include "verify/verdict.h"
 
 #include <string.h>
 #include <unistd.h>
 
-enum { LONGEST_PERIOD = 4, CYCLES_TO_NUDGE = 3, CYCLES_TO_STOP = 5, REASON_COLUMNS = 300 };
+enum { LONGEST_PERIOD = 4, CYCLES_TO_NUDGE = 3, CYCLES_TO_STOP = 5, BARREN_TURNS = 12, REASON_COLUMNS = 300 };
 
 #define TIMINGS                                                                                    \
     "\\b\\d+(\\.\\d+)? "                                                                           \
@@ -48,6 +46,9 @@ bool progress_check_loop(Pass *pass, GError **error)
     if (cycles >= CYCLES_TO_STOP)
         pass_give_up(pass, idle ? "the model kept replying with no call that could be run"
                                 : "the model went round in a loop");
+    else if (pass->transcript.barren >= BARREN_TURNS)
+        pass_give_up(pass, "for %d turns, each of the model's calls failed or had been made before",
+                     BARREN_TURNS);
     return cycles < CYCLES_TO_NUDGE || pass->stuck || idle || pass_nudge(pass, "looping", error);
 }
 
@@ -100,7 +101,7 @@ static void forget(const Pass *pass, const char *name)
 static jv new_attempt(const char *lesson)
 {
     jv entry = jv_object();
-    for (const char *const *key = ARGV("phase", "feedback", "output", "intent", "gate", "news");
+    for (const char *const *key = ARGV("phase", "feedback", "output", "intent", "gate", "demurred");
          *key; key++)
         json_set_str(&entry, *key, "");
     for (const char *const *key = ARGV("fruitless", "failures", "samples"); *key; key++)
@@ -115,6 +116,7 @@ static bool begin_round(Pass *pass, GError **error)
     jv task = *pass->task;
     auto_jv entry = new_attempt("");
     json_set_num(&entry, "set.round", json_num(task, "round"));
+    json_set_str(&entry, "set.objection", "");
     json_set_num(&entry, "set.tries", 0);
     json_set_num(&entry, "set.restarts", 0);
     json_set_str(&entry, "set.base", json_str(task, "base"));
@@ -140,6 +142,8 @@ static void note_feedback(Pass *pass, jv *entry)
     json_set_num(entry, "set.failures", (double)(better || !fewest ? failures : fewest));
     json_set_num(entry, "set.attempts", json_num(task, "attempts"));
     json_set_str(entry, "set.feedback", json_str(task, "feedback"));
+    if (json_bool(task, "verdict.passed"))
+        json_set_str(entry, "set.objection", json_str(task, "feedback"));
     json_set_str(entry, "set.phase", "");
     json_del(pass->task, "feedback");
 }
@@ -209,56 +213,4 @@ bool progress_start_over(Pass *pass, GError **error)
     return pass_checkpoint(pass, error) && keep_attempt(pass, tries, error) &&
            pass_reset(pass, json_str(standing, "origin"), error) &&
            pass_log(pass, "restart", entry, error);
-}
-
-/* The paths in which the tree differs from where this attempt began, and in `commit`, the tree. */
-static jv changed_paths(Pass *pass, char **commit, GError **error)
-{
-    const char *origin = json_str(pass->transcript.standing, "origin");
-    *commit = tree_snapshot(pass->tree, "Snapshot", error);
-    return *commit ? pass_changed(pass, origin, *commit, error) : jv_invalid();
-}
-
-bool progress_is_proved(Pass *pass, bool *proved, char **reason, GError **error)
-{
-    *proved = false;
-    /* What came back after it had passed, came back for something that the tests cannot see. */
-    if (pass_is_planning(pass) || json_bool(*pass->task, "verdict.passed"))
-        return true;
-    g_autofree char *commit = NULL;
-    auto_jv changed = changed_paths(pass, &commit, error);
-    if (!json_ok(changed))
-        return false;
-    bool provable = !json_bool(pass->transcript.standing, "all_passed");
-    json_each(changed, path)
-        provable |= path_is(json_str(path, ""), PATH_TEST);
-    if (!provable || !json_len(changed, ""))
-        return true;
-
-    g_auto(Verdict) verdict = {0};
-    if (!verdict_judge(pass->repo, *pass->task, commit, &verdict, error))
-        return false;
-    *proved = verdict.kind == VERDICT_PASSED && verdict.proved && !verdict.failures;
-    if (reason && verdict.kind == VERDICT_FAILED)
-        *reason = g_strdup(verdict.reason);
-    return true;
-}
-
-bool progress_is_complete(Pass *pass, bool *complete, GError **error)
-{
-    g_autofree char *commit = NULL;
-    auto_jv changed = changed_paths(pass, &commit, error);
-    g_auto(GStrv) paths = json_ok(changed) ? repo_list(pass->repo, commit, error) : NULL;
-    if (!paths)
-        return false;
-    g_autofree char *request = task_request(*pass->task), *plan = pass_plan(pass);
-    g_autoptr(Pointers) named = pointers_new(paths);
-    pointers_scan(named, request, false);
-    pointers_scan(named, plan, false);
-    *complete = !json_len(pointers_missing(named), "");
-    json_each(pointers_found(named), file) {
-        const char *path = json_str(file, "path");
-        *complete &= json_lists(changed, "", path) || pass_is_test(pass, path);
-    }
-    return true;
 }

@@ -18,9 +18,3 @@ bool progress_take_stock(Pass *pass, GError **error);
 /* After an attempt was given up: restarts clean, with a larger model if this one has had its
  * chances, or fails the task. */
 bool progress_start_over(Pass *pass, GError **error);
-
-/* Whether the tests prove the tree as it is, and none of them fails. `reason`, unless NULL, gets
- * the cause if they fail the change. */
-bool progress_is_proved(Pass *pass, bool *proved, char **reason, GError **error);
-/* Whether each file that the request or the plan names, tests aside, has been changed. */
-bool progress_is_complete(Pass *pass, bool *complete, GError **error);

@@ -17,6 +17,21 @@ static bool load_text(jv *prompts, const Project *project, const char *path, con
     return text;
 }
 
+/* A tool keeps what its override leaves out. */
+static bool set_row(jv *prompts, const char *place, jv value, GError **error)
+{
+    bool is_tool = g_str_has_prefix(place, "tools.");
+    jv_kind kind = jv_get_kind(value);
+    if (is_tool ? kind != JV_KIND_OBJECT : kind != JV_KIND_STRING)
+        return fail(error, is_tool ? "expected a description or parameters"
+                                   : "expected a text (put it in quotes)");
+    jv row = jv_copy(is_tool && json_has(*prompts, place) ? json_peek(*prompts, place) : value);
+    if (is_tool)
+        json_update(&row, value);
+    json_set(prompts, place, row);
+    return true;
+}
+
 static bool load_table(jv *prompts, const Project *project, const char *path, const char *name,
                        GError **error)
 {
@@ -26,10 +41,33 @@ static bool load_table(jv *prompts, const Project *project, const char *path, co
         return false;
     if (json_has(table, "") && json_kind(table, "") != JV_KIND_OBJECT)
         return fail(error, "%s: expected keys and their values", origin.name);
+    bool overrides = json_has(json_peek_member(*prompts, name), "");
     json_each_member(table, key, value) {
+        g_autofree char *word = g_strdelimit(g_ascii_strdown(key, -1), "- .", '_');
         g_autofree char *place =
-            g_strconcat(g_str_equal(name, "tools.yaml") ? "tools." : "", key, NULL);
-        json_set(prompts, place, jv_copy(value));
+            g_strconcat(g_str_equal(name, "tools.yaml") ? "tools." : "", word, NULL);
+        bool known = !overrides || json_has(*prompts, place) || fail(error, "no such key");
+        if (!known || !set_row(prompts, place, value, error))
+            return fail_within(error, "%s:%d: %s", origin.name, origin_line(&origin, key), key);
+    }
+    json_set_member(prompts, name, jv_true());
+    return true;
+}
+
+/* "System.md", "system.md.txt" and "nudges.yml" were meant as overrides, and would be ignored. */
+static bool check_names(char **ours, char **theirs, GError **error)
+{
+    for (; *theirs; theirs++) {
+        if (g_strv_contains((const char **)ours, *theirs) ||
+            !g_regex_match_simple("^[\\w-]+(\\.(md|markdown|txt|ya?ml))*$", *theirs,
+                                  G_REGEX_CASELESS | G_REGEX_RAW, 0))
+            continue;
+        size_t stem = strcspn(*theirs, ".");
+        for (char **name = ours; *name; name++)
+            if (!g_ascii_strncasecmp(*name, *theirs, stem) && (*name)[stem] == '.' &&
+                !g_str_has_suffix(*name, ".gbnf"))
+                return fail(error, ".overseer/prompts/%s is no prompt's name (rename it to %s)",
+                            *theirs, *name);
     }
     return true;
 }
@@ -37,19 +75,20 @@ static bool load_table(jv *prompts, const Project *project, const char *path, co
 jv prompts_load(const Project *project, GError **error)
 {
     g_autofree char *ours = path_of_shared("prompts"), *theirs = project_path(project, "prompts");
-    g_auto(GStrv) names = folder_list(ours);
+    g_auto(GStrv) names = folder_list(ours), overrides = folder_list(theirs);
     auto_jv prompts = jv_object();
     g_autoptr(GError) cause = NULL;
-    if (!*names)
-        fail(&cause, "there are no prompts in '%s' (install Overseer again)", ours);
-    for (char **name = names; *name && !cause; name++) {
+    bool loaded = *names ? check_names(names, overrides, &cause)
+                         : fail(&cause, "there are no prompts in '%s' (install Overseer again)", ours);
+    for (char **name = names; *name && loaded; name++) {
         g_autofree char *path = g_build_filename(ours, *name, NULL);
         g_autofree char *own = g_build_filename(theirs, *name, NULL);
         __auto_type load = g_str_has_suffix(*name, ".yaml") ? load_table : load_text;
-        if (load(&prompts, project, path, *name, &cause) && file_exists(own))
-            load(&prompts, project, own, *name, &cause);
+        loaded = load(&prompts, project, path, *name, &cause) &&
+                 (!g_strv_contains((const char **)overrides, *name) ||
+                  load(&prompts, project, own, *name, &cause));
     }
-    if (!cause)
+    if (loaded)
         return jv_copy(prompts);
     fail_as(error, OV_LATER, "%s", cause->message);
     return jv_invalid();

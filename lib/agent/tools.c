@@ -1,6 +1,7 @@
 /* The model's tools: the list that it is offered, and the one way in which every call is run. */
 #include "agent/tools.h"
 
+#include "agent/assess.h"
 #include "agent/progress.h"
 #include "agent/prompt.h"
 #include "base/file.h"
@@ -71,11 +72,39 @@ static bool tool_wait(Call *call, GError **error)
     return pass->over = gate_open_for_model(pass->task, pass->project->config, typed, error);
 }
 
+/* Says, once in an attempt, what ov-review or ov-merge would hold against the change. That is
+ * cheaper than their way round, and a model that knows better need only insist. */
+static bool demur(Call *call, GError **error)
+{
+    Pass *pass = call->pass;
+    g_auto(Assessment) found = {0};
+    if (*json_str(pass->transcript.standing, "demurred") || pass_has_objection(pass))
+        return true;
+    if (!assess(pass, true, &found, error))
+        return false;
+    if (!*found.conflicted && !found.lacks_test)
+        return true;
+    auto_jv entry = jv_object();
+    json_set_str(&entry, "set.demurred", pass->snapshot);
+    json_set_str(pass->task, "summary", json_str(call->arguments, "summary"));
+    return say(call, *found.conflicted ? "conflicted" : "unproved", "files", found.conflicted) &&
+           pass_log(pass, "note", entry, error);
+}
+
 static bool tool_done(Call *call, GError **error)
 {
-    if (call->after_error && !pass_is_planning(call->pass))
+    Pass *pass = call->pass;
+    if (pass_is_planning(pass))
+        return pass_finish(pass, json_str(call->arguments, "summary"), error);
+    if (call->after_error)
         return refuse(call, "not_done", error);
-    return pass_finish(call->pass, json_str(call->arguments, "summary"), error);
+    if (!pass_snapshot(pass, error) || !demur(call, error))
+        return false;
+    /* A model that insists is by then talking of tests, and no longer of its change. */
+    bool insists = json_is(pass->transcript.standing, "demurred", pass->snapshot) &&
+                   *json_str(*pass->task, "summary");
+    return call->result->len ||
+           pass_finish(pass, insists ? "" : json_str(call->arguments, "summary"), error);
 }
 
 static bool tool_use(Call *call, GError **error)
@@ -167,7 +196,8 @@ static bool dispatch(const Tool *tool, Call *call, jv asked, GError **error)
                     json_has(asked, "error") ? json_str(asked, "error") : "no such tool");
     if (tool->effect == EDITS && pass_is_planning(call->pass))
         return refuse(call, "plan_only", error);
-    call->pass->unsaved |= tool->effect != READS;
+    if (tool->effect != READS)
+        pass_touch(call->pass);
     Time began = time_now();
     bool done = tool->run(call, error);
     json_add(call->pass->task, "usage.tool_secs", (double)((time_now() - began) / 1000) / 1000);
@@ -178,11 +208,10 @@ static bool dispatch(const Tool *tool, Call *call, jv asked, GError **error)
 static char *tree_after(Call *call, GError **error)
 {
     Pass *pass = call->pass;
-    g_autofree char *commit = tree_snapshot(pass->tree, "Snapshot", error);
+    const char *commit = pass_snapshot(pass, error);
     if (!commit)
         return NULL;
-    pass->unsaved = !g_str_equal(commit, pass->tree->commit);
-    if (pass->unsaved && pass_is_planning(pass)) {
+    if (pass_is_planning(pass) && !g_str_equal(commit, pass->tree->commit)) {
         g_string_append_printf(call->result, "\n%s", json_str(pass->prompts, "plan_undone"));
         return pass_reset(pass, pass->tree->commit, error) ? g_strdup("") : NULL;
     }

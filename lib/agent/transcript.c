@@ -3,15 +3,11 @@
 
 #include "base/file.h"
 #include "base/time.h"
+#include "model/chat.h"
 
 #include <string.h>
 
-enum { WORTH_MASKING = 200 };
-
-jv message_new(const char *role, const char *content)
-{
-    return JV_OBJECT(jv_string("role"), jv_string(role), jv_string("content"), jv_string(content));
-}
+enum { WORTH_MASKING = 200, WORTH_ABRIDGING = 80 };
 
 int transcript_reply(const Transcript *transcript, int back)
 {
@@ -40,6 +36,45 @@ jv transcript_masked(const Transcript *transcript, int end, const char *stub)
     return messages;
 }
 
+jv transcript_unanswered(const Transcript *transcript)
+{
+    int first = transcript_reply(transcript, 0), count = json_len(transcript->messages, "");
+    size_t output = 0;
+    for (int i = first; i < count; i++)
+        output += output_of(transcript, i);
+    jv turn = JV_OBJECT(jv_string("messages"), jv_array(), jv_string("seen"), jv_object());
+    if (!first || output <= WORTH_MASKING || json_len(transcript->calls, ""))
+        return turn;
+    jv seen = jv_object();
+    json_each_member(transcript->seen, path, file)
+        if (!json_equal(file, json_peek_member(transcript->answered, path)))
+            json_set_member(&seen, path, jv_copy(file));
+    json_set(&turn, "messages", jv_array_slice(jv_copy(transcript->messages), first, count));
+    json_set(&turn, "seen", seen);
+    return turn;
+}
+
+static bool has_text(const Transcript *transcript, const char *text)
+{
+    json_each(transcript->messages, message)
+        if (strstr(json_str(message, "content"), text))
+            return true;
+    return false;
+}
+
+char *transcript_abridge(const Transcript *transcript, const char *text, const char *stub)
+{
+    g_auto(GStrv) paragraphs = g_strsplit(text, "\n\n", -1);
+    for (char **paragraph = paragraphs; *paragraph; paragraph++) {
+        int first = (int)strcspn(*paragraph, "\n");
+        if (strlen(*paragraph + first) < WORTH_ABRIDGING || !has_text(transcript, *paragraph))
+            continue;
+        g_autofree char *whole = *paragraph;
+        *paragraph = g_strdup_printf("%.*s\n%s", first, whole, stub);
+    }
+    return g_strjoinv("\n\n", paragraphs);
+}
+
 static void add_message(Transcript *transcript, jv message, bool is_output)
 {
     size_t output = is_output ? strlen(json_str(message, "content")) : 0;
@@ -55,10 +90,10 @@ static void take_begin(Transcript *transcript, jv entry)
         json_assign(lists[i], jv_array());
     json_assign(&transcript->seen, jv_object());
     json_assign(&transcript->answered, jv_object());
-    transcript->novel = 0;
+    transcript->novel = transcript->barren = 0;
     jv messages = json_peek(entry, "messages");
     json_each(messages, message)
-        add_message(transcript, message, false);
+        add_message(transcript, message, json_is(message, "role", "tool"));
 }
 
 static void take_restart(Transcript *transcript, jv entry)
@@ -69,6 +104,7 @@ static void take_restart(Transcript *transcript, jv entry)
 
 static void take_reply(Transcript *transcript, jv entry)
 {
+    transcript->barren++;
     if (!json_has(entry, "message"))
         return;
     add_message(transcript, json_peek(entry, "message"), false);
@@ -84,7 +120,7 @@ static void take_text(Transcript *transcript, jv entry)
     const char *text = json_str(entry, "text");
     int count = json_len(transcript->messages, ""), waiting = json_len(transcript->calls, "");
     jv last = json_peek_item(transcript->messages, count - 1);
-    auto_jv message = message_new(waiting ? "tool" : "user", text);
+    auto_jv message = chat_message(waiting ? "tool" : "user", text);
     if (waiting) {
         json_set_str(&message, "tool_call_id",
                      json_str(json_peek_item(transcript->calls, 0), "id"));
@@ -108,6 +144,7 @@ static void take_result(Transcript *transcript, jv entry)
     if (!json_bool(entry, "failed") && !json_has(json_peek_member(transcript->known, mark), "")) {
         json_set_member(&transcript->known, mark, jv_true());
         transcript->novel++;
+        transcript->barren = 0;
     }
 }
 
@@ -115,6 +152,7 @@ static void take_phase(Transcript *transcript, jv entry)
 {
     take_text(transcript, entry);
     json_assign(&transcript->marks, jv_array());
+    transcript->barren = 0;
 }
 
 static void take_mask(Transcript *transcript, jv entry)

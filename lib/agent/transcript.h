@@ -13,6 +13,7 @@ typedef struct {
     jv latest;   /* the last entry that has `changes` to the record */
     jv known;    /* every call that has worked since the last restart, as keys */
     int novel;   /* the calls in this conversation that added to those */
+    int barren;  /* the replies in this phase since the last such call */
 
     /* The conversation in hand. */
     jv messages, tools;
@@ -35,5 +36,7 @@ bool transcript_append(Transcript *transcript, const char *type, jv entry, GErro
 int transcript_reply(const Transcript *transcript, int back);
 /* The messages, with `stub` for each long output that comes before message `end`. */
 jv transcript_masked(const Transcript *transcript, int end, const char *stub);
-
-jv message_new(const char *role, const char *content);
+/* {messages, seen}: the last turn, if it brought output that is worth more than making it again. */
+jv transcript_unanswered(const Transcript *transcript);
+/* `text`, with `stub` after the first line of each long paragraph that the conversation has. */
+char *transcript_abridge(const Transcript *transcript, const char *text, const char *stub);

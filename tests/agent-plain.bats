@@ -1,0 +1,94 @@
+#!/usr/bin/env bats
+# A model too small for tools: files as text, under a grammar, sampled until the tests pass.
+# shellcheck disable=SC2016
+
+load helpers
+load agent
+
+setup() {
+    new_project
+    new_task
+}
+
+# usage: block PATH TEXT. A reply in the plain format.
+block() {
+    jq -cn --arg path "$1" --arg text "$2" '{content: "\($path)\n```sh\n\($text)\n```"}'
+}
+
+@test "a small model is sampled from one prompt and a clean tree until the tests pass" {
+    new_task '{state: "pending"}'
+    start_model --no-tools < <(block greet.sh 'echo hallo' && block test.sh true &&
+        echo '{"content": "No idea."}' && block '**greet.sh**:' 'echo hello')
+    agent
+    holds "$TASK" '.state == "implementing" and .usage == null'
+    agent
+    holds "$TASK" '.state == "testing"'
+    [ "$(git diff --name-only main task-1)" = greet.sh ]
+    [ "$(git rev-list --count main..task-1)" = 1 ]
+    requests 'length == 4 and (map(.body.messages) | unique | length) == 1 and (map(.body.seed) | unique | length) == 4'
+    requests '.[0] | .prompt_tokens < 200 and (.body | .tools == null and (.grammar | contains("path ::= \"greet.sh\"\n")))'
+    contains "$(prompt 1)" $'greet.sh\n```\necho helo\n```'
+}
+
+@test "a small model rewrites only the part of a large file that matters" {
+    { seq -f '# remark %g' 2000 && echo 'say_it() { echo helo; }' && seq -f '# more %g' 2000 && echo say_it; } >greet.sh
+    commit_all
+    new_task '{description: "say_it() is misspelt."}'
+    start_model --no-tools < <(block greet.sh:1981-2040 "$(sed -n '1981,2040 { s/helo/hello/; p }' greet.sh)")
+    agent
+    [ "$(git diff --numstat main task-1)" = $'1\t1\tgreet.sh' ]
+}
+
+@test "samples run out, and the task fails with the last reason" {
+    configure agent.max_samples 3
+    start_model --no-tools < <(block greet.sh 'echo hallo' | for_ever)
+    agent
+    holds "$TASK" '.state == "failed" and .head == .base and .usage.requests == 3 and (.error | contains("none of 3 samples"))'
+}
+
+@test "a sample that leaves tests failing is kept only if a few more do no better" {
+    two_failing_tests
+    start_model --no-tools < <(block greet.sh 'echo hello' &&
+        { block greet.sh 'echo hello' && block part.sh 'echo bye'; } |
+        jq -cs '{task: "os-1", content: (map(.content) | join("\n"))}')
+    agent
+    holds "$TASK" '.state == "testing" and .usage.requests == 2'
+    [ "$(on_branch part.sh)" = 'echo bye' ]
+    new_task '{id: "os-2", branch: "task-2"}'
+    agent
+    holds "$TASK" '.state == "testing" and .usage.requests == 5 and .head == $head' --arg head "$(git rev-parse task-2)"
+    [ "$(git diff --name-only main task-2)" = greet.sh ]
+}
+
+@test "sampling that is killed goes on with the next sample, and a new file may be written" {
+    new_task '{description: "Put the greeting in lib/word.txt."}'
+    start_model --no-tools < <(block greet.sh 'echo hallo' && echo "{\"hold\": \"$BATS_TEST_TMPDIR/never\"}" &&
+        { block lib/word.txt hello && block greet.sh 'cat lib/word.txt'; } | jq -cs '{content: (map(.content) | join("\n"))}')
+    agent_in_background
+    wait_until has_requests 2
+    end_agent KILL
+    agent
+    holds "$TASK" '.state == "testing" and .usage.requests == 2'
+    [ "$(on_branch lib/word.txt)" = hello ]
+}
+
+@test "a block cannot leave the tree, replace a file that was not shown, or elide code" {
+    echo precious >.kept && commit_all
+    configure agent.max_samples 3
+    new_task '{description: "See greet.sh and new.txt."}'
+    start_model --no-tools < <(block ../../../escaped x && block .kept x && block greet.sh '# ... the rest is unchanged')
+    agent
+    holds "$TASK" '.state == "failed" and .head == .base'
+    holds "$(jq -s 'map(.fault // empty)' "$WORKSPACE/transcript.jsonl")" \
+        '(.[0] | contains("outside")) and (.[1] | contains("not shown")) and (.[2] | contains("stands in"))'
+    [ ! -e escaped ]
+}
+
+@test "a small model resolves a conflict, and a sample with markers left will not do" {
+    echo 'echo hello' >greet.sh && commit_all && conflict one two >notes
+    new_resolution notes
+    start_model --no-tools < <(block notes "$(conflict one three)" && block notes 'one two')
+    agent && agent
+    holds "$TASK" '.state == "testing" and .usage.requests == 2'
+    [ "$(on_branch notes)" = 'one two' ]
+}

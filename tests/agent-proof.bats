@@ -1,0 +1,93 @@
+#!/usr/bin/env bats
+# When work is finished: what the tests say after an edit, new tests, fix passes and conflicts.
+# shellcheck disable=SC2016
+
+load helpers
+load agent
+
+setup() {
+    new_project
+    new_task
+}
+
+@test "after an edit the model is told what fails, and nothing long is told twice" {
+    two_failing_tests
+    start_model < <(call edit path greet.sh old helo new hallo)
+    agent
+    contains "$(result 1)" 'wanted hello, and got hallo'
+    lacks "$(result 1)" 'wanted bye'
+    TASK=$(ov-test <<<"$TASK")
+    holds "$TASK" '.state == "debugging" and (.feedback | contains("got hallo"))'
+    agent
+    contains "$(result 2)" $'FAILED greet\n[as above]'
+    lacks "$(result 2)" 'got hallo'
+}
+
+@test "while other tests fail the phase goes on, unless the request's own test has been mended" {
+    two_failing_tests
+    start_model < <(fix)
+    agent
+    holds "$TASK" '.usage.requests == 2'
+    new_task '{id: "os-2", branch: "task-2", test: "sh greet.sh | grep hello"}'
+    agent
+    holds "$TASK" '.state == "testing" and .usage.requests == 1'
+}
+
+@test "where no test covers the request, the agent is held to one that fails without the change" {
+    echo 'echo hello' >greet.sh && commit_all
+    start_model < <(
+        call write path part.sh content 'echo bye'
+        call edit path test.sh old '= hello ]' new '= hello ] && true'
+        call done summary 'Say goodbye.'
+        call edit path test.sh old true new '[ "$(sh part.sh)" = bye ]'
+    )
+    agent
+    contains "$(prompt 1)" 'write one that fails without your change'
+    contains "$(result 3)" 'No test fails without your change'
+    holds "$(ov-test <<<"$TASK")" '.verdict.proved and .summary == "Say goodbye." and .usage.requests == 4'
+}
+
+@test "a model that insists is let through with its first summary, and prose needs no test" {
+    echo 'echo hello' >greet.sh && commit_all
+    start_model < <({ call edit path greet.sh old echo new 'echo ' && call done summary Tidied. &&
+        call done summary 'No test can.'; } | with '{task: "os-1"}' && call write path README.md content Hi | with '{task: "os-2"}')
+    agent
+    holds "$TASK" '.state == "testing" and .summary == "Tidied." and .usage.requests == 3'
+    new_task '{id: "os-2", branch: "task-2"}'
+    agent
+    holds "$TASK" '.state == "testing" and .usage.requests == 2'
+}
+
+@test "a fix pass has the request, the reviewer's words and the number of the attempt" {
+    echo 'echo hello' >greet.sh && commit_all
+    start_model < <(call write path README.md content Hi && echo '{"phase": "review", "content": "Too curt.\nREFUSE"}')
+    agent
+    TASK=$(ov-test <<<"$TASK" | ov-review)
+    agent
+    for part in 'Fix the greeting.' 'Too curt.' 'attempt 1 of 2'; do contains "$(result 2)" "$part"; done
+}
+
+@test "a conflict needs no plan, is shown where it is, and is finished when its last marker goes" {
+    conflict 'echo hello' 'echo hi' >greet.sh
+    { seq -f 'line %g of the notes' 3000 && conflict one two; } >notes
+    new_resolution greet.sh notes
+    start_model < <(call write path greet.sh content 'echo hello' && call done summary Resolved. &&
+        call edit path notes old "$(conflict one two)" new both)
+    agent && agent
+    holds "$TASK" '.state == "testing"'
+    requests 'map(.phase) == ["implement", "implement", "implement"]'
+    contains "$(prompt 1)" "$(conflict one two)"
+    lacks "$(prompt 1)" 'write one that fails'
+    contains "$(result 2)" 'still conflict markers in notes.'
+}
+
+@test "a request below agent.plan_from is not planned" {
+    configure agent.plan_from 3
+    start_model </dev/null
+    new_task '{state: "pending"}'
+    agent
+    holds "$TASK" '.state == "implementing" and .usage == null'
+    new_task '{state: "pending", title: "Refactor the greeting"}'
+    agent
+    requests 'map(.phase) == ["plan"]'
+}
