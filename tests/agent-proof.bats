@@ -37,13 +37,14 @@ setup() {
     echo 'echo hello' >greet.sh && commit_all
     start_model < <(
         call write path part.sh content 'echo bye'
-        call edit path test.sh old '= hello ]' new '= hello ] && true'
         call done summary 'Say goodbye.'
+        call edit path test.sh old '= hello ]' new $'= hello ] &&\ntrue'
         call edit path test.sh old true new '[ "$(sh part.sh)" = bye ]'
     )
     agent
     contains "$(prompt 1)" 'write one that fails without your change'
-    contains "$(result 3)" 'No test fails without your change'
+    contains "$(result 2)" 'No test fails without your change'
+    contains "$(result 3)" 'pass without the change too'
     holds "$(ov-test <<<"$TASK")" '.verdict.proved and .summary == "Say goodbye." and .usage.requests == 4'
 }
 

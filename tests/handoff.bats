@@ -27,7 +27,7 @@ handoff_yaml() {
     (($(cat notes/* | wc -c) >= 10 * 4096 * 4 - 2000)) && commit_all
     # The model knows only what its prompt holds: it notes each word, and hands its notes on.
     start_model --window 4096 < <(jq -cn '{phase: "handoff", repeat: true, content: "Reading on."},
-        (range(1; 97) | {content: "{{re:The word is (w\\d+)}}", calls: [{name: "read", arguments: {path: "notes/\(.)"}}]}),
+        (range(1; 97) | {content: "{{re:The word is (w\\d+)}}.", calls: [{name: "read", arguments: {path: "notes/\(.)"}}]}),
         {calls: [{name: "write", arguments: {path: "words", content: ([range(1; 97) | "{{re:\\b(w\(. * 7))\\b}}"] | join(" "))}}]}')
     agent_with_handoffs
     holds "$TASK" '.state == "testing" and .handoffs >= 1 and .handoffs <= 10'
@@ -141,10 +141,11 @@ END
 }
 
 @test "a history that the server chokes on is rebuilt, and the task goes on" {
-    start_model < <(call run command 'echo x >tally' | with '{content: "poison"}' &&
-        echo '{"status": 500, "error": "template error", "match": "poisonrun", "repeat": true}' && fix)
+    start_model < <(call run command 'echo x >tally; seq 99' | with '{content: "poison"}' &&
+        echo '{"status": 500, "error": "template error", "match": "poisonrun", "repeat": true}' &&
+        fix | with '{phase: "implement"}')
     agent_with_handoffs
-    holds "$TASK" '.state == "testing" and .handoffs == 1'
+    holds "$TASK" '.state == "testing" and .attempts == null'
     [ "$(on_branch tally) $(on_branch greet.sh)" = 'x echo hello' ]
 }
 

@@ -4,9 +4,9 @@
 #include "agent/pointers.h"
 #include "agent/source.h"
 #include "verify/change.h"
+#include "verify/paths.h"
 
 #define MARKER "^(<{7}|\\|{7}|>{7})( |\\r?$)"
-#define PROSE "\\.(md|markdown|rst|txt|adoc|[1-9])$|(^|/)(docs?/|[A-Z]+$)"
 
 void assessment_clear(Assessment *assessment)
 {
@@ -56,12 +56,15 @@ static bool covers_named_files(const Pass *pass, char **paths, jv changed)
     return !json_len(pointers_missing(named), "");
 }
 
+/* A test that was written, and shows nothing, is the verdict's business. */
 static bool could_have_test(const Pass *pass, char **paths, jv changed)
 {
     bool code = false, tests = false;
     json_each(changed, item) {
         const char *path = json_str(item, "");
-        code |= !pass_is_test(pass, path) && !g_regex_match_simple(PROSE, path, 0, 0);
+        if (pass_is_test(pass, path))
+            return false;
+        code |= path_is(path, PATH_CODE);
     }
     for (; code && !tests && *paths; paths++)
         tests = pass_is_test(pass, *paths);

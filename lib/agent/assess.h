@@ -6,11 +6,11 @@
 #include "verify/verdict.h"
 
 typedef struct {
-    Verdict verdict;   /* its `reason` is NULL if the tests were not run */
-    bool proved;       /* the tests ask for nothing more */
-    bool complete;     /* each file that the request or the plan names is changed, tests aside */
-    bool lacks_test;   /* it changes code, in a project with tests, and none of them can tell */
-    char *conflicted;  /* the files to resolve that still have markers; "" if none has */
+    Verdict verdict;  /* its `reason` is NULL if the tests were not run */
+    bool proved;      /* the tests ask for nothing more */
+    bool complete;    /* each file that the request or the plan names is changed, tests aside */
+    bool lacks_test;  /* it changes code, in a project with tests, and brings none that can tell */
+    char *conflicted; /* the files to resolve that still have markers; "" if none has */
 } Assessment;
 
 void assessment_clear(Assessment *assessment);

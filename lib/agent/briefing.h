@@ -7,7 +7,8 @@
  * objection, plan, lesson}. The first time, this runs the tests on the task's base. */
 jv briefing_gather(Pass *pass, GError **error);
 
-/* The files in conflict, those that `text` points at and those that its tests use, in at most `limit` bytes:
+/* The files in conflict, those that `text` points at and those that its tests use, in at most
+ * `limit` bytes:
  *
  *   text     each as its label on a line, and then a fenced block
  *   fence    longer than any in those files

@@ -128,7 +128,8 @@ static bool mask(Pass *pass, bool *masked, GError **error)
         int end = transcript_reply(transcript, turns_kept - 1);
         auto_jv messages = transcript_masked(transcript, end, stub);
         if (json_equal(messages, transcript->messages) ||
-            pass_tokens(pass, messages, transcript->tools) > pass_threshold(pass) * (1 - MASKING_SHARE))
+            pass_tokens(pass, messages, transcript->tools) >
+                pass_threshold(pass) * (1 - MASKING_SHARE))
             continue;
         auto_jv entry =
             JV_OBJECT(jv_string("before"), jv_number(end), jv_string("text"), jv_string(stub));

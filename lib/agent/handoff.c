@@ -95,7 +95,8 @@ static jv question_for(const Pass *pass)
     for (int end = 0; end <= transcript_reply(transcript, 0); end++) {
         auto_jv messages = transcript_masked(transcript, end, json_str(pass->prompts, "masked"));
         json_append(&messages, "", chat_message("user", question));
-        if (pass_tokens(pass, messages, transcript->tools) + LEAST_NOTES_TOKENS <= pass->model->window)
+        if (pass_tokens(pass, messages, transcript->tools) + LEAST_NOTES_TOKENS <=
+            pass->model->window)
             return jv_copy(messages);
     }
     return jv_null();

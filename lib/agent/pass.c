@@ -177,7 +177,7 @@ bool pass_take_tree(Pass *pass, GError **error)
 
 bool pass_checkpoint(Pass *pass, GError **error)
 {
-    if (!is_saved(pass) && !tree_checkpoint(pass->tree, "Checkpoint", error))
+    if (!pass_snapshot(pass, error) || !tree_adopt(pass->tree, pass->snapshot, error))
         return false;
     note_saved(pass);
     return true;

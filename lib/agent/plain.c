@@ -251,8 +251,7 @@ bool plain_work(Pass *pass, GError **error)
     const Transcript *transcript = &pass->transcript;
     bool open = json_len(transcript->messages, "") && !json_len(transcript->tools, "") &&
                 json_is(transcript->standing, "phase", pass->phase);
-    if (!(open ? go_on(pass, "", false, error)
-               : open_sampling(pass, error)))
+    if (!(open ? go_on(pass, "", false, error) : open_sampling(pass, error)))
         return false;
     while (!pass->over && !pass->stuck)
         if (!pulse(true, error) || !take_sample(pass, error))

@@ -9,7 +9,13 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LONGEST_PERIOD = 4, CYCLES_TO_NUDGE = 3, CYCLES_TO_STOP = 5, BARREN_TURNS = 12, REASON_COLUMNS = 300 };
+enum {
+    LONGEST_PERIOD = 4,
+    CYCLES_TO_NUDGE = 3,
+    CYCLES_TO_STOP = 5,
+    BARREN_TURNS = 12,
+    REASON_COLUMNS = 300
+};
 
 #define TIMINGS                                                                                    \
     "\\b\\d+(\\.\\d+)? "                                                                           \

@@ -78,8 +78,9 @@ jv prompts_load(const Project *project, GError **error)
     g_auto(GStrv) names = folder_list(ours), overrides = folder_list(theirs);
     auto_jv prompts = jv_object();
     g_autoptr(GError) cause = NULL;
-    bool loaded = *names ? check_names(names, overrides, &cause)
-                         : fail(&cause, "there are no prompts in '%s' (install Overseer again)", ours);
+    bool loaded = *names
+                      ? check_names(names, overrides, &cause)
+                      : fail(&cause, "there are no prompts in '%s' (install Overseer again)", ours);
     for (char **name = names; *name && loaded; name++) {
         g_autofree char *path = g_build_filename(ours, *name, NULL);
         g_autofree char *own = g_build_filename(theirs, *name, NULL);

@@ -43,7 +43,7 @@ jv transcript_unanswered(const Transcript *transcript)
     for (int i = first; i < count; i++)
         output += output_of(transcript, i);
     jv turn = JV_OBJECT(jv_string("messages"), jv_array(), jv_string("seen"), jv_object());
-    if (!first || output <= WORTH_MASKING || json_len(transcript->calls, ""))
+    if (!transcript->replied || output <= WORTH_MASKING || json_len(transcript->calls, ""))
         return turn;
     jv seen = jv_object();
     json_each_member(transcript->seen, path, file)
@@ -91,6 +91,7 @@ static void take_begin(Transcript *transcript, jv entry)
     json_assign(&transcript->seen, jv_object());
     json_assign(&transcript->answered, jv_object());
     transcript->novel = transcript->barren = 0;
+    transcript->replied = false;
     jv messages = json_peek(entry, "messages");
     json_each(messages, message)
         add_message(transcript, message, json_is(message, "role", "tool"));
@@ -108,6 +109,7 @@ static void take_reply(Transcript *transcript, jv entry)
     if (!json_has(entry, "message"))
         return;
     add_message(transcript, json_peek(entry, "message"), false);
+    transcript->replied = true;
     json_assign(&transcript->calls, jv_copy(json_peek(entry, "calls")));
     json_assign(&transcript->answered, jv_copy(transcript->seen));
 }

@@ -17,12 +17,13 @@ typedef struct {
 
     /* The conversation in hand. */
     jv messages, tools;
-    jv outputs;  /* for each message, how many bytes at its start are a tool's and may be masked */
-    jv calls;    /* those of the last reply that have no result yet */
-    jv marks;    /* a digest of each step in this phase, for finding loops */
-    jv seen;     /* path -> {digest, lines}: how far from its top the model was shown a file */
-    jv answered; /* `seen`, as it was at the model's last reply */
-    jv tried;    /* a line for each command, and each call that failed */
+    bool replied; /* the model has added to its opening */
+    jv outputs;   /* for each message, how many bytes at its start are a tool's and may be masked */
+    jv calls;     /* those of the last reply that have no result yet */
+    jv marks;     /* a digest of each step in this phase, for finding loops */
+    jv seen;      /* path -> {digest, lines}: how far from its top the model was shown a file */
+    jv answered;  /* `seen`, as it was at the model's last reply */
+    jv tried;     /* a line for each command, and each call that failed */
 } Transcript;
 
 /* A task that has no transcript has an empty one. A line that was torn is skipped. */
@@ -36,7 +37,8 @@ bool transcript_append(Transcript *transcript, const char *type, jv entry, GErro
 int transcript_reply(const Transcript *transcript, int back);
 /* The messages, with `stub` for each long output that comes before message `end`. */
 jv transcript_masked(const Transcript *transcript, int end, const char *stub);
-/* {messages, seen}: the last turn, if it brought output that is worth more than making it again. */
+/* {messages, seen}: the last turn, if it brought output that is worth more than making it again.
+ * A turn is given only once, in case it is what the server chokes on. */
 jv transcript_unanswered(const Transcript *transcript);
 /* `text`, with `stub` after the first line of each long paragraph that the conversation has. */
 char *transcript_abridge(const Transcript *transcript, const char *text, const char *stub);
