@@ -60,6 +60,8 @@ def work(
     began = time.monotonic()
     with running(argv, site.log, cwd=site.project, env=environment) as process:
         while process.poll() is None and time.monotonic() - began < site.seconds and not is_over():
+            if meter.fault:
+                raise SystemExit(f"compare: cannot replay {harness.name}: {meter.fault}; see {site.log}")
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(0.2)
         return process.poll(), time.monotonic() - began

@@ -25,7 +25,7 @@ def passes(task: Task, delivered: Files) -> int:
         argv = confine(["sh", "-c", task.test], {PROJECT: Path(folder)})
         run = subprocess.run(argv, env=trees.ENVIRONMENT, capture_output=True)
     counts = re.findall(rb"^(\d+) passed", run.stdout, re.M)
-    return int(counts[-1]) if counts and run.returncode == 0 else 0
+    return sum(map(int, counts)) if run.returncode == 0 else 0
 
 
 def pass_mark(task: Task) -> int:

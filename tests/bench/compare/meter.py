@@ -27,6 +27,7 @@ class Meter:
     script: Callable[[Json], Reply] | None = None
     first_only: bool = False  # relay one chat request, for one token, and drop the rest
     requests: list[Json] = field(default_factory=list)
+    fault: str = ""  # why the script could not go on
     port: int = 0
     socket: Path = Path()  # the same service, for a harness in a jail
 
@@ -107,8 +108,12 @@ class Exchange(socketserver.StreamRequestHandler):
             body |= {"max_tokens": 1, "max_completion_tokens": 1}
         self.meter.requests.append(record)
         if self.meter.script:
-            reply = self.meter.script(body | {"headers": headers})
-            timings = cost(server, body, reply) if server else {}
+            try:
+                reply = self.meter.script(body | {"headers": headers})
+                timings = cost(server, body, reply) if server else {}
+            except (StopIteration, RuntimeError, OSError) as error:
+                self.meter.fault = str(error) or "a request came after the last reply"
+                return
             record |= {"timings": timings, "answer": reply.message()}
             streamed = bool(body.get("stream"))
             kind = "text/event-stream" if streamed else "application/json"

@@ -14,7 +14,7 @@ TOTALS = {
     "Wall, s": "seconds",
     "In the model, s": "model_seconds",
     "Requests": "requests",
-    "Refused or cut off": "uncounted",
+    "Of them uncounted": "uncounted",
     "Tokens prefilled": "prefilled",
     "Cached": "cached",
     "Generated": "generated",

@@ -47,7 +47,11 @@ def measure(bench: Bench, harness: Harness, task: Task, pass_mark: int) -> Json:
         files = json.loads(earlier.with_name("delivered.json").read_text())
     measured, delivered = attempt(bench, harness, task, files)
     store(bench.folder(harness, task.name) / "delivered.json", delivered)
-    return {"solved": judge.passes(task, delivered) >= pass_mark} | measured
+    solved = judge.passes(task, delivered) >= pass_mark
+    if bench.replay and not solved and not measured["timed_out"]:
+        folder = bench.folder(harness, task.name)
+        raise SystemExit(f"compare: the replies for {harness.name} did not solve the task; see {folder}")
+    return {"solved": solved} | measured
 
 
 def run(bench: Bench, harnesses: list[Harness], tasks: list[Task], minutes: float) -> None:
@@ -75,7 +79,7 @@ def run(bench: Bench, harnesses: list[Harness], tasks: list[Task], minutes: floa
             break
         if not (pass_mark := judge.pass_mark(task)):
             print(f"{task.name}: left out, since its tests do not tell right from wrong", file=sys.stderr)
-            if task.test != task.suite:
+            if task.own_test:
                 break  # the rest of a queue depends on it
             continue
         for harness in due:

@@ -22,9 +22,13 @@ class Task:
     body: str
     files: Files  # the repository, as it is when every earlier task has its reference solution
     solution: Files  # the reference solution, which no harness can see
-    test: str = QUICK_TESTS  # passes once the task is done
-    suite: str = QUICK_TESTS  # the project's own test command
+    suite: str = QUICK_TESTS  # the project's test command
+    own_test: str = ""  # one more that must pass for this task
     after: str | None = None  # the task whose result this one starts from
+
+    @property
+    def test(self) -> str:
+        return f"{self.own_test} && {self.suite}" if self.own_test else self.suite
 
     @property
     def request(self) -> str:
@@ -101,12 +105,11 @@ def queue(folder: Path, half: str) -> Iterator[Task]:
     for number, step in enumerate(steps, 1):
         files[f"acceptance/step{number}/test_step{number}.py"] = step["test"]
 
-    suite = test = f"timeout 60 {PYTEST} python_testcases"
-    after = None
+    suite, test, after = f"timeout 60 {PYTEST} python_testcases", QUICK_TESTS, None
     for number, step in enumerate(steps, 1):
         name, test = f"queue-{half}-{number}", f"{test} acceptance/step{number}"
         solution = {path: files.get(path, "") + text for path, text in step["append"].items()}
-        yield Task(name, step["title"], step["body"].strip(), files, solution, test, suite, after)
+        yield Task(name, step["title"], step["body"].strip(), files, solution, suite, test, after)
         files, after = files | solution, name
 
 

@@ -3,7 +3,9 @@
 import re
 from pathlib import Path
 
+import trees
 from harnesses.base import Harness, Play, Site, from_pypi
+from jail import HOME
 from replay import Edit, Reply
 from server import Json
 from tasks import Task
@@ -20,10 +22,15 @@ class Aider(Harness):
         model = {"max_input_tokens": site.window, "max_output_tokens": site.window // 2}
         metadata = {"openai/local": model | {"litellm_provider": "openai", "mode": "chat"}}
         site.write_json(site.home / ".aider.model.metadata.json", metadata)
+        # Its system prompt quotes the test command, and so stays cached only if that is constant.
+        trees.write(site.home, {"test.sh": task.test})
+        # It finds no repository if a file that it is given has no folder yet.
+        for path in task.solution:
+            (site.project / path).parent.mkdir(parents=True, exist_ok=True)
         return [
             str(self.install()[0] / "bin/aider"),
             *("--model", "openai/local", "--openai-api-base", f"{site.url}/v1"),
-            *("--timeout", str(site.seconds), "--auto-test", "--test-cmd", task.test),
+            *("--timeout", str(site.seconds), "--auto-test", "--test-cmd", f"sh {HOME}/test.sh"),
             # Whole files are its default for a model that it does not know, and diffs for good ones.
             *(("--edit-format", "diff") if site.replay else ()),
             # This saves it the model's time for commit messages.

@@ -40,7 +40,7 @@ class Overseer(Harness):
             config.setdefault(section, {})[name] = value
         site.write_json(site.project / ".overseer/config.yaml", config)
         # The test commands have places of their own, and reach the model from there.
-        matter = f"---\ntest: {json.dumps(task.test)}\n---\n" if task.test != task.suite else ""
+        matter = f"---\ntest: {json.dumps(task.own_test)}\n---\n" if task.own_test else ""
         request = f"{matter}# {task.title}\n\n{task.body}\n"
         trees.write(site.project, {f".overseer/requests/{task.name}.md": request})
         return [str(BUILD / "bin/ov-run")]
