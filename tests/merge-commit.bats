@@ -65,6 +65,20 @@ setup() {
     [ "$(git diff --name-only HEAD^)" = a ]
 }
 
+@test "a hook that lacks a program or the network makes the task wait, and costs it no attempt" {
+    ready a 'echo >a'
+    hook pre-commit 'frobnicate'
+    land a
+    waits_for a 'frobnicate: not found'
+    hook pre-commit 'echo "fatal: Could not resolve host: example.invalid"; exit 1'
+    amend a '.state = "merging" | del(.gate)'
+    land a
+    waits_for a 'Could not resolve host'
+    hook pre-commit true
+    land_again a
+    is a completed '.attempts == null'
+}
+
 @test "a hook that hangs runs out of time" {
     configure test.timeout_secs 1
     hook pre-commit 'sleep 600'

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "merge/combine.h"
 #include "sandbox/sandbox.h"
+#include "verify/lack.h"
 #include "verify/setup.h"
 
 #include <stdlib.h>
@@ -13,7 +14,7 @@
 
 #define MESSAGE_FILE "/tmp/COMMIT_EDITMSG"
 
-enum { COMPLAINT_BYTES = 4000 };
+enum { COMPLAINT_BYTES = 4000, REASON_COLUMNS = 200, NO_SUCH_COMMAND = 127 };
 
 static const struct {
     const char *name;
@@ -30,6 +31,7 @@ void draft_clear(Draft *draft)
     g_free(draft->tree);
     g_free(draft->message);
     g_free(draft->complaint);
+    g_clear_error(&draft->obstacle);
     *draft = (Draft){0};
 }
 
@@ -105,6 +107,16 @@ static bool run_confined(const Tree *tree, const char *path, const char *argumen
     return sandbox_run(&sandbox, &process, outcome, error);
 }
 
+/* What the hook missed in the sandbox, if that is why it failed. No model could mend that. */
+static char *find_lack(const Tree *tree, int status, const char *said)
+{
+    if (status == NO_SUCH_COMMAND || strstr(said, "`pre-commit` not found"))
+        return text_line(said, REASON_COLUMNS);
+    auto_jv run =
+        JV_OBJECT(jv_string("status"), jv_number(status), jv_string("output"), jv_string(said));
+    return lack_find(tree->repo, tree->commit, run);
+}
+
 static bool run_hook(const Tree *tree, size_t hook, const char *path, Draft *draft, GError **error)
 {
     g_auto(Outcome) outcome = {0};
@@ -112,6 +124,12 @@ static bool run_hook(const Tree *tree, size_t hook, const char *path, Draft *dra
         return false;
     if (outcome.status || outcome.timed_out) {
         g_autofree char *said = text_clip(outcome.err->str, outcome.err->len, COMPLAINT_BYTES);
+        g_autofree char *lack = find_lack(tree, outcome.status, said);
+        if (lack)
+            fail(&draft->obstacle,
+                 "the %s hook cannot run in the sandbox: %s (set test.setup or sandbox.read, or "
+                 "turn git.run_hooks off)",
+                 hooks[hook].name, lack);
         draft->of_message = hooks[hook].of_message;
         draft->complaint = g_strdup_printf(
             "The repository's %s hook %s:\n\n%s", hooks[hook].name,

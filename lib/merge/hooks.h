@@ -7,8 +7,9 @@
 typedef struct {
     char *tree;
     char *message;
-    char *complaint; /* what the hook said, if one refused it */
-    bool of_message; /* ... and whether it was about the message */
+    char *complaint;  /* what the hook said, if one refused it */
+    bool of_message;  /* ... and whether it was about the message */
+    GError *obstacle; /* ... or a reason to wait, if it only lacked a program or the network */
 } Draft;
 
 void draft_clear(Draft *draft);

@@ -63,6 +63,8 @@ static bool add_commit(Stack *stack, jv *task, Sides sides, const char *tree, jv
     g_auto(Draft) draft = {.tree = g_strdup(tree), .message = first_message(config, *task)};
     if (!hooks_run(repo, sides.ours, &draft, error))
         return false;
+    if (draft.obstacle)
+        return checkout_wait(repo, task, draft.obstacle, error);
     /* Hooks may run the model's code, so their edits are tested and reviewed as its own are. That
      * happens once: a hook that stamps a file would never be done. */
     bool edited = !g_str_equal(draft.tree, tree) && !json_bool(*task, "landing.reformatted") &&
