@@ -82,12 +82,13 @@ demo:
 	@$(MAKE) --no-print-directory -s -j"$$(nproc)" all
 	@PATH="$(abspath $(B))/bin:$$PATH" share/examples/demo
 
-SHELL_FILES = $(shell git grep -lE '^(\#!.*[/ ](sh|bash|bats)$$|\# shellcheck shell=)' -- ':!*.md')
+# The files whose first line matches a pattern.
+beginning = $(shell git grep -nE '$(1)' | sed -n 's/^\([^:]*\):1:.*/\1/p')
 lint:
 	@share/packaging/prerequisites build lint
 	clang-format --dry-run --Werror $(SOURCES) $(HEADERS)
-	shellcheck --external-sources $(SHELL_FILES)
-	PATH="$$PATH:$$HOME/.local/bin" ruff check --no-cache --quiet .
+	shellcheck --external-sources $(call beginning,^.(!.*[/ ](sh|bash|bats)$$| shellcheck shell=))
+	PATH="$$PATH:$$HOME/.local/bin" ruff check --no-cache --quiet . $(call beginning,^.!.*python)
 	printf '%s\n' $(SOURCES) | xargs -P"$$(nproc)" -I{} clang-tidy --quiet {} -- $(OV_CFLAGS) 2>/dev/null
 
 format:

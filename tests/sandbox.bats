@@ -90,6 +90,11 @@ setup() {
     wait_until flock -n .overseer/trees/judge-1.home/.cache/lock true
 }
 
+@test "a command that keeps starting processes is ended" {
+    configure sandbox.max_processes 10
+    contains "$(in_sandbox 'for n in $(seq 20); do sleep 300 & done; wait')" 'more than 10 processes'
+}
+
 @test "with no sandbox to be had, nothing runs and the task waits" {
     mkdir ~/bin
     printf '#!/bin/sh\necho "bwrap: setting up uid map: Permission denied" >&2; exit 1\n' >~/bin/bwrap

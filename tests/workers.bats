@@ -217,3 +217,9 @@ resumes_after() {
     wait_until is_in_state os-1 failed
     contains "$(field os-1 .error)" 'stuck 2 times'
 }
+
+@test "a worker's next task starts from its last one's work, if that lands at once" {
+    start_model <<<"$OWN_FILE"
+    for n in 1 2 3 4 5; do own_file_task $n; done
+    holds "$(ov-run | jq -s)" '[range(1; 5) as $n | .[$n].base == .[$n - 1].commit] | any'
+}

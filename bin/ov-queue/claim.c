@@ -10,6 +10,10 @@
 
 /* How long we stay for a task that the other lane should take, and may hand to us. */
 #define PATIENCE (2 * SECOND)
+/* How long a worker waits for its last task to land. A task that starts from that work cannot
+ * conflict with it, and its own tree is then the one that lands, with no second run of the tests.
+ */
+#define LANDING_WAIT SECOND
 
 static gboolean draining;
 static char *lane_name, *only;
@@ -43,7 +47,38 @@ typedef struct {
     GArray *leases;  /* of the tasks that are in our pipeline */
     Time busy_until; /* when we give up on there being more */
     Time wake;
+    char *last;   /* the id of the task that we fed last */
+    Time emptied; /* when the pipeline gave it back */
 } Drain;
+
+static void drain_clear(Drain *drain)
+{
+    g_array_unref(drain->leases);
+    g_free(drain->last);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Drain, drain_clear)
+
+static bool awaits_landing(Store *store, const Drain *drain)
+{
+    auto_jv last = store_get(store, drain->last);
+    return drain->shift->lanes == LANE_WORK && task_state(last) == TASK_MERGING &&
+           time_now() < drain->emptied + LANDING_WAIT;
+}
+
+/* False if the watchdog has broken the pipeline: a task fed to it now would get the blame. */
+static bool drop_ended_leases(Drain *drain)
+{
+    for (guint i = drain->leases->len; i-- > 0;) {
+        int lease = g_array_index(drain->leases, int, i);
+        if (lease_holder_was_killed(lease))
+            return false;
+        if (!lease_beat(lease, false)) {
+            g_array_remove_index(drain->leases, i);
+            drain->emptied = time_now();
+        }
+    }
+    return true;
+}
 
 /* Feeds the pipeline if it is empty, and works out when to look again. */
 static bool feed(Drain *drain, GError **error)
@@ -53,26 +88,25 @@ static bool feed(Drain *drain, GError **error)
     if (!store)
         return false;
     claim_reap(store);
-    for (guint i = drain->leases->len; i-- > 0;) {
-        int lease = g_array_index(drain->leases, int, i);
-        /* A task that we fed to what is left of the pipeline would be blamed for its end. */
-        if (lease_holder_was_killed(lease))
-            return store_close(store, error) && fail_as(error, OV_STOPPED, "the pipeline has gone");
-        if (!lease_beat(lease, false))
-            g_array_remove_index(drain->leases, i);
-    }
-    auto_jv tasks = drain->leases->len || run_is_over()
+    if (!drop_ended_leases(drain))
+        return store_close(store, error) && fail_as(error, OV_STOPPED, "the pipeline has gone");
+    bool awaits = !drain->leases->len && awaits_landing(store, drain);
+    auto_jv tasks = drain->leases->len || awaits || run_is_over()
                         ? jv_array()
                         : claim_next(store, drain->shift, drain->leases, error);
+    json_each(tasks, task) {
+        g_free(drain->last);
+        drain->last = g_strdup(task_id(task));
+    }
 
     Shift other = {BOTH_LANES & ~drain->shift->lanes, drain->shift->only};
-    if (run_has_claims(store)) {
+    if (awaits || run_has_claims(store)) {
         drain->busy_until = time_now() + PATIENCE;
     } else {
         g_autoptr(GArray) theirs = schedule_offer(store, &other, 1);
         drain->busy_until = theirs->len ? drain->busy_until : 0;
     }
-    Time wake = schedule_wake(store, now);
+    Time wake = awaits ? drain->emptied + LANDING_WAIT : schedule_wake(store, now);
     drain->wake = wake ? MIN(wake, drain->busy_until) : drain->busy_until;
     return json_ok(tasks) && store_close(store, error) && print_all(tasks, error);
 }
@@ -80,9 +114,9 @@ static bool feed(Drain *drain, GError **error)
 /* Work can come to us for as long as any worker of this run has some. */
 static bool drain(const Shift *shift, GError **error)
 {
-    g_autoptr(GArray) leases = g_array_new(false, false, sizeof(int));
+    GArray *leases = g_array_new(false, false, sizeof(int));
     g_array_set_clear_func(leases, (GDestroyNotify)fd_close);
-    Drain drain = {shift, leases, time_now() + PATIENCE, 0};
+    g_auto(Drain) drain = {shift, leases, .busy_until = time_now() + PATIENCE};
     auto_fd watch = open_project(error) ? watch_new(error) : -1;
     while (watch >= 0 && watch_add(watch, project->tasks, error) && feed(&drain, error)) {
         if (!leases->len && time_now() >= drain.busy_until)

@@ -1,6 +1,7 @@
 /* Child processes: no terminal, a deadline, bounded output and no survivors. */
 #include "base/process.h"
 
+#include "base/family.h"
 #include "base/file.h"
 #include "base/pulse.h"
 #include "base/text.h"
@@ -135,11 +136,22 @@ static bool take_output(struct pollfd *pipe, Clip *clip)
     return got > 0;
 }
 
+static bool is_runaway(const Process *process, pid_t pid, Clip *complaints)
+{
+    if (!process->max_processes || !family_exceeds(pid, process->max_processes))
+        return false;
+    g_autofree char *note =
+        g_strdup_printf("\n[Stopped: more than %d processes at once.]\n", process->max_processes);
+    clip_append(complaints, note, strlen(note));
+    return true;
+}
+
 /* Waits for the exit, not for the pipes to end: something in the background may hold those. */
-static bool supervise(const Process *process, struct pollfd watched[3], Clip clips[2],
+static bool supervise(const Process *process, pid_t pid, struct pollfd watched[3], Clip clips[2],
                       bool *timed_out, GError **error)
 {
     gint64 deadline = g_get_monotonic_time() + process->timeout_secs * G_TIME_SPAN_SECOND;
+    gint64 counted = g_get_monotonic_time();
     for (;;) {
         if (TEMP_FAILURE_RETRY(poll(watched, 3, PULSE_MS)) < 0)
             return fail_errno(error, "cannot wait for '%s'", process->argv[0]);
@@ -151,6 +163,11 @@ static bool supervise(const Process *process, struct pollfd watched[3], Clip cli
             return false;
         if ((*timed_out = process->timeout_secs && g_get_monotonic_time() > deadline))
             return true;
+        if (g_get_monotonic_time() - counted < PULSE_MS * G_TIME_SPAN_MILLISECOND)
+            continue;
+        if (is_runaway(process, pid, &clips[!process->merge_stderr]))
+            return true;
+        counted = g_get_monotonic_time();
     }
 }
 
@@ -171,7 +188,7 @@ bool process_run(const Process *process, Outcome *outcome, GError **error)
     Clip clips[] = {clip_new(process->output_limit ? process->output_limit : G_MAXSIZE),
                     clip_new(64 * KIB)};
     outcome_clear(outcome);
-    bool ran = handle >= 0 ? supervise(process, watched, clips, &outcome->timed_out, error)
+    bool ran = handle >= 0 ? supervise(process, pid, watched, clips, &outcome->timed_out, error)
                            : fail_errno(error, "cannot watch '%s'", process->argv[0]);
     outcome->status = process_end(pid);
 
@@ -201,24 +218,6 @@ char *process_output(const Process *process, GError **error)
     else
         return g_strndup(out->str, out->len - (out->len && out->str[out->len - 1] == '\n'));
     return NULL;
-}
-
-static pid_t parent_of(const char *pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%s/status", pid);
-    g_autoptr(GString) status = g_ascii_isdigit(*pid) ? file_read(path, MIB, NULL) : NULL;
-    const char *line = status ? strstr(status->str, "\nPPid:") : NULL;
-    return line ? atoi(line + strlen("\nPPid:")) : 0;
-}
-
-void process_kill_tree(pid_t pid)
-{
-    kill(pid, SIGSTOP); /* so that it starts no more children, and keeps those that it has */
-    g_auto(GStrv) names = folder_list("/proc");
-    for (char **name = names; *name; name++)
-        if (parent_of(*name) == pid)
-            process_kill_tree(atoi(*name));
-    kill(pid, SIGKILL);
 }
 
 bool process_has_open(pid_t pid, const char *path)

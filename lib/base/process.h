@@ -17,6 +17,7 @@ typedef struct {
     bool merge_stderr;       /* into `out` */
     size_t output_limit;     /* keep only the two ends of more than this; 0: keep all */
     int timeout_secs;        /* 0: none, and then the wait does not count as progress */
+    int max_processes;       /* it is ended once it has more descendants than this; 0: any */
 } Process;
 
 typedef struct {
@@ -48,7 +49,5 @@ int process_end(pid_t pid);
 /* A descriptor that polls as readable once the process has exited, or -1. */
 int process_handle(pid_t pid);
 
-/* Kills a process that is not our child, and all that descend from it. */
-void process_kill_tree(pid_t pid);
 /* Whether the process has this file open. */
 bool process_has_open(pid_t pid, const char *path);

@@ -1,5 +1,4 @@
-/* The pulse: how long waits learn that their result is no longer wanted, and show that they live.
- */
+/* The pulse: how long waits show that they live, and learn that nobody wants their result. */
 #include "base/pulse.h"
 
 #include "base/file.h"
@@ -8,9 +7,11 @@ enum { LOCK_RETRY_MS = 5 };
 
 static const PulseListener *current;
 
-void pulse_listen(const PulseListener *listener)
+const PulseListener *pulse_listen(const PulseListener *listener)
 {
+    const PulseListener *replaced = current;
     current = listener;
+    return replaced;
 }
 
 bool pulse(bool progress, GError **error)

@@ -1,4 +1,4 @@
-/* The pulse: how long waits learn that their result is no longer wanted, and show that they live.
+/* The pulse: how long waits show that they live, and learn that nobody wants their result.
  *
  * Whatever waits (for a child, a server or a lock) calls pulse() at least every PULSE_MS. A stage
  * listens while it works on a task; elsewhere nobody does, and a pulse costs nothing. */
@@ -25,5 +25,5 @@ typedef struct {
     void *data;
 } PulseListener;
 
-/* One for the process; NULL for none. */
-void pulse_listen(const PulseListener *listener);
+/* One for the process; NULL for none. Returns the one that it replaces. */
+const PulseListener *pulse_listen(const PulseListener *listener);

@@ -42,6 +42,7 @@ static Process make_plan(Plan *plan, const Sandbox *sandbox, const Process *aske
     process.env = (const char *const *)plan->env;
     process.bare_env = true;
     process.folder = "/";
+    process.max_processes = (int)json_int(sandbox->project->config, "sandbox.max_processes");
     return process;
 }
 

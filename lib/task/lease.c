@@ -1,6 +1,7 @@
 /* Leases: the file that stands for a claim. */
 #include "task/lease.h"
 
+#include "base/family.h"
 #include "base/file.h"
 #include "base/process.h"
 
@@ -94,7 +95,7 @@ void lease_kill_holder(const Project *project, const char *token)
     g_auto(LeaseView) view = lease_look(project, token);
     pid_t pid = (pid_t)json_int(view.status, "pid");
     if (pid > 1 && process_has_open(pid, path))
-        process_kill_tree(pid);
+        family_kill(pid);
     chmod(path, 0); /* a mark that outlives the name, for whoever has the file open */
 }
 
