@@ -92,3 +92,13 @@ setup() {
     agent
     requests 'map(.phase) == ["plan"]'
 }
+
+@test "passing tests do not end a turn in which a call failed, or an edit broke the syntax" {
+    start_model < <({ fix && call write path a.json content '{'; } | together | with '{task: "os-1"}' &&
+        { fix && call edit path none old a new b; } | together | with '{task: "os-2"}')
+    agent
+    contains "$(result 2)" 'syntax error'
+    new_task '{id: "os-2", branch: "task-2"}'
+    agent
+    contains "$(result 2)" 'there is no file'
+}

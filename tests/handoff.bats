@@ -34,7 +34,7 @@ handoff_yaml() {
     [ "$(on_branch words)" = "$(seq -f w%g 7 7 672 | xargs)" ]
     requests 'all(.overflow | not) and all(.prompt_tokens + .body.max_tokens <= 4096)'
     requests 'map([.body.messages[0], .body.tools]) | unique | length == 1'
-    requests 'any(.body.messages[].content == "[output dropped to save room]")'
+    requests 'map(.body.messages[].content) | any(. == "[output dropped to save room]")'
 }
 
 @test "a handoff carries the request, the plan, the diff, the failure, what was tried and the notes" {
@@ -156,4 +156,14 @@ END
     agent
     holds "$TASK" '.state == "testing"'
     requests 'length == 2 and .[0].prompt_tokens > 4096 and .[1].prompt_tokens + .[1].body.max_tokens <= 4096'
+}
+
+@test "a file whose text has been masked is not overwritten from memory" {
+    for name in a b c d e f g; do printf "$name: Nothing of any note is written on this line.%.0s\n" {1..30} >$name; done
+    commit_all
+    start_model --window 4096 < <(for name in a b c d e f g; do call read path $name; done &&
+        call write path g content new && call write path a content new)
+    agent
+    [ "$(result 1)" = '[output dropped to save room]' ]
+    [ "$(git diff --name-only main task-1)" = g ]
 }

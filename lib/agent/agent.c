@@ -7,7 +7,6 @@
 #include "agent/progress.h"
 #include "base/pulse.h"
 #include "model/roster.h"
-#include "verify/change.h"
 
 static bool wants(jv task)
 {
@@ -29,11 +28,10 @@ static bool has_tools(const Pass *pass)
     return pass->model && pass->model->calls != CALLS_PLAIN;
 }
 
-/* A conflict comes with its plan. */
 static bool skips_phase(const Pass *pass)
 {
     return pass_is_planning(pass) &&
-           (!has_tools(pass) || task_is_resolution(*pass->task) ||
+           (!has_tools(pass) ||
             request_complexity(*pass->task) < pass_setting(pass, "agent.plan_from"));
 }
 

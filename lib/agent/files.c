@@ -116,6 +116,7 @@ static bool save(Call *call, const Source *source, const GString *text, bool kno
     if (!complaint)
         return false;
     g_string_printf(call->result, "%s %s.", source->exists ? "Changed" : "Created", source->path);
+    call->after_error |= *complaint != '\0';
     if (*complaint)
         g_string_append_printf(call->result, " It now has a syntax error, to fix next:\n%s",
                                complaint);

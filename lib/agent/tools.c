@@ -283,5 +283,6 @@ bool tools_run(Pass *pass, Toolbox *toolbox, bool *changed, GError **error)
             return false;
         left -= MIN(left, result->len);
     }
+    *changed &= !call.after_error;
     return true;
 }

@@ -10,7 +10,7 @@ typedef struct {
     Toolbox *toolbox;
     jv arguments;
     size_t limit;     /* of the result, in bytes */
-    bool after_error; /* an earlier call of this turn failed */
+    bool after_error; /* a call of this turn has failed, or broken the syntax */
     GString *result;  /* none is given if the call ends the pass: the next pass has the answer */
     jv seen;          /* what it adds to the transcript's */
 } Call;
@@ -19,7 +19,7 @@ typedef struct {
 jv tools_offered(const Pass *pass, Toolbox *toolbox, bool extras, GError **error);
 
 /* Runs the calls that have no result yet, until one ends the pass or the attempt. `changed` says
- * whether one of them may have changed a file. */
+ * whether one of them may have changed a file, and none has left something to put right. */
 bool tools_run(Pass *pass, Toolbox *toolbox, bool *changed, GError **error);
 
 /* In files.c and commands.c. */

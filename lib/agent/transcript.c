@@ -90,6 +90,7 @@ static void take_begin(Transcript *transcript, jv entry)
         json_assign(lists[i], jv_array());
     json_assign(&transcript->seen, jv_object());
     json_assign(&transcript->answered, jv_object());
+    json_assign(&transcript->shown_in, jv_object());
     transcript->novel = transcript->barren = 0;
     transcript->replied = false;
     jv messages = json_peek(entry, "messages");
@@ -139,7 +140,11 @@ static void take_text(Transcript *transcript, jv entry)
 
 static void take_result(Transcript *transcript, jv entry)
 {
+    int index = json_len(transcript->messages, "");
     take_text(transcript, entry);
+    json_each_member(json_peek(entry, "seen"), path, file)
+        if (output_of(transcript, index) > WORTH_MASKING)
+            json_set_member(&transcript->shown_in, path, jv_number(index));
     if (json_has(entry, "tried"))
         json_append(&transcript->tried, "", jv_string(json_str(entry, "tried")));
     const char *mark = json_str(entry, "mark");
@@ -163,6 +168,13 @@ static void take_mask(Transcript *transcript, jv entry)
     json_assign(&transcript->messages, transcript_masked(transcript, end, json_str(entry, "text")));
     for (int i = 0; i < end; i++)
         transcript->outputs = jv_array_set(transcript->outputs, i, jv_number(0));
+    /* The model still knows of such a file, but no longer well enough to write it out anew. */
+    json_each_member(transcript->shown_in, path, index) {
+        jv file = jv_copy(json_peek_member(transcript->seen, path));
+        if (json_int(index, "") < end)
+            json_del(&file, "digest");
+        json_set_member(&transcript->seen, path, file);
+    }
 }
 
 static const struct {
@@ -216,7 +228,7 @@ void transcript_clear(Transcript *transcript)
     jv parts[] = {transcript->standing, transcript->latest, transcript->known,
                   transcript->messages, transcript->tools,  transcript->outputs,
                   transcript->calls,    transcript->marks,  transcript->seen,
-                  transcript->answered, transcript->tried};
+                  transcript->answered, transcript->tried,  transcript->shown_in};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         json_clear(&parts[i]);
     g_free(transcript->path);

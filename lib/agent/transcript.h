@@ -22,6 +22,7 @@ typedef struct {
     jv calls;     /* those of the last reply that have no result yet */
     jv marks;     /* a digest of each step in this phase, for finding loops */
     jv seen;      /* path -> {digest, lines}: how far from its top the model was shown a file */
+    jv shown_in;  /* path -> the last message that showed it, if that may be masked */
     jv answered;  /* `seen`, as it was at the model's last reply */
     jv tried;     /* a line for each command, and each call that failed */
 } Transcript;
