@@ -88,7 +88,7 @@ block() {
     echo 'echo hello' >greet.sh && commit_all && conflict one two >notes
     new_resolution notes
     start_model --no-tools < <(block notes "$(conflict one three)" && block notes 'one two')
-    agent && agent
+    agent
     holds "$TASK" '.state == "testing" and .usage.requests == 2'
     [ "$(on_branch notes)" = 'one two' ]
 }

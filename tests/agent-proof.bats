@@ -68,15 +68,14 @@ setup() {
     for part in 'Fix the greeting.' 'Too curt.' 'attempt 1 of 2'; do contains "$(result 2)" "$part"; done
 }
 
-@test "a conflict needs no plan, is shown where it is, and is finished when its last marker goes" {
+@test "a conflict is shown where it is, and is finished when its last marker goes" {
     conflict 'echo hello' 'echo hi' >greet.sh
     { seq -f 'line %g of the notes' 3000 && conflict one two; } >notes
     new_resolution greet.sh notes
     start_model < <(call write path greet.sh content 'echo hello' && call done summary Resolved. &&
         call edit path notes old "$(conflict one two)" new both)
-    agent && agent
-    holds "$TASK" '.state == "testing"'
-    requests 'map(.phase) == ["implement", "implement", "implement"]'
+    agent
+    holds "$TASK" '.state == "testing" and .usage.requests == 3'
     contains "$(prompt 1)" "$(conflict one two)"
     lacks "$(prompt 1)" 'write one that fails'
     contains "$(result 2)" 'still conflict markers in notes.'

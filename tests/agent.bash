@@ -116,7 +116,7 @@ END
 new_resolution() {
     git checkout -qb task-1 && commit_all && git checkout -q main
     new_task "$(jq -cn --arg seed "$(git rev-parse task-1)" \
-        '{state: "pending", base: $seed, head: $seed, resolves: {files: $ARGS.positional}}' --args "$@")"
+        '{base: $seed, head: $seed, resolves: {files: $ARGS.positional}}' --args "$@")"
 }
 
 # usage: conflict OURS THEIRS

@@ -159,11 +159,11 @@ END
 }
 
 @test "a file whose text has been masked is not overwritten from memory" {
-    for name in a b c d e f g; do printf "$name: Nothing of any note is written on this line.%.0s\n" {1..30} >$name; done
+    for name in {a..i}; do printf "$name: Nothing of any note is written on this line.%.0s\n" {1..30} >$name; done
     commit_all
-    start_model --window 4096 < <(for name in a b c d e f g; do call read path $name; done &&
-        call write path g content new && call write path a content new)
+    start_model --window 4096 < <(for name in {a..i}; do call read path $name; done &&
+        call write path i content new && call write path a content new)
     agent
     [ "$(result 1)" = '[output dropped to save room]' ]
-    [ "$(git diff --name-only main task-1)" = g ]
+    [ "$(git diff --name-only main task-1)" = i ]
 }
