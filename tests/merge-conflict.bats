@@ -10,11 +10,15 @@ setup() {
 }
 
 # Lands a, and leaves b in conflict with it. Sets CHILD to the name of the task that resolves that.
+land_a_then_b() {
+    land a b
+    CHILD=$(record b '.landing.resolution[3:]')
+}
+
 conflict() {
     ready a 'echo "colours = red, green" >settings' '{test: "grep -qx \"colours = .*green.*\" settings"}'
     ready b 'echo "colours = red, blue" >settings; echo b >b' '{test: "grep -q blue settings"}'
-    land a b
-    CHILD=$(record b '.landing.resolution[3:]')
+    land_a_then_b
 }
 
 # usage: offer_parent PARENT CHILD. As the queue does once the child has finished.
@@ -82,8 +86,7 @@ colours = red, blue
     git commit -qam Skips
     ready a 'echo true >t/new.sh'
     ready b 'echo : >t/new.sh; echo true >t/more.sh'
-    land a b
-    CHILD=$(record b '.landing.resolution[3:]')
+    land_a_then_b
     rework "$CHILD" 'printf "true\n:\n" >t/new.sh; echo "true # SKIP" >t/more.sh'
     land "$CHILD"
     is "$CHILD" review '.gate.message | endswith("no longer run: t/more.sh")'
@@ -95,8 +98,7 @@ colours = red, blue
     ready a 'echo "colours = red, green" >settings'
     ready b 'echo "colours = red, blue" >settings; rm t/old.sh'
     amend b '.verdict.tests = {fixed: ["t/blue.sh"], vanished: ["t/old.sh"]}'
-    land a b
-    CHILD=$(record b '.landing.resolution[3:]')
+    land_a_then_b
     rework "$CHILD" 'echo "colours = red, green, blue" >settings'
     land "$CHILD"
     is "$CHILD" debugging '.feedback | contains("t/blue.sh")'

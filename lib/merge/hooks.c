@@ -87,8 +87,10 @@ static bool run_confined(const Tree *tree, const char *path, const char *argumen
     const Project *project = tree->repo->project;
     g_autofree char *folder = g_path_get_dirname(path), *link = g_file_read_link(path, NULL);
     g_autofree char *real = realpath(path, NULL);
-    if (!real)
-        return fail_errno(error, "cannot read '%s'", path);
+    if (!real) {
+        fail_errno(error, "cannot read '%s'", path);
+        return false;
+    }
     g_autofree char *folder_inside = place_inside(project, folder);
     g_autofree char *real_inside = place_inside(project, real);
     g_autofree char *hook_inside = place_inside(project, link && *link == '/' ? real : path);
