@@ -6,6 +6,11 @@
 
 #include <unistd.h>
 
+double catalogue_memory_gib(void)
+{
+    return (double)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / (1024 * MIB);
+}
+
 jv catalogue_choose(const Project *project, GError **error)
 {
     g_autofree char *path = project_resource(project, "models.yaml");
@@ -14,7 +19,7 @@ jv catalogue_choose(const Project *project, GError **error)
     if (!json_ok(offers))
         return jv_invalid();
 
-    double memory_gib = (double)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / (1024 * MIB);
+    double memory_gib = catalogue_memory_gib();
     json_each(offers, item) {
         g_autofree char *name = g_path_get_basename(json_str(item, "url"));
         g_autofree char *file = cache_path("models/%s", name);

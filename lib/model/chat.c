@@ -263,14 +263,14 @@ static bool learn_size(Exchange *exchange, PromptSize size)
     return end_as(exchange, REPLY_OVERFLOW);
 }
 
-/* The estimate is never off by half, and so the server is asked only past half of the window. */
-static int count_prompt(Model *model, jv body, PromptSize size)
+/* The server is asked unless the prompt and its reply surely fit, or the prompt surely does not. */
+static int count_prompt(Model *model, jv body, PromptSize size, int reply_tokens)
 {
-    int estimate = prompt_estimate(model, size);
-    bool in_doubt = estimate > model->window / 2 && size.words < model->window;
+    bool in_doubt =
+        prompt_ceiling(model, size) + reply_tokens > model->window && size.words < model->window;
     int counted = in_doubt && model->kind->count ? model->kind->count(model, body) : 0;
     if (!counted)
-        return estimate;
+        return prompt_estimate(model, size);
     model->counted_weight = size.weight;
     return model->counted_tokens = counted;
 }
@@ -286,8 +286,8 @@ static bool try_once(Exchange *exchange, GError **error)
         json_set_num(&body, "seed", (chat->seed + (gint64)exchange->slips) % G_MAXINT);
     }
     PromptSize size = prompt_size(body);
-    int prompt_tokens = count_prompt(model, body, size);
     int wanted = chat->max_tokens ? MIN(chat->max_tokens, model->max_tokens) : model->max_tokens;
+    int prompt_tokens = count_prompt(model, body, size, wanted);
     int max_tokens = MIN(wanted, model->window - prompt_tokens);
     if (max_tokens < MIN(wanted, LEAST_ROOM))
         return end_as(exchange, REPLY_OVERFLOW);

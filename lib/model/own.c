@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "model/cache.h"
+#include "model/catalogue.h"
 #include "model/server.h"
 
 #include <netinet/in.h>
@@ -17,6 +18,9 @@
 #include <unistd.h>
 
 enum { WINDOW = 32768, REASONING_BUDGET = 2048, START_POLL_MS = 50, KEEP_POLL_MS = 500 };
+
+/* Of memory, for the prompts of tasks that wait. The server's own 8 GiB is more than some have. */
+#define PROMPT_CACHE_SHARE 0.125
 
 static char *path_in(const char *folder, const char *name)
 {
@@ -68,10 +72,10 @@ static jv plan_server(const Model *model, const char *file, const char *key_path
         return jv_invalid();
     int port = free_port();
     g_autofree char *tuning = tuning_of(model);
-    g_autofree char *options =
-        g_strdup_printf("--host 127.0.0.1 --port %d --offline --no-webui --jinja --spec-default"
-                        " --reasoning-budget %d %s",
-                        port, REASONING_BUDGET, tuning);
+    g_autofree char *options = g_strdup_printf(
+        "--host 127.0.0.1 --port %d --offline --no-webui --jinja --spec-default"
+        " --reasoning-budget %d --cache-ram %.0f %s",
+        port, REASONING_BUDGET, catalogue_memory_gib() * PROMPT_CACHE_SHARE * 1024, tuning);
     g_auto(GStrv) words = NULL;
     if (!g_shell_parse_argv(options, NULL, &words, error)) {
         fail_within(error, "llama.arguments");

@@ -206,12 +206,15 @@ void prompt_add_note(jv *body, const char *note)
     json_set(body, "messages", messages);
 }
 
-/* Tokenizers join letters, seldom punctuation, and often neither digits nor line ends. */
+/* Tokenizers join letters, seldom punctuation, and often neither digits, line ends nor the capitals
+ * within a word, as in base64. */
 static void weigh(PromptSize *size, const char *text, bool surely_rendered)
 {
     for (const char *at = text; *at; at++) {
         bool letter = g_ascii_isalpha(*at);
-        size->weight += letter || *at == ' ' ? 1 : g_ascii_isdigit(*at) || *at == '\n' ? 4 : 2;
+        bool apart = g_ascii_isdigit(*at) || *at == '\n' ||
+                     (at > text && g_ascii_isupper(*at) && g_ascii_isalnum(at[-1]));
+        size->weight += apart ? 4 : letter || *at == ' ' ? 1 : 2;
         size->words += surely_rendered && letter && (at == text || at[-1] == ' ' || at[-1] == '\n');
     }
 }
@@ -245,4 +248,10 @@ int prompt_estimate(const Model *model, PromptSize size)
                                : MIN(model->counted_tokens, size.weight * model->counted_tokens /
                                                                 model->counted_weight * 11 / 10);
     return MIN(tokens, G_MAXINT / 4);
+}
+
+gint64 prompt_ceiling(const Model *model, PromptSize size)
+{
+    gint64 added = size.weight - model->counted_weight;
+    return added >= 0 ? model->counted_tokens + added : size.weight;
 }

@@ -17,6 +17,8 @@ typedef struct {
 
 PromptSize prompt_size(jv body);
 int prompt_estimate(const Model *model, PromptSize size);
+/* The most tokens that it can be, whatever the text. */
+gint64 prompt_ceiling(const Model *model, PromptSize size);
 
 /* A file of prompts/, the project's own or ours; "" if there is none. */
 char *prompt_load(const Model *model, const char *name);

@@ -1,0 +1,21 @@
+# shellcheck shell=bash
+# For suites that run real model servers. Downloads go to the user's own cache, and stay there.
+
+# Sets GGUF to the 135M model, and puts the servers in PATH.
+setup_file() {
+    GGUF=$(PATH=$REPO/build/bin:$PATH "$REPO/share/examples/small-model" 135M 3>&-)
+    local cache=${XDG_CACHE_HOME:-$HOME/.cache}/overseer
+    export GGUF PATH=$PATH:$cache/tools/bin:$cache/ollama/bin
+}
+
+# usage: sends_nothing_too_long WINDOW. Sends prose and far denser texts, at three lengths each.
+sends_nothing_too_long() {
+    local text length
+    for text in '"the kiln is hot "' '"1907"' '"窯業鬱"' '"😀🪨"' '"{;]%^~"' \
+        "\"$(head -c 600 "$GGUF" | gzip | base64 -w0)\""; do
+        for length in $(($1 / 8)) $(($1 * 3 / 2)) $(($1 * 6)); do
+            request "{tools: [], max_tokens: 1, messages: [{role: \"user\", content: ($text * $length)[:$length]}]}"
+        done
+    done | ov-model chat | jq -cs 'map(.end)' >ends
+    holds "$(cat ends)" '. as $ends | all(range(0; 18; 3); $ends[.] != "overflow" and $ends[. + 2] == "overflow")'
+}
