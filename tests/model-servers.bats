@@ -101,6 +101,8 @@ load model
 @test "a reply to a prompt that Ollama silently cut is dropped, and the log says why" {
     start_model --kind ollama <<<'{"content": "a guess", "usage": {"prompt_tokens": 2048}}'
     holds "$(chat "{messages: [$(words 6000)]}")" '.end == "overflow" and .content == "" and .window <= 4096'
+    start_model --kind ollama --window 2048 <<<'{"content": "a guess", "usage": {"prompt_tokens": 2048}}'
+    holds "$(chat)" '.end == "overflow" and .window == 2048'
     contains "$(overseer logs)" OLLAMA_CONTEXT_LENGTH
 }
 

@@ -242,25 +242,28 @@ static bool charge(const Exchange *exchange, GError **error)
     return true;
 }
 
-/* A count below the number of words is not that of the whole prompt. */
+/* What a server has cut has fewer tokens than we sent words, or fills its window to the brim. */
 static bool learn_size(Exchange *exchange, PromptSize size)
 {
     Model *model = exchange->model;
     int counted = json_int(exchange->stream.usage, "prompt_tokens");
+    if (model->kind->truncates && counted &&
+        (counted < size.words || counted >= model->window - 1)) {
+        event_log(model->project, EVENT_WARN, *exchange->task, "model",
+                  "the server read only %d tokens of the prompt, so its reply was dropped; give it "
+                  "a larger window (for Ollama, OLLAMA_CONTEXT_LENGTH)",
+                  counted);
+        model->window = MIN(model->window, MAX(counted, 4 * LEAST_ROOM) * 2);
+        return end_as(exchange, REPLY_OVERFLOW);
+    }
+    /* Some services leave the cached part out of their count. */
     if (counted && counted >= size.words && counted * 8 >= size.weight / 4) {
         model->counted_weight = size.weight;
         model->counted_tokens = counted;
-        return true;
+    } else {
+        exchange->reply->prompt_tokens = prompt_estimate(model, size);
     }
-    exchange->reply->prompt_tokens = prompt_estimate(model, size);
-    if (!counted || counted >= size.words || !model->kind->truncates)
-        return true;
-    event_log(model->project, EVENT_WARN, *exchange->task, "model",
-              "the server read only %d of about %d tokens, so its reply was dropped; give it a "
-              "larger window (for Ollama, OLLAMA_CONTEXT_LENGTH)",
-              counted, exchange->reply->prompt_tokens);
-    model->window = MIN(model->window, MAX(counted, 4 * LEAST_ROOM) * 2);
-    return end_as(exchange, REPLY_OVERFLOW);
+    return true;
 }
 
 /* The server is asked unless the prompt and its reply surely fit, or the prompt surely does not. */

@@ -7,6 +7,7 @@ load ../model
 load servers
 
 BATS_TEST_TIMEOUT=600
+# A model's own template may be tried in its place.
 TEMPLATE=${TEMPLATE:-$BATS_TEST_DIRNAME/tools.jinja}
 
 # usage: serve WINDOW [ARGUMENTS]
@@ -41,7 +42,7 @@ teardown() {
     serve 512
     holds "$(chat '{tools: [], grammar: "root ::= \"é \" [0-9]{3}"}')" '.end == "whole" and (.content | test("^é [0-9]{3}$"))'
     holds "$(chat '{tools: [], grammar: "root ::= [0-9]{99}", max_tokens: 5}')" '.end == "cut"'
-    sends_nothing_too_long 512
+    try_lengths 512
     run -1 grep 'exceeds the available context' ~/.cache/overseer/servers/*/log
 }
 

@@ -19,12 +19,12 @@ serve() {
     configure llama '{"max_tokens": 40}'
 }
 
-@test "Ollama is found, warmed up and asked its loaded window, which no prompt exceeds" {
+@test "Ollama is found, warmed up and asked its loaded window, and no reply to a cut prompt is kept" {
     serve 512
     holds "$(ov-model start)" '[.server, .model, .window, .calls] == ["ollama", "small:latest", 512, "plain"]'
     contains "$(ollama ps)" small
-    sends_nothing_too_long 512
-    run -1 grep truncating ../ollama.log
+    try_lengths 512
+    [ "$(grep -c truncating ../ollama.log)" = "$(overseer logs | grep -c 'its reply was dropped')" ]
     configure llama.model large
     run -75 ov-model start
     contains "$output" "'large' not found"

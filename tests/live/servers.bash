@@ -8,8 +8,8 @@ setup_file() {
     export GGUF PATH=$PATH:$cache/tools/bin:$cache/ollama/bin
 }
 
-# usage: sends_nothing_too_long WINDOW. Sends prose and far denser texts, at three lengths each.
-sends_nothing_too_long() {
+# usage: try_lengths WINDOW. Offers prose and far denser texts: short, borderline and too long.
+try_lengths() {
     local text length
     for text in '"the kiln is hot "' '"1907"' '"窯業鬱"' '"😀🪨"' '"{;]%^~"' \
         "\"$(head -c 600 "$GGUF" | gzip | base64 -w0)\""; do
