@@ -28,24 +28,42 @@ NAMES = [kind.name for kind in (Overseer, Aider, Mini, Pi, GoOverseer)]
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="compare", description=__doc__)
     verbs = top.add_subparsers(dest="verb", required=True)
-    verbs.add_parser("report", help="print the tables of a run again").add_argument("out", type=Path)
+    verbs.add_parser("report", help="print the tables of a run again").add_argument(
+        "out", type=Path
+    )
     add = verbs.add_parser("run", help="run what is still to be run, and report").add_argument
     add("set", choices=tasks.SETS)
     add("folder", type=Path, help="a checkout of the set's repository; for queue, of QuixBugs")
     add("out", type=Path, help="the folder for results, logs and the report")
     add("--half", choices=tasks.HALVES, default="tune")
-    add("--model", type=Path, metavar="GGUF", help="without one, --replay has a model of no latency")
+    add(
+        "--model", type=Path, metavar="GGUF", help="without one, --replay has a model of no latency"
+    )
     add("--llama-server", default="llama-server", metavar="PROGRAM")
     add("--flags", default="--spec-default", help="more of its flags (default: %(default)s)")
     add("--window", type=int, default=8192, metavar="TOKENS", help="(default: %(default)s)")
-    add("--seconds", type=float, default=300, help="the time limit of a task (default: %(default)s)")
+    add(
+        "--seconds", type=float, default=300, help="the time limit of a task (default: %(default)s)"
+    )
     add("--count", type=int, metavar="N", help="only the first N tasks")
     add("--minutes", type=float, default=math.inf, help="begin no task after this long")
     add("--replay", action="store_true", help="play the reference solutions, costed by the server")
     add("--only", nargs="+", choices=NAMES, metavar="HARNESS", help=f"of {', '.join(NAMES)}")
-    add("--again", nargs="+", choices=NAMES, default=[], metavar="HARNESS", help="drop its results first")
+    add(
+        "--again",
+        nargs="+",
+        choices=NAMES,
+        default=[],
+        metavar="HARNESS",
+        help="drop its results first",
+    )
     add("--go-overseer", type=Path, default=os.environ.get("GO_OVERSEER"), metavar="PROGRAM")
-    add("--config", type=json.loads, metavar="JSON", help='settings of ours: {"llama.temperature": 0.3}')
+    add(
+        "--config",
+        type=json.loads,
+        metavar="JSON",
+        help='settings of ours: {"llama.temperature": 0.3}',
+    )
     return top
 
 
@@ -69,14 +87,23 @@ def server_command(options: argparse.Namespace) -> list[str]:
 def compare(options: argparse.Namespace) -> None:
     if not (options.model or options.replay):
         raise SystemExit("compare: give --model, or --replay, or both")
-    bench = Bench(options.out.resolve(), server_command(options), options.window, options.seconds, options.replay)
+    bench = Bench(
+        options.out.resolve(),
+        server_command(options),
+        options.window,
+        options.seconds,
+        options.replay,
+    )
     for program in ["bwrap", "socat", str(BUILD / "bin/ov-run"), *bench.server[:1]]:
         if not shutil.which(program):
             raise SystemExit(f"compare: cannot find {program}; see share/doc/comparison.md")
     if not (found := tasks.load(options.set, options.folder, options.half)):
         raise SystemExit(f"compare: {options.folder} has no tasks of the set {options.set}")
 
-    setup = {key: getattr(options, key) for key in ("set", "half", "flags", "window", "seconds", "replay")}
+    setup = {
+        key: getattr(options, key)
+        for key in ("set", "half", "flags", "window", "seconds", "replay")
+    }
     setup["model"] = options.model.stem if options.model else "a model of no latency"
     insist_on(bench.out / "setup.json", setup, "name another folder")
     for name in options.again:

@@ -37,7 +37,9 @@ class Bench:
         (folder / "home").mkdir()
         tools = meter.server.knows_tools() if meter.server else True
         places = (folder / "project", folder / "home", folder / "harness.log")
-        return Site(*places, f"http://127.0.0.1:{meter.port}", self.window, seconds, tools, self.replay)
+        return Site(
+            *places, f"http://127.0.0.1:{meter.port}", self.window, seconds, tools, self.replay
+        )
 
     def serve(self, folder: Path) -> contextlib.AbstractContextManager[Server | None]:
         """Clears the folder of an attempt, and starts its server."""
@@ -55,13 +57,17 @@ def work(
     argv = harness.prepare(site, task)
     if harness.confined:
         writable = {PROJECT: site.project, HOME: site.home}
-        argv = confine(bridged(argv, meter.port, meter.socket), writable, [*harness.install(), meter.socket])
+        argv = confine(
+            bridged(argv, meter.port, meter.socket), writable, [*harness.install(), meter.socket]
+        )
     environment = trees.ENVIRONMENT | harness.environment | {"HOME": str(site.home)}
     began = time.monotonic()
     with running(argv, site.log, cwd=site.project, env=environment) as process:
         while process.poll() is None and time.monotonic() - began < site.seconds and not is_over():
             if meter.fault:
-                raise SystemExit(f"compare: cannot replay {harness.name}: {meter.fault}; see {site.log}")
+                raise SystemExit(
+                    f"compare: cannot replay {harness.name}: {meter.fault}; see {site.log}"
+                )
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(0.2)
         return process.poll(), time.monotonic() - began
@@ -76,7 +82,9 @@ def warm_up(bench: Bench, harness: Harness) -> None:
         site = bench.site(folder, meter, WARM_UP.files, WARM_UP_SECONDS)
         work(harness, site, WARM_UP, meter, lambda: bool(meter.totals()["prefilled"]))
         if not meter.totals()["prefilled"]:
-            raise SystemExit(f"compare: {harness.name} got no answer from the server; see {site.log}")
+            raise SystemExit(
+                f"compare: {harness.name} got no answer from the server; see {site.log}"
+            )
         server.save_cache(harness.name)
 
 
@@ -89,7 +97,9 @@ def attempt(bench: Bench, harness: Harness, task: Task, files: Files) -> tuple[J
             server.restore_cache(harness.name)
         site = bench.site(folder, meter, files, bench.seconds)
         status, seconds = work(harness, site, task, meter, lambda: harness.is_at_rest(site))
-    (folder / "requests.jsonl").write_text("".join(json.dumps(one) + "\n" for one in meter.requests))
+    (folder / "requests.jsonl").write_text(
+        "".join(json.dumps(one) + "\n" for one in meter.requests)
+    )
     measured = {
         "claimed": harness.claims_success(site, status),
         "timed_out": seconds >= bench.seconds,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from server import Json
 
 RESAMPLES = 10_000
+FEWEST = 5  # with fewer tasks, resampling gives no interval worth the name
 
 
 class Estimate(NamedTuple):
@@ -38,12 +39,14 @@ def lead(ours: Sequence[Json], theirs: Sequence[Json]) -> float:
 def bootstrap(figure: Callable[..., float], *columns: Sequence[Json]) -> Estimate:
     """Draws tasks with replacement, the same ones from each column. A draw for which the figure is
     undefined counts against both ends."""
-    dice, count = random.Random(0), len(columns[0])
+    dice, count, value = random.Random(0), len(columns[0]), figure(*columns)
+    if count < FEWEST:
+        return Estimate(value, value, value)
     draws = (dice.choices(range(count), k=count) for _ in range(RESAMPLES))
-    values = [figure(*([column[i] for i in draw] for column in columns)) for draw in draws]
-    lows = sorted(0 if math.isnan(value) else value for value in values)
-    highs = sorted(math.inf if math.isnan(value) else value for value in values)
-    return Estimate(figure(*columns), lows[RESAMPLES // 40], highs[-1 - RESAMPLES // 40])
+    drawn = [figure(*([column[i] for i in draw] for column in columns)) for draw in draws]
+    lows = sorted(0 if math.isnan(one) else one for one in drawn)
+    highs = sorted(math.inf if math.isnan(one) else one for one in drawn)
+    return Estimate(value, lows[RESAMPLES // 40], highs[-1 - RESAMPLES // 40])
 
 
 def share_solved(results: Sequence[Json]) -> Estimate:

@@ -12,7 +12,9 @@ PROJECT, HOME = "/project", "/home/user"
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
 
 
-def confine(argv: Sequence[str], writable: dict[str, Path], readable: Iterable[Path] = ()) -> list[str]:
+def confine(
+    argv: Sequence[str], writable: dict[str, Path], readable: Iterable[Path] = ()
+) -> list[str]:
     """A command line that runs `argv` in PROJECT, seeing only the system and these paths."""
     line = ["bwrap", "--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]
     line += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
@@ -25,7 +27,9 @@ def confine(argv: Sequence[str], writable: dict[str, Path], readable: Iterable[P
 
 def bridged(argv: Sequence[str], port: int, socket: Path) -> list[str]:
     """The same command, in a jail whose one loopback port leads to a socket outside."""
-    script = 'socat "TCP-LISTEN:$1,bind=127.0.0.1,fork,nodelay" "UNIX-CONNECT:$2" & shift 2; exec "$@"'
+    script = (
+        'socat "TCP-LISTEN:$1,bind=127.0.0.1,fork,nodelay" "UNIX-CONNECT:$2" & shift 2; exec "$@"'
+    )
     return ["sh", "-c", script, "sh", str(port), str(socket), *argv]
 
 
@@ -34,7 +38,12 @@ def running(argv: Sequence[str], log: Path, **options: Any) -> Iterator[subproce
     """A process in a group of its own, which ends with the block."""
     with log.open("wb") as output:
         process = subprocess.Popen(
-            argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True, **options
+            argv,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            **options,
         )
     try:
         yield process

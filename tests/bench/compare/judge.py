@@ -23,8 +23,8 @@ def passes(task: Task, delivered: Files) -> int:
     with tempfile.TemporaryDirectory() as folder:
         trees.write(Path(folder), files)
         argv = confine(["sh", "-c", task.test], {PROJECT: Path(folder)})
-        run = subprocess.run(argv, env=trees.ENVIRONMENT, capture_output=True)
-    counts = re.findall(rb"^(\d+) passed", run.stdout, re.M)
+        run = subprocess.run(argv, env=trees.ENVIRONMENT, capture_output=True, check=False)
+    counts = re.findall(rb"^(\d+) passed", run.stdout, re.MULTILINE)
     return sum(map(int, counts)) if run.returncode == 0 else 0
 
 

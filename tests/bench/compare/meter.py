@@ -61,13 +61,17 @@ def relay(request: bytes, client: socket.socket, server: Server) -> bytes:
 def completion(reply: Reply, timings: Json, streamed: bool) -> str:
     prompt = timings.get("prompt_n", 0) + timings.get("cache_n", 0)
     generated = timings.get("predicted_n", 0)
-    usage = {"prompt_tokens": prompt, "completion_tokens": generated, "total_tokens": prompt + generated}
+    usage = {
+        "prompt_tokens": prompt,
+        "completion_tokens": generated,
+        "total_tokens": prompt + generated,
+    }
     ending = {"index": 0, "finish_reason": "tool_calls" if reply.calls else "stop"}
     head = {"id": "scripted", "created": 0, "model": "local"}
     if not streamed:
         choices = [ending | {"message": reply.message()}]
         return json.dumps(head | {"object": "chat.completion", "choices": choices, "usage": usage})
-    chunks = [
+    chunks: list[Json] = [
         {"choices": [{"index": 0, "delta": reply.message(), "finish_reason": None}]},
         {"choices": [ending | {"delta": {}}]},
         {"choices": [], "usage": usage},
@@ -98,7 +102,9 @@ class Exchange(socketserver.StreamRequestHandler):
             elif self.meter.server:
                 self.forward(method, path, data, self.meter.server)
             else:
-                self.answer(json.dumps(SCRIPTED_PAGES.get(path, {})), 200 if path in SCRIPTED_PAGES else 404)
+                self.answer(
+                    json.dumps(SCRIPTED_PAGES.get(path, {})), 200 if path in SCRIPTED_PAGES else 404
+                )
 
     def chat(self, body: Json, headers: dict[str, str]) -> None:
         server, record = self.meter.server, {"time": time.time(), "body": body}
@@ -122,15 +128,21 @@ class Exchange(socketserver.StreamRequestHandler):
             answer = self.forward("POST", CHAT, json.dumps(body).encode(), server)
             found = re.findall(r'"timings":(\{[^}]*\})', answer)
             pieces = re.findall(r'"content":("(?:[^"\\]|\\.)*")', answer)
-            record["answer"] = "".join(json.loads(piece, strict=False) for piece in pieces) or answer
+            record["answer"] = (
+                "".join(json.loads(piece, strict=False) for piece in pieces) or answer
+            )
             record["timings"] = json.loads(found[-1]) if found else {}
 
     def forward(self, method: str, path: str, data: bytes, server: Server) -> str:
-        head = f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\n{describe(data, 'application/json')}"
+        head = (
+            f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\n{describe(data, 'application/json')}"
+        )
         return relay(head.encode() + data, self.connection, server).decode(errors="replace")
 
     def answer(self, text: str, status: int = 200, kind: str = "application/json") -> None:
-        self.wfile.write(f"HTTP/1.1 {status} Scripted\r\n{describe(text.encode(), kind)}{text}".encode())
+        self.wfile.write(
+            f"HTTP/1.1 {status} Scripted\r\n{describe(text.encode(), kind)}{text}".encode()
+        )
 
 
 def describe(data: bytes, kind: str) -> str:

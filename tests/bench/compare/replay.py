@@ -27,11 +27,16 @@ class Reply:
                 "index": index,
                 "id": os.urandom(8).hex(),
                 "type": "function",
-                "function": {"name": name, "arguments": json.dumps(arguments, separators=(",", ":"))},
+                "function": {
+                    "name": name,
+                    "arguments": json.dumps(arguments, separators=(",", ":")),
+                },
             }
             for index, (name, arguments) in enumerate(self.calls)
         ]
-        return {"role": "assistant", "content": self.text} | ({"tool_calls": calls} if calls else {})
+        return {"role": "assistant", "content": self.text} | (
+            {"tool_calls": calls} if calls else {}
+        )
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,10 @@ def edits(files: Files, solution: Files) -> Iterator[Edit]:
         old, new = files[path].splitlines(True), text.splitlines(True)
         head = shared_start(old, new)
         tail = shared_start(old[head:][::-1], new[head:][::-1])
-        while not (lines := "".join(old[head : len(old) - tail])).strip() or files[path].count(lines) > 1:
+        while (
+            not (lines := "".join(old[head : len(old) - tail])).strip()
+            or files[path].count(lines) > 1
+        ):
             head, tail = (head - 1, tail) if head else (head, tail - 1)
         yield Edit(path, lines, "".join(new[head : len(new) - tail]), head + 1)
 
@@ -67,7 +75,10 @@ def unseen(changes: list[Edit], body: Json) -> list[str]:
     return [
         edit.path
         for edit in changes
-        if any(json.dumps(line.strip(), ensure_ascii=False)[1:-1] not in shown for line in edit.old.splitlines())
+        if any(
+            json.dumps(line.strip(), ensure_ascii=False)[1:-1] not in shown
+            for line in edit.old.splitlines()
+        )
     ]
 
 
@@ -84,7 +95,12 @@ def cost(server: Server, body: Json, reply: Reply) -> Json:
     text = whole[len(prompt) :].partition(END_OF_TURN)[0]
     tokens = server.ask("/tokenize", {"content": text})["tokens"]
     grammar = "root ::= " + " ".join(f"<[{token}]>" for token in tokens)
-    question = {"prompt": prompt, "grammar": grammar, "n_predict": len(tokens) + 1, "return_tokens": True}
+    question = {
+        "prompt": prompt,
+        "grammar": grammar,
+        "n_predict": len(tokens) + 1,
+        "return_tokens": True,
+    }
     answer = server.ask("/completion", question)
     if not whole.startswith(prompt) or answer["tokens"][: len(tokens)] != tokens:
         raise RuntimeError(f"the server generated {answer['content']!r} in place of {text!r}")

@@ -12,7 +12,9 @@ from meter import Meter
 from server import Json
 from tasks import Task
 
-NOT_TRIED = {"solved": False, "claimed": False, "timed_out": False, "seconds": 0} | Meter(None).totals()
+NOT_TRIED = {"solved": False, "claimed": False, "timed_out": False, "seconds": 0} | Meter(
+    None
+).totals()
 
 
 def result_file(out: Path, harness: str, task: str) -> Path:
@@ -31,7 +33,9 @@ def insist_on(path: Path, facts: Json, advice: str) -> None:
     before = json.loads(path.read_text()) if path.exists() else facts
     for key, value in facts.items():
         if before.get(key) != value:
-            raise SystemExit(f"compare: {path}: {key} was {before.get(key)}, and is now {value} ({advice})")
+            raise SystemExit(
+                f"compare: {path}: {key} was {before.get(key)}, and is now {value} ({advice})"
+            )
     store(path, facts)
 
 
@@ -50,7 +54,9 @@ def measure(bench: Bench, harness: Harness, task: Task, pass_mark: int) -> Json:
     solved = judge.passes(task, delivered) >= pass_mark
     if bench.replay and not solved and not measured["timed_out"]:
         folder = bench.folder(harness, task.name)
-        raise SystemExit(f"compare: the replies for {harness.name} did not solve the task; see {folder}")
+        raise SystemExit(
+            f"compare: the replies for {harness.name} did not solve the task; see {folder}"
+        )
     return {"solved": solved} | measured
 
 
@@ -78,7 +84,10 @@ def run(bench: Bench, harnesses: list[Harness], tasks: list[Task], minutes: floa
         if time.monotonic() > deadline:
             break
         if not (pass_mark := judge.pass_mark(task)):
-            print(f"{task.name}: left out, since its tests do not tell right from wrong", file=sys.stderr)
+            print(
+                f"{task.name}: left out, since its tests do not tell right from wrong",
+                file=sys.stderr,
+            )
             if task.own_test:
                 break  # the rest of a queue depends on it
             continue
@@ -86,4 +95,7 @@ def run(bench: Bench, harnesses: list[Harness], tasks: list[Task], minutes: floa
             result = measure(bench, harness, task, pass_mark)
             store(result_file(bench.out, harness.name, task.name), result)
             verdict = "solved" if result["solved"] else "WRONG" if result["claimed"] else "unsolved"
-            print(f"{task.name}: {harness.name}: {verdict} in {result['seconds']:.0f} s", file=sys.stderr)
+            print(
+                f"{task.name}: {harness.name}: {verdict} in {result['seconds']:.0f} s",
+                file=sys.stderr,
+            )

@@ -62,5 +62,7 @@ def serving(command: Sequence[str], caches: Path, log: Path) -> Iterator[Server]
             time.sleep(0.1)
         yield server
         if process.poll() is not None:
-            raise SystemExit(f"compare: llama-server died, so this attempt does not count; see {log}")
+            raise SystemExit(
+                f"compare: llama-server died, so this attempt does not count; see {log}"
+            )
         process.kill()

@@ -59,7 +59,9 @@ def read(folder: Path, *patterns: str) -> Files:
 def humanevalfix(folder: Path) -> Iterator[Task]:
     data = folder / "evaluation/create/humaneval-x/data/python/data/humanevalpack.jsonl"
     for row in map(json.loads, data.read_text().splitlines()):
-        checks = re.sub(r"^check\(", "\ndef test_solution():\n    check(", row["test"], flags=re.M)
+        checks = re.sub(
+            r"^check\(", "\ndef test_solution():\n    check(", row["test"], flags=re.MULTILINE
+        )
         files = {
             "solution.py": row["prompt"].lstrip() + row["buggy_solution"],
             "test_solution.py": f"from solution import *\n\n\n{checks.strip()}\n",
@@ -79,18 +81,24 @@ def quixbugs(folder: Path) -> Iterator[Task]:
         path = f"python_programs/{name}.py"
         files = shared | read(folder, path, f"*/{test.name}", f"json_testcases/{name}.json")
         corrected = code((folder / f"correct_{path}").read_text())
-        yield bug(f"quixbugs-{name}", path, files, files[path].replace(code(files[path]), corrected))
+        yield bug(
+            f"quixbugs-{name}", path, files, files[path].replace(code(files[path]), corrected)
+        )
 
 
 def polyglot(folder: Path) -> Iterator[Task]:
     for exercise in sorted(folder.glob("python/exercises/practice/*")):
         roles = json.loads((exercise / ".meta/config.json").read_text())["files"]
         path = roles["solution"][0]
-        notes = read(exercise, ".docs/introduction.md", ".docs/instructions.md", ".docs/*.append.md")
+        notes = read(
+            exercise, ".docs/introduction.md", ".docs/instructions.md", ".docs/*.append.md"
+        )
         yield Task(
             f"polyglot-{exercise.name}",
             f"Implement {path}",
-            "\n".join([*notes.values(), "Keep the names that it has, and do not change the tests."]),
+            "\n".join(
+                [*notes.values(), "Keep the names that it has, and do not change the tests."]
+            ),
             read(exercise, "*.py"),
             {path: (exercise / roles["example"][0]).read_text()},
         )

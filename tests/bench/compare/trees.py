@@ -35,7 +35,9 @@ def snapshot(folder: Path, branch: str | None) -> Files:
     runs confined."""
     excluded = [f"--exclude={name}" for name in (".git", *IGNORED)]
     argv = ["git", "archive", branch] if branch else ["tar", "-c", *excluded, "."]
-    packed = subprocess.run(confine(argv, {PROJECT: folder}), env=ENVIRONMENT, capture_output=True)
+    packed = subprocess.run(
+        confine(argv, {PROJECT: folder}), env=ENVIRONMENT, capture_output=True, check=False
+    )
     if not packed.stdout:
         return {}
     with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as archive:

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import ClassVar
 
 import trees
 from harnesses.base import Harness, Play, Site, from_pypi
@@ -13,7 +14,7 @@ from tasks import Task
 
 class Aider(Harness):
     name, version = "aider", "0.86.2"
-    environment = {"OPENAI_API_KEY": "local", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+    environment: ClassVar = {"OPENAI_API_KEY": "local", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
 
     def install(self) -> list[Path]:
         return [from_pypi(f"aider-chat=={self.version}")]
@@ -42,7 +43,9 @@ class Aider(Harness):
 
     def claims_success(self, site: Site, status: int | None) -> bool:
         """It exits with 0 whatever happened, so what counts is the last test run that it shows."""
-        runs = re.findall(r"^(\d+ \w+.*) in [\d.]+s", site.log.read_text(errors="replace"), re.M)
+        runs = re.findall(
+            r"^(\d+ \w+.*) in [\d.]+s", site.log.read_text(errors="replace"), re.MULTILINE
+        )
         return status == 0 and bool(runs) and not re.search("failed|error", runs[-1])
 
     def play(self, task: Task, changes: list[Edit], request: Json) -> Play:

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import trees
 from replay import Edit, Reply, edits
@@ -45,7 +46,7 @@ class Harness(abc.ABC):
     version: str
     branch: str | None = None  # where it delivers; None for the working tree
     confined = True  # False if it has a sandbox of its own
-    environment: dict[str, str] = {}
+    environment: ClassVar[dict[str, str]] = {}
 
     def install(self) -> list[Path]:
         """Returns what it must be able to read."""
@@ -100,9 +101,21 @@ def folder_of(package: str) -> Path:
 def from_pypi(package: str) -> Path:
     """On the system's Python, which a jail has, and compiled, since a jail cannot write there."""
     venv: list[str | Path] = ["/usr/bin/python3", "-m", "venv"]
-    uv = installed(UV, [*venv, folder_of(UV)], [folder_of(UV) / "bin/pip", "install", "-q", UV]) / "bin/uv"
+    uv = (
+        installed(UV, [*venv, folder_of(UV)], [folder_of(UV) / "bin/pip", "install", "-q", UV])
+        / "bin/uv"
+    )
     folder = folder_of(package)
-    install: list[str | Path] = [uv, "pip", "install", "-q", "--compile-bytecode", "-p", folder, package]
+    install: list[str | Path] = [
+        uv,
+        "pip",
+        "install",
+        "-q",
+        "--compile-bytecode",
+        "-p",
+        folder,
+        package,
+    ]
     return installed(package, [*venv, "--without-pip", folder], install)
 
 

@@ -18,8 +18,15 @@ FILESYSTEM = "@modelcontextprotocol/server-filesystem@2026.8.31"
 
 def calls_for(edit: Edit) -> list[Call]:
     if edit.old:
-        return [("edit_file", {"path": edit.path, "edits": [{"oldText": edit.old, "newText": edit.new}]})]
-    folder = [("create_directory", {"path": str(Path(edit.path).parent)})] if "/" in edit.path else []
+        return [
+            (
+                "edit_file",
+                {"path": edit.path, "edits": [{"oldText": edit.old, "newText": edit.new}]},
+            )
+        ]
+    folder = (
+        [("create_directory", {"path": str(Path(edit.path).parent)})] if "/" in edit.path else []
+    )
     return [*folder, ("write_file", {"path": edit.path, "content": edit.new})]
 
 
@@ -35,7 +42,10 @@ def in_text(*calls: Call) -> Reply:
 def states(site: Site) -> list[str]:
     """From its database, since its own `list` can turn a task back."""
     address = f"file:{site.project}/.overseer/tasks/tasks.db?mode=ro"
-    with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(address, uri=True)) as db:
+    with (
+        contextlib.suppress(sqlite3.Error),
+        contextlib.closing(sqlite3.connect(address, uri=True)) as db,
+    ):
         return [state for (state,) in db.execute("select state from tasks")]
     return []
 
@@ -64,7 +74,12 @@ class GoOverseer(Harness):
         return [str(self.program), "daemon"]
 
     def is_at_rest(self, site: Site) -> bool:
-        return bool(found := states(site)) and set(found) <= {"completed", "blocked", "review", "conflict"}
+        return bool(found := states(site)) and set(found) <= {
+            "completed",
+            "blocked",
+            "review",
+            "conflict",
+        }
 
     def claims_success(self, site: Site, status: int | None) -> bool:
         return "completed" in states(site)

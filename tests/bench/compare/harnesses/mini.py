@@ -4,6 +4,7 @@ its own text-based prompts."""
 import json
 import shlex
 from pathlib import Path
+from typing import ClassVar
 
 from harnesses.base import Harness, Play, Site, from_pypi
 from jail import HOME
@@ -28,7 +29,7 @@ def bash(*commands: str) -> Reply:
 
 class Mini(Harness):
     name, version = "mini-swe-agent", "2.4.6"
-    environment = {
+    environment: ClassVar = {
         "MSWEA_CONFIGURED": "true",
         "MSWEA_COST_TRACKING": "ignore_errors",
         "OPENAI_API_KEY": "local",
@@ -51,7 +52,9 @@ class Mini(Harness):
 
     def claims_success(self, site: Site, status: int | None) -> bool:
         trajectory = site.home / "trajectory.json"
-        return status == 0 and json.loads(trajectory.read_text())["info"]["exit_status"] == "Submitted"
+        return (
+            status == 0 and json.loads(trajectory.read_text())["info"]["exit_status"] == "Submitted"
+        )
 
     def play(self, task: Task, changes: list[Edit], request: Json) -> Play:
         if unread := unseen(changes, request):

@@ -1,6 +1,7 @@
 """pi, as its docs/models.md advises, with its thresholds for compaction scaled to the window."""
 
 from pathlib import Path
+from typing import ClassVar
 
 import trees
 from harnesses.base import Harness, Play, Site, from_npm
@@ -17,7 +18,7 @@ def call_for(edit: Edit) -> Call:
 
 class Pi(Harness):
     name, version = "pi", "0.73.1"
-    environment = {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"}
+    environment: ClassVar = {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"}
 
     def install(self) -> list[Path]:
         return [from_npm(f"@mariozechner/pi-coding-agent@{self.version}")]
@@ -28,11 +29,16 @@ class Pi(Harness):
             "api": "openai-completions",
             "apiKey": "local",
             "compat": {"supportsDeveloperRole": False, "supportsReasoningEffort": False},
-            "models": [{"id": "local", "contextWindow": site.window, "maxTokens": site.window // 2}],
+            "models": [
+                {"id": "local", "contextWindow": site.window, "maxTokens": site.window // 2}
+            ],
         }
         quarter = site.window // 4
         settings = {
-            "compaction": {"reserveTokens": min(quarter, 16384), "keepRecentTokens": min(quarter, 20000)},
+            "compaction": {
+                "reserveTokens": min(quarter, 16384),
+                "keepRecentTokens": min(quarter, 20000),
+            },
             "retry": {"provider": {"timeoutMs": int(site.seconds * 1000)}},
         }
         site.write_json(site.home / ".pi/agent/models.json", {"providers": {"local": provider}})
@@ -42,7 +48,9 @@ class Pi(Harness):
 
     def claims_success(self, site: Site, status: int | None) -> bool:
         """It has no word for success. Ending by itself, with a change made, is taken as one."""
-        return status == 0 and trees.snapshot(site.project, None) != trees.snapshot(site.project, "main")
+        return status == 0 and trees.snapshot(site.project, None) != trees.snapshot(
+            site.project, "main"
+        )
 
     def play(self, task: Task, changes: list[Edit], request: Json) -> Play:
         if unread := unseen(changes, request):
