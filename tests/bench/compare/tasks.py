@@ -51,9 +51,13 @@ WARM_UP = bug(
 )
 
 
+def tidy(text: str) -> str:
+    return text.strip() + "\n"
+
+
 def read(folder: Path, *patterns: str) -> Files:
     paths = (path for pattern in patterns for path in sorted(folder.glob(pattern)))
-    return {str(path.relative_to(folder)): path.read_text() for path in paths}
+    return {str(path.relative_to(folder)): tidy(path.read_text()) for path in paths}
 
 
 def humanevalfix(folder: Path) -> Iterator[Task]:
@@ -63,11 +67,11 @@ def humanevalfix(folder: Path) -> Iterator[Task]:
             r"^check\(", "\ndef test_solution():\n    check(", row["test"], flags=re.MULTILINE
         )
         files = {
-            "solution.py": row["prompt"].lstrip() + row["buggy_solution"],
+            "solution.py": tidy(row["prompt"] + row["buggy_solution"]),
             "test_solution.py": f"from solution import *\n\n\n{checks.strip()}\n",
         }
         name = "humanevalfix-" + row["task_id"].removeprefix("Python/")
-        yield bug(name, "solution.py", files, row["prompt"].lstrip() + row["canonical_solution"])
+        yield bug(name, "solution.py", files, tidy(row["prompt"] + row["canonical_solution"]))
 
 
 def quixbugs(folder: Path) -> Iterator[Task]:
@@ -100,7 +104,7 @@ def polyglot(folder: Path) -> Iterator[Task]:
                 [*notes.values(), "Keep the names that it has, and do not change the tests."]
             ),
             read(exercise, "*.py"),
-            {path: (exercise / roles["example"][0]).read_text()},
+            {path: tidy((exercise / roles["example"][0]).read_text())},
         )
 
 
