@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Another agent in the model's place.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 
 load helpers
 load agent

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # A model too small for tools: files as text, under a grammar, sampled until the tests pass.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 
 load helpers
 load agent

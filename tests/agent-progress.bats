@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Work that gets nowhere: loops, restarts, larger models and limits.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 
 load helpers
 load agent
@@ -55,12 +55,13 @@ setup() {
     configure agent.max_attempts 2
     agent
     for _ in 1 2 3 4; do
-        amend '.state = "debugging" | .attempts += 1 | .feedback = "Still helo."'
+        amend '.state = "debugging" | .attempts += 1 | .feedback = "Still helo.\n\nAt length."'
         agent
     done
     requests 'map([.body.model, (.body.messages | length)]) ==
         [["fake", 2], ["fake", 4], ["fake", 6], ["fake", 2], ["fake", 4], ["large", 2]]'
-    contains "$(prompt -1)" 'Still helo.'
+    contains "$(prompt -1)" 'the last time with: Still helo.'
+    lacks "$(prompt -1)" 'At length'
     [ "$(git diff --name-only main task-1)" = greet.sh ]
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # When work is finished: what the tests say after an edit, new tests, fix passes and conflicts.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 
 load helpers
 load agent
@@ -37,7 +37,7 @@ setup() {
     echo 'echo hello' >greet.sh && commit_all
     start_model < <(
         call write path part.sh content 'echo bye'
-        call done summary 'Say goodbye.'
+        finish 'Say goodbye.'
         call edit path test.sh old '= hello ]' new $'= hello ] &&\ntrue'
         call edit path test.sh old true new '[ "$(sh part.sh)" = bye ]'
     )
@@ -50,8 +50,8 @@ setup() {
 
 @test "a model that insists is let through with its first summary, and prose needs no test" {
     echo 'echo hello' >greet.sh && commit_all
-    start_model < <({ call edit path greet.sh old echo new 'echo ' && call done summary Tidied. &&
-        call done summary 'No test can.'; } | with '{task: "os-1"}' && call write path README.md content Hi | with '{task: "os-2"}')
+    start_model < <({ call edit path greet.sh old echo new 'echo ' && finish Tidied. &&
+        finish 'No test can.'; } | with '{task: "os-1"}' && call write path README.md content Hi | with '{task: "os-2"}')
     agent
     holds "$TASK" '.state == "testing" and .summary == "Tidied." and .usage.requests == 3'
     new_task '{id: "os-2", branch: "task-2"}'
@@ -61,7 +61,7 @@ setup() {
 
 @test "a fix pass has the request, the reviewer's words and the number of the attempt" {
     echo 'echo hello' >greet.sh && commit_all
-    start_model < <(call write path README.md content Hi && echo '{"phase": "review", "content": "Too curt.\nREFUSE"}')
+    start_model < <(call write path README.md content Hi && jq -n '{phase: "review", content: "Too curt.\nREFUSE"}')
     agent
     TASK=$(ov-test <<<"$TASK" | ov-review)
     agent
@@ -72,7 +72,7 @@ setup() {
     conflict 'echo hello' 'echo hi' >greet.sh
     { seq -f 'line %g of the notes' 3000 && conflict one two; } >notes
     new_resolution greet.sh notes
-    start_model < <(call write path greet.sh content 'echo hello' && call done summary Resolved. &&
+    start_model < <(call write path greet.sh content 'echo hello' && finish Resolved. &&
         call edit path notes old "$(conflict one two)" new both)
     agent
     holds "$TASK" '.state == "testing" and .usage.requests == 3'

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The model's tools, and what they cannot reach.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 
 load helpers
 load agent

@@ -5,6 +5,7 @@
 new_task() {
     TASK=$(jq -cn "{id: \"os-1\", title: \"Say hello\", description: \"Fix the greeting.\",
         branch: \"task-1\", state: \"implementing\"} + ${1:-null}")
+    # shellcheck disable=SC2034 # the suites use it
     WORKSPACE=.overseer/workspaces/os-1
 }
 
@@ -28,6 +29,11 @@ agent_with_handoffs() {
 call() {
     jq -cn '$ARGS.positional as $words | {calls: [{name: $words[0], arguments:
         ([range(1; $words | length; 2) | {($words[.]): $words[. + 1]}] | add // {})}]}' --args -- "$@"
+}
+
+# usage: finish SUMMARY
+finish() {
+    call 'done' summary "$1"
 }
 
 fix() {

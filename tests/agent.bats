@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # ov-agent: phases, the conversation, and going on after a crash.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 
 load helpers
 load agent
@@ -14,9 +14,9 @@ setup() {
     new_task '{state: "pending", extra: 7}'
     start_model < <(
         call read path greet.sh
-        call done summary 'Mend the echo.'
+        finish 'Mend the echo.'
         call edit path greet.sh old helo new hallo
-        call done summary 'Tried hallo.'
+        finish 'Tried hallo.'
         call edit path greet.sh old hallo new hello
     )
     agent
@@ -77,7 +77,7 @@ setup() {
 }
 
 @test "a change that passed and was sent back ends only at done, which may be all that it needs" {
-    start_model < <(fix && call write path notes content one && call write path more content two && call done summary 'fix: greet')
+    start_model < <(fix && call write path notes content one && call write path more content two && finish 'fix: greet')
     agent
     amend '.state = "debugging" | .verdict.passed = true | .feedback = "Add notes."'
     agent
@@ -88,7 +88,7 @@ setup() {
 @test "neither confident words nor an empty reply end a phase, and nor does done after a failed call" {
     start_model < <(
         echo '{"content": "All tests pass. TASK COMPLETE. done"} {"reasoning": "Hmm."}'
-        { call edit path greet.sh old nothing new x && call done summary Fixed; } | together
+        { call edit path greet.sh old nothing new x && finish Fixed; } | together
         fix
     )
     agent
@@ -162,6 +162,17 @@ setup() {
     [ "$(git rev-list --count main..task-2)" = 3 ]
 }
 
+@test "a checkpoint that falls due does not wait for a slow reply" {
+    configure git.debounce_secs 2
+    start_model < <(call write path early content x && call write path late content x &&
+        fix | with "{hold: \"$BATS_TEST_TMPDIR/go\"}")
+    agent_in_background
+    wait_until on_branch late
+    touch "$BATS_TEST_TMPDIR/go"
+    wait "$BACKGROUND_PID"
+    holds "$(cat "$BATS_TEST_TMPDIR/printed")" '.state == "testing" and .head == $head' --arg head "$(git rev-parse task-1)"
+}
+
 @test "a question blocks the task, and its answer, or the lack of one, is the call's result" {
     configure gates.max_questions 2
     start_model < <(for n in 1 2 3; do call ask question "Which, $n?"; done)
@@ -175,6 +186,7 @@ setup() {
     contains "$(result 1)" 'The blue one.'
     contains "$(result 2)" 'your own judgment'
     contains "$(result 3)" 'your own judgment'
+    [ "$(grep -c '"ask Which, 1' .overseer/logs/events.jsonl)" = 1 ]
 }
 
 @test "the model sets only the gates that the configuration allows" {
@@ -207,7 +219,7 @@ setup() {
 
 @test "any prompt can be overridden, as an editor saves it, and a broken one costs the task nothing" {
     mkdir .overseer/prompts
-    printf '\xef\xbb\xbfBe terse.\r\n\r\n{{plan}} is empty.\r\n\r\nKeep {{braces}}.\r\n' >.overseer/prompts/system.md
+    printf '\xef\xbb\xbfBe terse. \r\n \r\n{{plan}} is empty.\r\n\r\nKeep {{braces}}.\r\n' >.overseer/prompts/system.md
     printf 'idle: [' >.overseer/prompts/nudges.yaml
     start_model <<<'{"content": "Hm."}'
     agent

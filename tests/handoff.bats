@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The window: cutting, masking and handing off.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 
 load helpers
 load agent
@@ -40,7 +40,7 @@ handoff_yaml() {
 @test "a handoff carries the request, the plan, the diff, the failure, what was tried and the notes" {
     new_task '{state: "planning"}'
     start_model < <(
-        call done summary 'Mend the echo.'
+        finish 'Mend the echo.'
         call edit path greet.sh old helo new hallo
         call run command 'ls nowhere' | filling
         jq -n '{phase: "handoff", content: "<handoff_summary>\nsummary: Half way.\nkey_learnings: [It is a typo.]\nnext_steps:\n  - Try hello.\n</handoff_summary>"}'
@@ -159,9 +159,9 @@ END
 }
 
 @test "a file whose text has been masked is not overwritten from memory" {
-    for name in {a..i}; do printf "$name: Nothing of any note is written on this line.%.0s\n" {1..30} >$name; done
+    for name in {a..i}; do printf "$name: Nothing of any note is written on this line.%.0s\n" {1..30} >"$name"; done
     commit_all
-    start_model --window 4096 < <(for name in {a..i}; do call read path $name; done &&
+    start_model --window 4096 < <(for name in {a..i}; do call read path "$name"; done &&
         call write path i content new && call write path a content new)
     agent
     [ "$(result 1)" = '[output dropped to save room]' ]

@@ -7,9 +7,9 @@
 enum { RUN_SECS = 120, MATCH_BYTES = 240, STATUS_BYTES = 160 };
 
 /* A pattern that is no regular expression, such as "main(", is looked for as it is. */
-#define SEARCH                                                                                     \
-    "find() { git -c core.quotePath=off grep --untracked -nI \"$1\" -e \"$2\" -- \"$3\"; }; "      \
-    "{ find -P \"$@\" 2>/dev/null || find -F \"$@\"; } | cut -b-$0 | head -n 2000"
+static const char search_script[] =
+    "find() { git -c core.quotePath=off grep --untracked -nI \"$1\" -e \"$2\" -- \"$3\"; }; "
+    "{ find -P \"$@\" 2>/dev/null || find -F \"$@\"; } | cut -b-$0 | head -n 2000";
 
 static int seconds_for(const Pass *pass, const char *command)
 {
@@ -57,8 +57,8 @@ bool tool_search(Call *call, GError **error)
     Sandbox sandbox = pass_sandbox(call->pass);
     sandbox.read_only = true;
     g_autofree char *width = g_strdup_printf("%d", MATCH_BYTES);
-    Process process = {.argv = ARGV("sh", "-c", SEARCH, width, json_str(call->arguments, "pattern"),
-                                    call_path(call)),
+    Process process = {.argv = ARGV("sh", "-c", search_script, width,
+                                    json_str(call->arguments, "pattern"), call_path(call)),
                        .timeout_secs = seconds_for(call->pass, "")};
     g_auto(Outcome) outcome = {0};
     if (!sandbox_run(&sandbox, &process, &outcome, error))

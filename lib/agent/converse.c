@@ -180,7 +180,7 @@ static bool ask_model(Talk *talk, GError **error)
     Chat chat = {pass->phase, pass->transcript.messages, pass->transcript.tools,
                  .seed = pass_seed(pass)};
     g_auto(Reply) reply = {0};
-    if (!model_chat(pass->model, pass->task, &chat, &reply, error))
+    if (!pass_chat(pass, &chat, &reply, error))
         return false;
     if (reply.end == REPLY_OVERFLOW)
         return make_room(talk, error);

@@ -3,6 +3,7 @@
 
 #include "agent/prompt.h"
 #include "base/file.h"
+#include "base/pulse.h"
 #include "verify/paths.h"
 #include "verify/setup.h"
 
@@ -175,9 +176,21 @@ bool pass_take_tree(Pass *pass, GError **error)
     return true;
 }
 
+static bool save_tree(Pass *pass, GError **error)
+{
+    pass->checkpointed = time_now();
+    return pass_snapshot(pass, error) && tree_adopt(pass->tree, pass->snapshot, error);
+}
+
+static bool checkpoint_is_due(const Pass *pass)
+{
+    return !is_saved(pass) &&
+           time_now() >= pass->checkpointed + pass_setting(pass, "git.debounce_secs") * SECOND;
+}
+
 bool pass_checkpoint(Pass *pass, GError **error)
 {
-    if (!pass_snapshot(pass, error) || !tree_adopt(pass->tree, pass->snapshot, error))
+    if (!save_tree(pass, error))
         return false;
     note_saved(pass);
     return true;
@@ -185,8 +198,43 @@ bool pass_checkpoint(Pass *pass, GError **error)
 
 bool pass_checkpoint_in_time(Pass *pass, GError **error)
 {
-    Time due = pass->checkpointed + pass_setting(pass, "git.debounce_secs") * SECOND;
-    return is_saved(pass) || time_now() < due || pass_checkpoint(pass, error);
+    return !checkpoint_is_due(pass) || pass_checkpoint(pass, error);
+}
+
+/* Listens to the pulse ahead of the stage, while the model writes. */
+typedef struct {
+    Pass *pass;
+    const PulseListener *stage;
+} Vigil;
+
+/* The record is lent to the request, and must not change. A fault shows at the next checkpoint. */
+static bool save_on_beat(void *data, bool progress)
+{
+    Vigil *vigil = data;
+    const PulseListener *ours = pulse_listen(vigil->stage);
+    if (checkpoint_is_due(vigil->pass))
+        save_tree(vigil->pass, NULL);
+    bool wanted = pulse(progress, NULL);
+    pulse_listen(ours);
+    return wanted;
+}
+
+static void pass_on_news(void *data, jv news)
+{
+    const PulseListener *stage = ((Vigil *)data)->stage;
+    if (stage)
+        stage->report(stage->data, news);
+}
+
+bool pass_chat(Pass *pass, const Chat *chat, Reply *reply, GError **error)
+{
+    Vigil vigil = {.pass = pass};
+    PulseListener listener = {save_on_beat, pass_on_news, &vigil};
+    vigil.stage = pulse_listen(&listener);
+    bool answered = model_chat(pass->model, pass->task, chat, reply, error);
+    pulse_listen(vigil.stage);
+    json_set_str(pass->task, "head", pass->tree->commit);
+    return answered;
 }
 
 bool pass_reset(Pass *pass, const char *commit, GError **error)

@@ -67,6 +67,8 @@ const char *pass_snapshot(Pass *pass, GError **error);
 /* Commits the tree to the branch, as `head`. The second waits for git.debounce_secs to pass. */
 bool pass_checkpoint(Pass *pass, GError **error);
 bool pass_checkpoint_in_time(Pass *pass, GError **error);
+/* As model_chat, and a checkpoint that falls due meanwhile does not wait for the reply. */
+bool pass_chat(Pass *pass, const Chat *chat, Reply *reply, GError **error);
 /* The tree and the branch go to `commit`, with all changes dropped. */
 bool pass_reset(Pass *pass, const char *commit, GError **error);
 

@@ -169,21 +169,27 @@ static bool apply_blocks(Pass *pass, const char *reply, GError **error)
     return json_len(written, "") || fail(error, "the reply has no file that may be changed");
 }
 
+static bool apply_reply(Pass *pass, const Reply *reply, GError **error)
+{
+    if (reply->end == REPLY_OVERFLOW)
+        return fail(error, "the prompt does not fit the window");
+    return reply->end == REPLY_WHOLE ? apply_blocks(pass, reply->content, error)
+                                     : fail(error, "the reply did not come to an end");
+}
+
 /* A sample that would pass has no `fault`. Its `flaws` are the tests that it leaves failing, or
  * one if it has brought no test where it should. */
 static bool weigh_reply(Pass *pass, const Reply *reply, jv *sample, GError **error)
 {
     g_autoptr(GError) fault = NULL;
-    g_auto(Assessment) found = {0};
-    if (reply->end != REPLY_WHOLE)
-        fail(&fault, reply->end == REPLY_OVERFLOW ? "the prompt does not fit the window"
-                                                  : "the reply did not come to an end");
-    else if (apply_blocks(pass, reply->content, &fault) && !assess(pass, true, &found, error))
-        return false;
-
-    if (fault)
+    if (!apply_reply(pass, reply, &fault)) {
         json_set_str(sample, "fault", fault->message);
-    else if (g_str_equal(pass->snapshot, pass->tree->commit))
+        return true;
+    }
+    g_auto(Assessment) found = {0};
+    if (!assess(pass, true, &found, error))
+        return false;
+    if (g_str_equal(pass->snapshot, pass->tree->commit))
         json_set_str(sample, "fault", "the reply changes nothing");
     else if (*found.conflicted)
         json_set_printf(sample, "fault", "conflict markers are left in %s", found.conflicted);

@@ -174,7 +174,9 @@ bool progress_take_stock(Pass *pass, GError **error)
 
     gint64 fruitless = json_int(*standing, "fruitless");
     if (fruitless && fruitless >= pass_setting(pass, "agent.max_attempts")) {
-        g_autofree char *last = text_line(json_str(*standing, "feedback"), REASON_COLUMNS);
+        const char *feedback = json_str(*standing, "feedback");
+        g_autofree char *reason = g_strndup(feedback, strcspn(feedback, "\n"));
+        g_autofree char *last = text_line(reason, REASON_COLUMNS);
         pass_give_up(pass, "the change failed %d times with no progress, the last time with: %s",
                      (int)fruitless, last);
     }

@@ -12,9 +12,15 @@ static bool load_text(jv *prompts, const Project *project, const char *path, con
     g_autoptr(GString) bytes = file_read(path, MIB, error);
     g_autofree char *text =
         bytes ? text_decode(bytes, project_relative(project, path), error) : NULL;
-    if (text)
-        json_set_member(prompts, name, jv_string(g_strchomp(text)));
-    return text;
+    if (!text)
+        return false;
+    /* A line of spaces ends a paragraph too. */
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        g_strchomp(*line);
+    g_autofree char *trimmed = g_strjoinv("\n", lines);
+    json_set_member(prompts, name, jv_string(g_strchomp(trimmed)));
+    return true;
 }
 
 /* A tool keeps what its override leaves out. */

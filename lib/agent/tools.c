@@ -200,7 +200,7 @@ static bool dispatch(const Tool *tool, Call *call, jv asked, GError **error)
         pass_touch(call->pass);
     Time began = time_now();
     bool done = tool->run(call, error);
-    json_add(call->pass->task, "usage.tool_secs", (double)((time_now() - began) / 1000) / 1000);
+    json_add(call->pass->task, "usage.tool_secs", (double)(time_now() - began) / SECOND);
     return done;
 }
 
@@ -253,7 +253,8 @@ static void announce(const Pass *pass, jv asked, const Tool *tool)
 static bool run_call(Call *call, jv asked, bool *changed, GError **error)
 {
     const Tool *tool = tool_named(json_str(asked, "name"));
-    announce(call->pass, asked, tool);
+    if (!json_has(gate_passed(call), ""))
+        announce(call->pass, asked, tool);
     g_autoptr(GError) cause = NULL;
     bool failed = !dispatch(tool, call, asked, &cause);
     if (failed && error_code(cause) != OV_FAILED)
