@@ -90,7 +90,7 @@ setup() {
 @test "only a request that asks for a test to be changed allows that" {
     task=$(judge 'sed -i s/hello/helo/ test.sh')
     while read -r state words; do
-        holds "$(jq -c --arg words "$words" '.description = $words' <<<"$task" | ov-review)" ".state == \"$state\""
+        holds "$(jq -c --arg words "$(printf %b "$words")" '.description = $words' <<<"$task" | ov-review)" ".state == \"$state\""
     done <<'END'
 merging Update the test to expect "helo".
 merging The greeting is right; change test.sh accordingly.
@@ -100,6 +100,12 @@ merging The test should expect helo now.
 merging Correct the expected value.
 merging Don't touch greet.sh, but update the test.
 merging Change the greeting, along with its test.
+merging **Update** “test.sh”.
+merging ## Out of scope\n\nSpeed.\n\n## To do\n\n- [ ] update [test.sh](test.sh)
+review Do not:\n- add files\n- update the tests
+review ## Out of scope\n\nUpdate the tests.
+review <!-- Update the tests if needed --> ~~Update the tests~~\n> Update the tests
+review It is forbidden to change the tests. If you change the tests, it will be refused.
 review Fix the failing test.
 review Make test.sh pass.
 review Change greet.sh so that the tests pass.

@@ -3,7 +3,7 @@
 # What the suites of the sandbox, ov-test and ov-review share.
 
 commit_all() {
-    git add -A && git commit -qm "${1:-More}"
+    git add -A && git commit -qm More
 }
 
 # usage: change COMMAND [JSON]. Commits what a shell command does to a branch that starts from the

@@ -25,17 +25,18 @@ static void plan_git(Plan *plan)
     g_autofree char *objects = g_build_filename(own, "common/objects", NULL);
     if (!file_exists(objects))
         return;
-    plan_add(plan, "--ro-bind", objects, "/run/git/objects", "--bind",
-             sandbox->scratch_git ? scratch : own, SANDBOX_TREE "/.git");
+    const char *place = SANDBOX_TREE "/.git";
+    plan_add(plan, "--ro-bind", objects, "/run/git/objects");
+    plan_add(plan, "--bind", sandbox->scratch_git ? scratch : own, place);
     show_alternates(plan, objects);
     for (const char *const *name = ARGV("refs", "packed-refs", "shallow"); *name; name++) {
         g_autofree char *real = g_build_filename(own, "common", *name, NULL);
-        g_autofree char *inside = g_build_filename(SANDBOX_TREE "/.git", *name, NULL);
+        g_autofree char *inside = g_build_filename(place, *name, NULL);
         if (file_exists(real))
             plan_add(plan, "--ro-bind", real, inside);
     }
     if (!sandbox->scratch_git)
-        plan_add(plan, "--remount-ro", SANDBOX_TREE "/.git");
+        plan_add(plan, "--remount-ro", place);
 }
 
 /* Hides the project's state below `place`, which shows our folder `source`. */

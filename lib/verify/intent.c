@@ -36,7 +36,19 @@ static const char *const verbs[] = {
     "(?:should|must|needs? to|ha(?:s|ve) to)\\s+(?:now\\s+)?(?:expect|assert|change|be "           \
     "(?:updated|changed|adjusted))|"                                                               \
     "(?:expects?|asserts?|has|have)\\s+(?:the|a)\\s+(?:wrong|old|typo)|needs? updating)"
-#define DENIAL "\\b(?:not|never|without|no|nor|avoid|cannot|instead of|rather than)\\b|n(?:'|’)t\\b"
+#define DENIAL                                                                                     \
+    "\\b(?:not|dont|never|without|no|nor|nobody|avoid|refrain|cannot|forbid\\w*|prohibit\\w*|"     \
+    "instead of|rather than|if you)\\b|n(?:'|’)t\\b"
+
+/* Markdown in which the user does not ask for anything: quotations, comments, what is struck out,
+ * and the sections and lists of what is not to be done. */
+#define UNASKED                                                                                    \
+    "(?s:```.*?```|<!--.*?-->|~~.*?~~)|^ *>.*|"                                                    \
+    "^(?:#+ |\\*\\*)(?:do not|don.{1,3}ts?|never|(?:out of|not in) "                               \
+    "scope|non-goals)\\W*$(?:\\n(?!#).*)*|"                                                        \
+    "(?:" DENIAL "|out of scope).*:\\**\\s*(?:\\n *(?:[-*+]|\\d+[.)]) .*)+"
+#define DECORATION "\\*\\*|“|”|\\[|\\](?:\\(\\S*\\))?"
+#define SENTENCE_END "[.;!?:](?:\\s+|$)|,\\s+but\\s|\\n\\s*(?:\\n|[-*#]|\\d+\\.)"
 
 /* Whether `pattern` matches in a sentence, with no denial before the end of the match. */
 static bool says(const char *sentence, const char *pattern)
@@ -50,16 +62,19 @@ static bool says(const char *sentence, const char *pattern)
     return !g_regex_match_simple(DENIAL, lead, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
-/* Quoted output is not the user speaking, so fenced blocks are left out. */
+static char *replace_all(const char *text, const char *pattern, const char *by)
+{
+    g_autoptr(GRegex) regex =
+        g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(regex, text, -1, 0, by, 0, NULL) ?: g_strdup("");
+}
+
 static GStrv sentences_of(jv task)
 {
     g_autofree char *request = task_request(task);
-    g_autoptr(GString) text = g_string_new(request);
-    for (char *start = text->str; (start = strstr(start, "Question: ")); start++)
-        memset(start, ' ', strcspn(start, "\n"));
-    return g_regex_split_simple("(?s)```.*?```|[.;!?:](?:\\s+|$)|,\\s+but\\s|"
-                                "\\n\\s*(?:\\n|[-*#>]|\\d+\\.)",
-                                text->str, G_REGEX_RAW, 0);
+    g_autofree char *asked = replace_all(request, UNASKED "|(?-i)Question: .*", "\n\n");
+    g_autofree char *plain = replace_all(asked, DECORATION, "");
+    return g_regex_split_simple(SENTENCE_END, plain, G_REGEX_RAW, 0);
 }
 
 /* A sentence that names files of tests speaks of those alone. */
