@@ -49,7 +49,8 @@ load model
     wait_until curl -so /dev/null "http://127.0.0.1:$web"
     start_model --kind ollama </dev/null
     configure llama '{"api_key_env": "KEY"}'
-    export KEY=secret OVERSEER_MODEL_PORTS=$(unused_port),$web,${MODEL_URL##*:}
+    OVERSEER_MODEL_PORTS=$(unused_port),$web,${MODEL_URL##*:}
+    export OVERSEER_MODEL_PORTS KEY=secret
     holds "$(ov-model find)" ".url == \"$MODEL_URL\""
     chat
     holds "$(requests)" '.[0].headers.authorization == null'

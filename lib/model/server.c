@@ -116,8 +116,11 @@ static bool describe_llama(Model *model, jv page, GError **error)
             return fail(error, "it has no model");
         g_autofree char *name = g_uri_escape_string(model->id, NULL, false);
         g_autofree char *path = g_strconcat("/props?model=", name, NULL);
-        if (!json_assign(&props, ask(model, path, jv_null(), error)))
+        /* That loads it, and only then does the list give its size. */
+        if (!json_assign(&props, ask(model, path, jv_null(), error)) ||
+            !json_assign(&listing, ask(model, "/v1/models", jv_null(), error)))
             return false;
+        item = find_listed(model, json_peek(listing, "data"), "id");
     } else {
         item = json_peek_item(json_peek(listing, "data"), 0); /* whatever we call it */
     }

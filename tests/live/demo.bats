@@ -4,7 +4,7 @@
 
 load ../helpers
 
-BATS_TEST_TIMEOUT=1800
+export BATS_TEST_TIMEOUT=1800
 
 @test "the demo's model mends the example, and a test goes from failing to passing" {
     export PATH=$REPO/build/bin:$PATH

@@ -6,7 +6,7 @@ load ../helpers
 load ../model
 load servers
 
-BATS_TEST_TIMEOUT=600
+export BATS_TEST_TIMEOUT=600
 # A model's own template may be tried in its place.
 TEMPLATE=${TEMPLATE:-$BATS_TEST_DIRNAME/tools.jinja}
 
@@ -23,6 +23,7 @@ serve_with_tools() {
 
 teardown() {
     ov-model stop >/dev/null
+    stop_background
 }
 
 @test "llama-server is started, asked its real window, probed and stopped" {
@@ -36,6 +37,17 @@ teardown() {
     holds "$line" '.window == 8192 and .calls == "plain" and .tokens_per_sec > 0 and .cache_reuse > 0.95'
     ov-model stop
     run -7 curl -s "$(jq -r .url <<<"$line")/health"
+}
+
+@test "in router mode the named model is loaded, and has its own window" {
+    mkdir ../models
+    ln -s "$GGUF" ../models/small.gguf
+    port=$(unused_port)
+    in_background llama-server --offline --host 127.0.0.1 --port "$port" --models-dir ../models -c 768 >../log 2>&1
+    wait_until curl -sfo /dev/null "http://127.0.0.1:$port/health"
+    configure llama "{\"server_url\": \"127.0.0.1:$port\", \"model\": \"small\"}"
+    holds "$(ov-model start)" '[.server, .model, .window, .calls] == ["llama.cpp", "small", 768, "plain"]'
+    holds "$(chat '{tools: [], max_tokens: 2}')" '.usage.completion_tokens == 2'
 }
 
 @test "a grammar is obeyed, the token limit is seen, and no prompt exceeds the window" {

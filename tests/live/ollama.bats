@@ -6,7 +6,7 @@ load ../helpers
 load ../model
 load servers
 
-BATS_TEST_TIMEOUT=600
+export BATS_TEST_TIMEOUT=600
 
 # usage: serve WINDOW
 serve() {
