@@ -62,6 +62,7 @@ setup() {
         contains "$(prompt 1)" "$part"
     done
     lacks "$(prompt 1)" 'nobody asked'
+    [ "$(prompt 1 | grep -c 'sh test.sh')" = 1 ]
     lacks "$(prompt 1)" 'write one that fails'
     requests '.[0].body.tools | length == 7'
 }

@@ -36,6 +36,8 @@ static void set_from_task(Pass *pass, jv *values)
     g_autofree char *request = task_request(task), *scope = json_join(task, "files", ", ");
     g_autofree char *plan = pass_plan(pass);
     const char *own = json_str(task, "test"), *tests = json_str(config, "test.command");
+    if (g_str_equal(own, tests))
+        own = "";
     json_set_str(values, "id", task_id(task));
     json_set_str(values, "request", request);
     json_set_str(values, "scope", scope);

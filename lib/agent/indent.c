@@ -92,7 +92,7 @@ static Guide guide_of(const char *new, char **old, char **real)
             guide.step = spaces / tabs;
     }
     /* Some servers trim a value, and so its first line is no guide if others are as they are. */
-    if (!indent_of(old[0]) && old[1] &&
+    if (old[0] && old[1] && !indent_of(old[0]) &&
         width_of(old[1], guide.step) == width_of(real[1], guide.step))
         guide.old++, guide.real++;
     for (int i = 1; guide.old[i]; i++) {

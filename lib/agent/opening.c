@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "mcp/catalogue.h"
 
+#include <string.h>
+
 /* The share of a generation up to which its opening is filled with files, and up to which it takes
  * over the last turn of the generation before. */
 #define FILES_SHARE 0.6
@@ -71,6 +73,9 @@ static bool compose(Pass *pass, jv *values, jv *entry, GError **error)
     jv tools = json_peek(*entry, "tools");
     add_handoff(pass, handoff, values);
     json_set_str(values, "files", "");
+    g_autofree char *command = g_strdup_printf("`%s`", json_str(*values, "test"));
+    if (strstr(json_str(*values, "failing"), command))
+        json_set_str(values, "test", "");
     if (!room_below(pass, CARRYING_SHARE, *values, carried, tools))
         json_assign(&carried, jv_null());
 
