@@ -2,9 +2,12 @@
 #include "agent/agent.h"
 #include "base/cli.h"
 #include "merge/conflict.h"
+#include "merge/history.h"
 
 static bool work(const Project *project, jv *task, jv *born, GError **error)
 {
+    if (!history_has_predecessors(project, *task, error))
+        return false;
     return conflict_needs_plan(*task) ? conflict_plan(project, task, error)
                                       : agent_stage.work(project, task, born, error);
 }

@@ -1,10 +1,11 @@
 /* ov-gate: opens the gates that a task must pass before it lands, and checks those that are due. */
 #include "base/cli.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "task/gate.h"
 #include "task/stage.h"
 
-enum { COMMAND_SECS = 60, COMMAND_OUTPUT = 1024 };
+enum { COMMAND_SECS = 60, COMMAND_OUTPUT = 1024, RESULT_COLUMNS = 200 };
 
 static bool is_due(jv task)
 {
@@ -17,21 +18,32 @@ static bool wants(jv task)
 }
 
 /* The command is the user's own, from the configuration. The task only names it. */
-static bool ask_command(const Project *project, jv task, bool *open, GError **error)
+static bool ask_command(const Project *project, jv *task, bool *open, GError **error)
 {
-    const char *name = json_str(task, "gate.ref");
+    const char *name = json_str(*task, "gate.ref");
     jv command = json_peek_member(json_peek(project->config, "gates.commands"), name);
     if (!json_has(command, ""))
         return fail(error, "its gate names '%s', which is not one of gates.commands", name);
     g_autofree char *text = json_to_text(command);
-    g_autofree char *id = g_strconcat("OVERSEER_TASK=", task_id(task), NULL);
-    g_autofree char *commit = g_strconcat("OVERSEER_COMMIT=", json_str(task, "head"), NULL);
-    Process process = {ARGV("/bin/sh", "-c", text), project->root, ARGV(id, commit),
-                       .output_limit = COMMAND_OUTPUT, .timeout_secs = COMMAND_SECS};
+    g_autofree char *id = g_strconcat("OVERSEER_TASK=", task_id(*task), NULL);
+    g_autofree char *commit = g_strconcat("OVERSEER_COMMIT=", json_str(*task, "head"), NULL);
+    Process process = {ARGV("/bin/sh", "-c", text),
+                       project->root,
+                       ARGV(id, commit),
+                       .merge_stderr = true,
+                       .output_limit = COMMAND_OUTPUT,
+                       .timeout_secs = COMMAND_SECS};
     g_auto(Outcome) outcome = {0};
-    bool ran = process_run(&process, &outcome, error);
+    if (!process_run(&process, &outcome, error))
+        return false;
     *open = outcome.status == 0 && !outcome.timed_out;
-    return ran;
+    g_autofree char *said = text_line(g_strstrip(outcome.out->str), RESULT_COLUMNS);
+    if (outcome.timed_out)
+        json_set_printf(task, "gate.result", "it took over %d seconds", COMMAND_SECS);
+    else
+        json_set_printf(task, "gate.result", "it exited %d%s%s", outcome.status, *said ? ": " : "",
+                        said);
+    return true;
 }
 
 static bool check(const Project *project, jv *task, GError **error)
@@ -40,7 +52,7 @@ static bool check(const Project *project, jv *task, GError **error)
     Time timeout = json_time(*task, "gate.timeout");
     /* Whether the checkout is still in the way, ov-merge finds out by trying. */
     bool open = type == GATE_TIMER || type == GATE_CHECKOUT;
-    if (type == GATE_COMMAND && !ask_command(project, *task, &open, error))
+    if (type == GATE_COMMAND && !ask_command(project, task, &open, error))
         return false;
 
     if (open)

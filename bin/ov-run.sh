@@ -82,7 +82,7 @@ while :; do
     0:) work || { [ $status = 1 ] || status=$outcome; break; } ;;
     0:yes) work ;;
     75:) break ;;
-    *:) exit 1 ;;
+    *: | 141:*) exit 1 ;; # 141: our reader has gone
     *) await ov-watch --once --quiet ${only:+"$only"} requests queue sync ||
         case $? in 141) exit ;; *) [ -d "$PWD" ] && await sleep 5 || exit ;; esac ;;
     esac

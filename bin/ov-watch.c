@@ -144,16 +144,16 @@ static bool print_news(jv lines, jv *seen, GError **error)
 static bool follow(Look *look, const char *const *names, GError **error)
 {
     auto_jv seen = jv_object();
-    while (look_at(look, names, error) && print_news(look->lines, &seen, error)) {
+    while (!stdout_is_abandoned() && !run_is_over()) {
+        if (!look_at(look, names, error) || !print_news(look->lines, &seen, error))
+            return false;
         if ((once || no_wait) && json_len(look->lines, ""))
             return true;
         if (no_wait)
             return fail_as(error, OV_LATER, "%s", "");
         look->changes = watch_wait(look->watch, look->wake);
-        if (stdout_is_abandoned() || run_is_over())
-            return fail_as(error, OV_STOPPED, "nobody is listening");
     }
-    return false;
+    return fail_as(error, OV_STOPPED, "nobody is listening");
 }
 
 static bool run(char **args, GError **error)

@@ -128,3 +128,14 @@ ready_to_land() {
     mkfifo idle
     ov-gate <>idle | true
 }
+
+@test "a gate's command and notify.command that fail say so" {
+    configure gates.commands.bad 'echo no luck >&2; exit 3'
+    configure notify.command 'exit 3'
+    id=$(add_task One '{gate: {type: "command", ref: "bad"}}')
+    ov-run
+    contains "$(overseer status "$id")" 'it exited 3: no luck'
+    add_task Two '{gate: "human-input"}'
+    wait_until sh -c 'overseer logs | grep -q "notify.command failed"'
+    same "$(overseer gate list --jq .type | paste -sd' ')" 'command human-input'
+}

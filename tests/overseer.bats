@@ -190,3 +190,11 @@ SQL
     same "$(titles intake)" dropped
     [ -e inbox/requests_processed/r.md ]
 }
+
+@test "status shows a paused task as waiting, and history counts the last day whole" {
+    overseer pause "$(add_task One)"
+    holds "$(overseer status --json)" '.active == [] and .waiting[0].waiting == "paused"'
+    overseer cancel "$(add_task Two)"
+    same "$(overseer history --until today --jq .title)" Two
+    same "$(overseer history --until yesterday --jq .title)" ''
+}

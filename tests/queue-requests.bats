@@ -203,3 +203,46 @@ YAML
     wait_until grep -q '"type":"added"' lines
     wait_until grep -q "\"type\":\"ready\",\"id\":\"$id\"" lines
 }
+
+@test "saving again changes only what the file changed, and keeps what a person set" {
+    printf -- '---\ndefer: 2099-01-01\nmodel: big\ngate: {type: timer, ref: +1h}\n---\n# Mend it\n' >r.md
+    id=$(overseer add r.md --approval --json | jq -r .id)
+    patch "$id" '{priority: 9, model: "small"}'
+    overseer gate add "$id" human-input
+    printf -- '---\nmodel: big\n---\n# Mend it\n\nMore.\n' >r.md
+    overseer add r.md
+    holds "$(ov-queue list)" '.description == "More." and .requires_approval and .priority == 9 and .model == "small"
+        and .defer_until == null and (.gates | map(.type)) == ["human-input"] and .state == "blocked"'
+}
+
+@test "a name that serves again for another request leaves the first one alone" {
+    for title in 'Fix the parser' 'Fix the YAML parser' 'Add a CSV export'; do
+        echo "# $title" | drop task.md
+        ov-queue intake
+    done
+    same "$(titles list)" 'Fix the YAML parser Add a CSV export'
+}
+
+@test "a change of formula replaces the old steps, for their dependents too" {
+    echo '# Plain' >r.md && printf -- '---\ndepends_on: r.md\n---\n# After\n' >after.md
+    overseer add r.md after.md
+    for formula in feature bugfix ''; do
+        printf -- '---\nformula: %s\n---\n# Plain\n' "$formula" >r.md
+        reply=$(overseer add r.md --json)
+        holds "$(ov-queue list --state pending | jq -s)" --argjson added "$reply" \
+            '(map(select(.title != "After").id) | sort) == ($added.ids | sort)
+            and (.[] | select(.title == "After").dependencies) == [$added.id]'
+    done
+}
+
+@test "an edit is read as front matter is" {
+    id=$(add_task One '{priority: 1}')
+    run -1 patch "$id" '{prioirty: 9}'
+    contains "$output" "did you mean 'priority'"
+    patch "$id" '{due: "2099-01-01", priority: "3"}'
+    holds "$(ov-queue show "$id")" '.priority == 3 and (.due_at | startswith("2099")) and .due == null'
+    patch "$id" '{due: null}'
+    same "$(field "$id" .due_at)" null
+    run -1 overseer add - <<<$'---\ndepends: a.md\n---\n# Two'
+    contains "$output" "did you mean 'depends_on'"
+}

@@ -92,12 +92,11 @@ LOG=.overseer/tasks/tasks.jsonl
 @test "the ref restores the queue after git clean -xfd" {
     add_task a
     ov-queue sync
-    add_task b
     work '.state = "completed"'
-    ov-queue sync
+    rm .overseer/sync.json # as if the last commit were long ago
+    overseer add - <<<'# b'
     before=$(ov-queue list | sort)
     git clean -qxfd
-    holds "$(ov-queue sync)" '.imported == 2'
     same "$(ov-queue list | sort)" "$before"
     same "$(git branch --format '%(refname:short)') $(git status --porcelain)" 'main '
 }
@@ -126,6 +125,10 @@ there() {
     "$1" -C ../other "${@:2}"
 }
 
+there_add() {
+    (cd ../other && add_task "$@")
+}
+
 settle() {
     ov-queue sync && there ov-queue sync && ov-queue sync
 }
@@ -133,7 +136,7 @@ settle() {
 @test "clones share their tasks, and only the owner claims each" {
     two_clones
     ours=$(add_task ours)
-    theirs=$(cd ../other && add_task theirs "{dependencies: [\"$ours\"]}")
+    theirs=$(there_add theirs "{dependencies: [\"$ours\"]}")
     settle
     same "$(ov-queue list | sort)" "$(there ov-queue list | sort)"
     same "$(titles ready)|$(there titles ready)" 'ours|'
@@ -147,6 +150,16 @@ settle() {
     tip=$(git rev-parse refs/overseer/queue)
     settle
     same "$(git -C ../hub rev-parse refs/overseer/queue)" "$tip"
+}
+
+@test "of the same request in two clones, one task gives way, and its dependents follow" {
+    two_clones
+    ours=$(add_task same)
+    theirs=$(there_add same)
+    there_add after "{dependencies: [\"$theirs\"]}"
+    settle
+    same "$(titles ready)|$(there titles ready)" 'same|'
+    holds "$(ov-queue list --state pending | jq -s)" "map(.dependencies // empty) == [[\"$ours\"]]"
 }
 
 @test "a completion, a removal or a cancellation beats the other clone's later edits" {

@@ -223,3 +223,54 @@ resumes_after() {
     for n in 1 2 3 4 5; do own_file_task $n; done
     holds "$(ov-run | jq -s)" '[range(1; 5) as $n | .[$n].base == .[$n - 1].commit] | any'
 }
+
+@test "a daemon that is killed takes its workers along, and no task gets the blame" {
+    start_slow_model
+    for n in 1 2 3; do own_file_task $n; done
+    pid=$(overseer daemon start --json | jq .pid)
+    wait_until model_is_holding
+    kill -KILL "$pid"
+    wait_until processes_are ''
+    touch ../go
+    holds "$(ov-run | jq -s)" 'length == 3 and all(.state == "completed")'
+}
+
+@test "a daemon and its queue outlast git clean, and it stops with a broken configuration" {
+    git add -f .overseer/config.yaml && git commit -qm Configure
+    start_slow_model
+    own_file_task 1
+    pid=$(overseer daemon start --json | jq .pid)
+    wait_until model_is_holding
+    git clean -xfdq || git clean -xfdq
+    holds "$(overseer daemon start --json)" ".pid == $pid"
+    touch ../go
+    wait_until is_in_state os-1 completed
+    echo '{' >.overseer/config.yaml
+    overseer daemon stop
+    same "$(processes)" ''
+}
+
+@test "a task whose branch is checked out waits, and the others go on" {
+    start_model <<<"$OWN_FILE"
+    for n in 1 2; do own_file_task $n; done
+    git switch -qc "$(field os-1 .branch)"
+    ov-run
+    contains "$(overseer status os-1)" 'is checked out'
+    is_in_state os-2 completed
+    git switch -q main
+    ov-run
+    is_in_state os-1 completed
+}
+
+@test "a task whose dependency landed in another clone waits until that is pulled" {
+    start_model <<<"$OWN_FILE"
+    git clone -q . ../second && mkdir -p ../second/.overseer && cp .overseer/config.yaml ../second/.overseer
+    own_file_task 1
+    ov-run
+    cd ../second
+    own_file_task 2 '{dependencies: ["os-1"]}'
+    ov-queue sync
+    holds "$(ov-run)" '.state == "blocked" and (.gate.message | contains("os-1 landed in another clone"))'
+    git pull -q
+    holds "$(ov-run)" ".state == \"completed\" and .base == \"$(field os-1 .commit)\""
+}

@@ -2,12 +2,15 @@
 #include "commands.h"
 
 #include "base/jsonl.h"
+#include "queue/sync.h"
 
 Project *project;
 
 bool open_project(GError **error)
 {
-    return project || (project = project_open(error));
+    if (!project && (project = project_open(error)))
+        sync_recover(project);
+    return project;
 }
 
 Store *open_store(StoreMode mode, GError **error)

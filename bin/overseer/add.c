@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "queue/add.h"
 #include "queue/intake.h"
+#include "queue/sync.h"
 
 #include <string.h>
 
@@ -83,15 +84,13 @@ static bool show_added(jv tasks, jv reply)
     return show_reply(reply, "%s", message->str);
 }
 
-static bool add(char **args, GError **error)
+static bool add_file(const char *path, GError **error)
 {
-    if (!open_or_init_project(error))
-        return false;
     g_autoptr(GString) bytes = NULL;
     auto_jv overrides = request_overrides();
-    auto_jv draft = add_read_file(project, args[0], overrides, &bytes, error);
+    auto_jv draft = add_read_file(project, path, overrides, &bytes, error);
     auto_jv tasks = json_ok(draft) ? add_draft(draft, error) : jv_invalid();
-    g_autofree char *name = g_path_get_basename(json_has(draft, "source") ? args[0] : "stdin.md");
+    g_autofree char *name = g_path_get_basename(json_has(draft, "source") ? path : "stdin.md");
     g_autofree char *copy = json_ok(tasks) ? intake_keep(project, name, bytes, error) : NULL;
     if (!copy)
         return false;
@@ -101,10 +100,20 @@ static bool add(char **args, GError **error)
     return show_added(tasks, reply);
 }
 
+static bool add(char **args, GError **error)
+{
+    bool added = open_or_init_project(error);
+    for (char **path = args; *path && added; path++)
+        added = add_file(*path, error);
+    if (added && !daemon_pid()) /* or else the daemon does */
+        sync_save(project);
+    return added;
+}
+
 const Command add_command = {
     .name = "add",
-    .arguments = "FILE",
-    .summary = "Queue a request file; - is stdin",
+    .arguments = "FILE...",
+    .summary = "Queue request files; - is stdin",
     .options = request_options,
     .run = add,
 };

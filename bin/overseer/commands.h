@@ -11,7 +11,11 @@ extern const Command init_command, add_command, do_command, daemon_command, list
     completion_command;
 
 extern gboolean as_json;
+extern char *jq_program;
 extern Project *project;
+
+#define JQ_OPTION                                                                                  \
+    OPTION_TEXT("jq", 0, "FILTER", &jq_program, "Print what FILTER makes of each record")
 
 /* Each sets `project`. */
 bool open_project(GError **error);

@@ -30,27 +30,44 @@ pid_t start_run(const char *const *options, int complaints, int *lifeline, GErro
     return process_start(&run, (int[]){-1, output, complaints}, error);
 }
 
-/* Whoever holds the lock on this file is the daemon. The kernel knows who; the text is for scripts.
- */
-static int open_pid_file(int flags, GError **error)
+/* The daemon is whoever holds a lock on the project's root folder, which `git clean` cannot remove
+ * and which we can find with a broken configuration. */
+static int open_root(GError **error)
 {
-    g_autofree char *path = project_path(project, "daemon.pid");
-    return file_open(path, O_RDWR | flags, error);
+    g_autofree char *root = project_find_root();
+    return file_open(root, O_RDONLY, error);
 }
 
 pid_t daemon_pid(void)
 {
-    auto_fd file = open_pid_file(0, NULL);
+    auto_fd root = open_root(NULL);
     struct flock lock = {.l_type = F_WRLCK};
-    return file >= 0 && fcntl(file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
+    return fcntl(root, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
 }
 
 Time daemon_started(void)
 {
-    auto_fd file = open_pid_file(0, NULL);
+    g_autofree char *path = project_path(project, "daemon.pid");
     struct stat status = {0};
-    fstat(file, &status);
+    stat(path, &status);
     return status.st_mtime * SECOND;
+}
+
+/* A folder takes only shared locks, so those who start take turns by the pid file's. */
+static int become_daemon(const char *pid_path, GError **error)
+{
+    auto_fd pid_file = file_lock(pid_path, LOCK_EX, error);
+    pid_t other = daemon_pid();
+    if (pid_file < 0 ||
+        (other &&
+         !fail(error, "a daemon is already running for this project, as process %d", other)))
+        return -1;
+    auto_fd root = open_root(NULL);
+    if (fcntl(root, F_SETLK, &(struct flock){.l_type = F_RDLCK}) == 0 &&
+        ftruncate(pid_file, 0) == 0 && dprintf(pid_file, "%d\n", getpid()) > 0)
+        return g_steal_fd(&root);
+    fail_errno(error, "cannot lock '%s' and write its daemon.pid", project->root);
+    return -1;
 }
 
 static void do_nothing(int number)
@@ -101,14 +118,11 @@ static bool supervise(pid_t run, int lifeline, EventTail *events, GError **error
 
 static bool run_here(char **args, GError **error)
 {
-    auto_fd lock = open_or_init_project(error) ? open_pid_file(O_CREAT, error) : -1;
+    g_autofree char *pid_path =
+        open_or_init_project(error) ? project_path(project, "daemon.pid") : NULL;
+    auto_fd lock = pid_path ? become_daemon(pid_path, error) : -1;
     if (lock < 0)
         return false;
-    if (fcntl(lock, F_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0)
-        return fail(error, "a daemon is already running for this project, as process %d",
-                    daemon_pid());
-    if (ftruncate(lock, 0) < 0 || dprintf(lock, "%d\n", getpid()) < 0)
-        return fail_errno(error, "cannot write daemon.pid");
     offer_model();
     catch_signals();
     signal(SIGHUP, do_nothing);
@@ -124,7 +138,8 @@ static bool run_here(char **args, GError **error)
     process_end(run);
     note("stopped", "stopped");
     relay(events, lifeline);
-    return ftruncate(lock, 0) == 0 && stopped;
+    unlink(pid_path);
+    return stopped;
 }
 
 static bool show_state(const char *what, pid_t pid)
@@ -167,8 +182,6 @@ static bool end_daemon(pid_t pid, GError **error)
 
 static bool stop(char **args, GError **error)
 {
-    if (!open_project(error))
-        return false;
     pid_t pid = daemon_pid();
     return end_daemon(pid, error) && show_state(pid ? "has stopped" : "is not running", 0);
 }
@@ -180,8 +193,6 @@ static bool restart(char **args, GError **error)
 
 static bool status(char **args, GError **error)
 {
-    if (!open_project(error))
-        return false;
     pid_t pid = daemon_pid();
     return show_state(pid ? "is running" : "is not running", pid) && pid;
 }

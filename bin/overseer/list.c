@@ -7,12 +7,9 @@
 #include <string.h>
 
 static gboolean completed, overdue, deferred;
-static char *jq_program, *since, *until, *pattern;
+static char *since, *until, *pattern;
 static GStrv wanted_states;
 static int limit = -1;
-
-#define JQ_OPTION                                                                                  \
-    OPTION_TEXT("jq", 0, "FILTER", &jq_program, "Print what FILTER makes of each record")
 
 typedef enum { ALWAYS, WITH_FINISHED, ALONE } Shown;
 
@@ -173,6 +170,9 @@ static GArray *find_history(Store *store, GError **error)
     if (!names || (since && !read_past_time(since, &from, error)) ||
         (until && !read_past_time(until, &to, error)))
         return NULL;
+    g_autofree char *clock = time_show(to, "%T");
+    if (until && !strchr(until, ':') && g_str_equal(clock, "00:00:00")) /* a day counts whole */
+        to += DAY;
     g_autoptr(GArray) places = store_find(
         store,
         "state IN (%s) AND NOT deleted AND updated BETWEEN %lld AND %lld ORDER BY updated DESC",

@@ -145,7 +145,9 @@ static bool diff(char **args, GError **error)
                     stat_only ? "--stat" : "--patch", "--end-of-options", range, "--")
               : g_strdup("");
     if (!patch)
-        return false;
+        return json_has(task, "owner") &&
+               fail_within(error, "%s was the clone %s's; fetch its work", task_id(task),
+                           json_str(task, "owner"));
     if (as_json) {
         auto_jv reply = jv_object();
         json_set_str(&reply, "task_id", task_id(task));

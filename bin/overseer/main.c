@@ -3,17 +3,21 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "queue/sync.h"
 
 #include <string.h>
 #include <unistd.h>
 
 gboolean as_json;
+char *jq_program;
 Project *project;
 volatile sig_atomic_t stop_signal;
 
 bool open_project(GError **error)
 {
-    return project || (project = project_open(error));
+    if (!project && (project = project_open(error)))
+        sync_recover(project);
+    return project;
 }
 
 Store *open_store(StoreMode mode, GError **error)

@@ -119,6 +119,17 @@ bool show_json(jv value)
     return show_json_text(text, 0);
 }
 
+bool show_through_jq(jv records, GError **error)
+{
+    g_autoptr(Filter) filter = NULL;
+    bool shown = filter_compile(jq_program, &filter, error);
+    json_each(records, record) {
+        g_autofree char *text = json_dump(record);
+        shown = shown && filter_print(filter, text, error);
+    }
+    return shown;
+}
+
 bool show_reply(jv reply, const char *format, ...)
 {
     va_list args;

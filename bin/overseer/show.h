@@ -19,6 +19,8 @@ bool show_json(jv value);
 bool show_reply(jv reply, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Indents JSON text without parsing it, as a value `depth` levels down. */
 bool show_json_text(const char *text, int depth);
+/* Prints what --jq makes of each. */
+bool show_through_jq(jv records, GError **error);
 
 /* Rows of cells under a heading, in columns that fit them. */
 typedef struct Table Table;

@@ -8,7 +8,8 @@
 #include "task/gate.h"
 #include "task/lease.h"
 
-static char *jq_program;
+/* A task with no lane is paused, or waits for a person. */
+#define MOVING ACTIVE " AND lane ORDER BY rowid"
 
 char *describe_live(jv status)
 {
@@ -126,9 +127,9 @@ static void add_unless_empty(jv *overview, const char *key, jv value)
 static jv survey(Store *store)
 {
     jv overview = jv_object();
-    json_set(&overview, "active", store_select(store, ACTIVE " AND open ORDER BY rowid"));
-    auto_jv waiting =
-        store_select(store, "state IN ('review', 'blocked', 'conflict') AND open ORDER BY rowid");
+    json_set(&overview, "active", store_select(store, MOVING));
+    auto_jv waiting = store_select(
+        store, "open AND (NOT lane OR state IN ('review', 'blocked', 'conflict')) ORDER BY rowid");
     json_each(waiting, task)
         json_append(&overview, "waiting", with_reason(store, task));
     g_auto(DropFolder) folder = intake_look(project);
@@ -203,8 +204,7 @@ static bool status(char **args, GError **error)
     if (!store || !json_ok(task))
         return false;
     if (filter && !*args)
-        return store_print(store, store_find(store, ACTIVE " AND open ORDER BY rowid"), filter,
-                           error);
+        return store_print(store, store_find(store, MOVING), filter, error);
     auto_jv found = *args ? with_reason(store, task) : survey(store);
     g_autofree char *counts = *args || as_json ? g_strdup("") : count_states(store),
                     *text = json_dump(found);
@@ -275,8 +275,8 @@ static bool agents(char **args, GError **error)
         json_append(&busy, "", jv_string(json_str(task, "claim.worker")));
     }
     add_idle_workers(&workers, busy);
-    if (as_json)
-        return show_json(workers);
+    if (jq_program || as_json)
+        return jq_program ? show_through_jq(workers, error) : show_json(workers);
 
     Table *table = table_new(ARGV("ID", "STATE", "PID", "TASK", "QUIET", ""));
     json_each(workers, worker) {
@@ -297,5 +297,6 @@ static bool agents(char **args, GError **error)
 const Command agents_command = {
     .name = "agents",
     .summary = "List the workers, and what each is doing",
+    .options = OPTIONS(JQ_OPTION),
     .run = agents,
 };

@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "queue/claim.h"
 #include "queue/run.h"
+#include "queue/sync.h"
 #include "queue/verbs.h"
 #include "task/event.h"
 #include "task/gate.h"
@@ -69,7 +70,14 @@ static bool retry(char **args, GError **error)
 
 static bool adopt(char **args, GError **error)
 {
-    return say_words(verb_adopt, "Adopted", args, error);
+    if (!say_words(verb_adopt, "Adopted", args, error))
+        return false;
+    if (!json_has(project->config, "sync.remote")) {
+        cli_warn("its old owner goes on with it until both clones have run 'ov-queue sync'");
+        return true;
+    }
+    auto_jv shared = sync_run(project, json_str(project->config, "sync.remote"), error);
+    return json_ok(shared);
 }
 
 static bool set_paused(bool paused, GError **error)
@@ -150,11 +158,13 @@ static bool list_gates(char **args, GError **error)
         if (gate_holds(task))
             json_append(&gates, "", jv_copy(gate));
     }
+    if (jq_program)
+        return show_through_jq(gates, error);
     g_autofree char *line = json_dump(gates);
     if (as_json || !json_len(gates, ""))
         return puts(as_json ? line : "No gates.");
 
-    Table *table = table_new(ARGV("TASK", "TYPE", "STATUS", "TIMEOUT", "REFERENCE", ""));
+    Table *table = table_new(ARGV("TASK", "TYPE", "STATUS", "TIMEOUT", "REFERENCE", "MESSAGE"));
     json_each(gates, gate) {
         Time deadline = json_time(gate, "timeout");
         g_autofree char *until = deadline ? time_show(deadline, TIME_TO_THE_MINUTE) : g_strdup("-");
@@ -170,7 +180,8 @@ const Command gate_command = {
     .name = "gate",
     .summary = "List, set and clear what tasks wait for",
     .commands = COMMANDS(
-        &(Command){"list", .summary = "List the gates that hold a task now", .run = list_gates},
+        &(Command){"list", .summary = "List the gates that hold a task now",
+                   .options = OPTIONS(JQ_OPTION), .run = list_gates},
         &(Command){"add", "ID TYPE [REF]",
                    "Make a task wait: timer, human-input, approval or command",
                    OPTIONS(OPTION_TEXT("message", 'm', "TEXT", &message, "What it waits for"),

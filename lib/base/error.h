@@ -11,6 +11,7 @@ typedef enum {
     OV_FAILED = 1,
     OV_MISUSE = 2,   /* the command line is wrong */
     OV_LATER = 75,   /* nobody's fault, and worth another try: a server is away */
+    OV_BLOCKED = 76, /* the user's repository is in the way of one task; a stage makes it wait */
     OV_STOPPED = 141 /* the result is no longer wanted; never reported */
 } ErrorCode;
 

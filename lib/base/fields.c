@@ -25,6 +25,8 @@ bool is_near_miss(const char *typed, const char *known)
     size_t length = strlen(known);
     if (length < 5)
         return *typed == *known && within(typed, known, 1, false);
+    if (strlen(typed) > 6 && g_str_has_prefix(known, typed)) /* "depends" */
+        return true;
     return within(typed, known, length < 8 ? 1 : 2, true);
 }
 

@@ -37,6 +37,26 @@ const char *history_commit_of(jv history, const char *id)
     return NULL;
 }
 
+bool history_has_predecessors(const Project *project, jv task, GError **error)
+{
+    jv predecessors = json_peek(task, "context.predecessors");
+    if (!json_len(predecessors, "") ||
+        (json_is(task, "gate.type", "checkout") && json_has(task, "gate.by")))
+        return true;
+    g_autoptr(Repo) repo = repo_open(project, error);
+    g_autofree char *tip = repo ? repo_target(repo, error) : NULL;
+    json_each(predecessors, other) {
+        auto_jv history =
+            tip ? history_read(repo, json_str(other, "base"), tip, error) : jv_invalid();
+        if (!json_ok(history))
+            return false;
+        if (!history_commit_of(history, json_str(other, "id")))
+            return fail_as(error, OV_BLOCKED, "%s landed in another clone; pull it into %s",
+                           json_str(other, "id"), json_str(project->config, "git.merge_target"));
+    }
+    return true;
+}
+
 jv history_tests(jv history)
 {
     jv tests = jv_array();

@@ -8,6 +8,9 @@
 jv history_read(Repo *repo, const char *since, const char *tip, GError **error);
 /* The one of them that brought the task, or NULL. It is a part of `history`. */
 const char *history_commit_of(jv history, const char *id);
+/* OV_BLOCKED while the target lacks a dependency that landed in another clone, unless a person
+ * has cleared that wait. */
+bool history_has_predecessors(const Project *project, jv task, GError **error);
 
 /* The `test` of each task in it, once. */
 jv history_tests(jv history);

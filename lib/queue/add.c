@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "queue/amend.h"
 #include "queue/depend.h"
 #include "queue/edit.h"
 #include "queue/formula.h"
@@ -11,83 +12,15 @@
 
 #include <unistd.h>
 
-/* A change to the first of these makes other work of a task; the rest only steer it. */
-#define WHAT ARGV("title", "description", "test", "files", "dependencies")
-#define HOW                                                                                        \
-    ARGV("priority", "due_at", "defer_until", "requires_approval", "model", "max_retries", "meta")
-
-static bool differ(jv a, jv b, const char *const *keys)
-{
-    for (; *keys; keys++)
-        if (!json_equal(json_peek(a, *keys), json_peek(b, *keys)))
-            return true;
-    return false;
-}
-
-static void copy_members(jv *task, jv from, const char *const *keys)
-{
-    for (; *keys; keys++) {
-        if (json_has(from, *keys))
-            json_set(task, *keys, jv_copy(json_peek(from, *keys)));
-        else
-            json_del(task, *keys);
-    }
-}
-
-/* The gates that were asked for, as far as a person would call them the same. */
-static jv gates_asked(jv task)
-{
-    jv asked = jv_array(), gates = json_peek(task, "gates");
-    json_each(gates, gate) {
-        jv gist = jv_object();
-        copy_members(&gist, gate, ARGV("type", "when", "message"));
-        if (gate_type(gate) != GATE_APPROVAL)
-            copy_members(&gist, gate, ARGV("ref"));
-        if (json_has(gate, "when"))
-            json_append(&asked, "", gist);
-        else
-            json_clear(&gist);
-    }
-    return asked;
-}
-
-/* The unfinished task of the same file. Two files may share a name, but hardly a title too. */
-static jv find_earlier_save(Store *store, jv task)
-{
-    g_autofree char *stem = request_stem(json_str(task, "source"));
-    auto_jv found = store_select(store, "stem = %Q AND open ORDER BY rowid DESC", stem);
-    json_each(found, other)
-        if (!differ(task, other, ARGV("step")) &&
-            !(differ(task, other, ARGV("source")) && differ(task, other, ARGV("title"))))
-            return jv_copy(other);
-    return jv_null();
-}
-
 static jv find_duplicate(Store *store, jv task)
 {
     auto_jv found =
         store_select(store, "hash = %Q AND (open OR +state = 'completed') ORDER BY rowid DESC",
                      json_str(task, "content_hash"));
     json_each(found, other)
-        if (!differ(task, other, WHAT))
+        if (!amend_is_other_work(task, other))
             return jv_copy(other);
     return jv_null();
-}
-
-static jv amend(jv old, jv fresh)
-{
-    jv task = jv_copy(old);
-    auto_jv gates_before = gates_asked(old), gates_now = gates_asked(fresh);
-    bool other_gates = !json_equal(gates_before, gates_now), other_work = differ(old, fresh, WHAT);
-    copy_members(&task, fresh, WHAT);
-    copy_members(&task, fresh, HOW);
-    if (other_gates)
-        copy_members(&task, fresh, ARGV("gate", "gates"));
-    if (other_work)
-        copy_members(&task, fresh, ARGV("content_hash"));
-    if (other_gates || other_work)
-        edit_start_over(&task);
-    return task;
 }
 
 static jv with_outcome(jv task, const char *outcome)
@@ -103,18 +36,20 @@ static jv match_by_id(Store *store, jv task, GError **error)
     auto_jv old = store_get(store, task_id(task));
     if (!json_has(old, ""))
         return with_outcome(task, "added");
-    if (!differ(old, task, ARGV("title")))
+    if (json_is(old, "title", json_str(task, "title")))
         return with_outcome(old, "duplicate");
     fail(error, "the id %s is taken (ov-queue put changes a task)", task_id(old));
     return jv_invalid();
 }
 
-static jv match_by_content(Store *store, jv task)
+static jv match_by_content(Store *store, jv draft, jv task)
 {
-    auto_jv earlier = json_has(task, "source") ? find_earlier_save(store, task) : jv_null();
-    if (json_has(earlier, "")) {
-        auto_jv amended = amend(earlier, task);
-        return with_outcome(amended, json_equal(amended, earlier) ? "duplicate" : "amended");
+    auto_jv earlier = amend_candidates(store, draft);
+    json_each(earlier, old) {
+        if (!g_str_equal(json_str(old, "step"), json_str(draft, "step")))
+            continue;
+        auto_jv amended = amend_task(old, draft, task);
+        return with_outcome(amended, json_equal(amended, old) ? "duplicate" : "amended");
     }
     auto_jv twin = find_duplicate(store, task);
     return json_has(twin, "") ? with_outcome(twin, "duplicate") : with_outcome(task, "added");
@@ -127,6 +62,8 @@ static jv settle(Store *store, jv draft, const Adding *how, GError **error)
     for (const char *const *key = ARGV("after", "claim", "context", "rev", "content_hash"); *key;
          key++)
         json_del(&task, *key);
+    if (!json_has(task, "source")) /* then nothing can amend it */
+        json_del(&task, "asked");
     if (!depend_resolve(store, &task, how->coming, error))
         return jv_invalid();
     task_complete(&task, store_project(store)->config);
@@ -135,9 +72,18 @@ static jv settle(Store *store, jv draft, const Adding *how, GError **error)
 
     auto_jv settled = json_has(draft, "id") ? match_by_id(store, task, error)
                       : how->again          ? with_outcome(task, "added")
-                                            : match_by_content(store, task);
+                                            : match_by_content(store, draft, task);
     return json_ok(settled) && depend_check(store, settled, error) ? jv_copy(settled)
                                                                    : jv_invalid();
+}
+
+/* Cancels the tasks of an earlier save whose steps, the keys of `ids`, the file has no more. */
+static void drop_old_steps(Store *store, jv last, jv ids)
+{
+    auto_jv earlier = amend_candidates(store, last);
+    json_each(earlier, old)
+        if (!json_has(json_peek_member(ids, json_str(old, "step")), ""))
+            edit_supersede(store, old, task_id(last));
 }
 
 jv add_request(Store *store, jv request, const Adding *how, GError **error)
@@ -164,8 +110,13 @@ jv add_request(Store *store, jv request, const Adding *how, GError **error)
         json_set(&task, "context", jv_copy(json_peek(item, "context")));
         json_append(&tasks, "", task);
     }
-    depend_announce(store, json_peek_item(tasks, json_len(tasks, "") - 1),
-                    json_str(request, "source"));
+    jv last = json_peek_item(tasks, json_len(tasks, "") - 1);
+    if (json_has(request, "source")) {
+        g_autofree char *stem = request_stem(json_str(request, "source"));
+        depend_redirect(store, stem, task_id(last));
+        if (!how->again)
+            drop_old_steps(store, last, ids);
+    }
     return jv_copy(tasks);
 }
 

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "queue/depend.h"
 #include "queue/edit.h"
 #include "queue/news.h"
 #include "queue/run.h"
@@ -107,6 +108,8 @@ static void attach_context(Store *store, jv *task)
         json_set(&context, "parent", jv_copy(parent));
     json_set(&context, "children",
              store_select(store, "parent = %Q AND NOT deleted", task_id(*task)));
+    if (json_has(*task, "owner") && task_state(*task) == TASK_PLANNING)
+        json_set(&context, "predecessors", depend_landed_elsewhere(store, *task));
     json_set(task, "context", context);
 }
 

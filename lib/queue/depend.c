@@ -56,9 +56,8 @@ static bool names(jv task, jv other)
     return false;
 }
 
-static jv waiting_for(Store *store, const char *id, const char *source)
+static jv waiting_for(Store *store, const char *id, const char *stem)
 {
-    g_autofree char *stem = *source ? request_stem(source) : NULL;
     return store_select(
         store, "id IN (SELECT task FROM needs WHERE need IN (%Q, %Q)) AND NOT deleted", id, stem);
 }
@@ -77,7 +76,8 @@ bool depend_check(Store *store, jv task, GError **error)
                 g_string_append_printf(ring, " -> %s", name_of(last));
             return fail(error, "the dependencies form a cycle: %s", ring->str);
         }
-        auto_jv waiting = waiting_for(store, task_id(last), json_str(last, "source"));
+        g_autofree char *stem = json_has(last, "source") ? request_stem(name_of(last)) : NULL;
+        auto_jv waiting = waiting_for(store, task_id(last), stem);
         json_each(waiting, other) {
             if (json_has(json_peek_member(awaited, task_id(other)), ""))
                 continue;
@@ -88,10 +88,9 @@ bool depend_check(Store *store, jv task, GError **error)
     return true;
 }
 
-void depend_announce(Store *store, jv task, const char *source)
+void depend_redirect(Store *store, const char *from, const char *to)
 {
-    auto_jv waiting = *source ? waiting_for(store, NULL, source) : jv_array();
-    g_autofree char *stem = request_stem(source);
+    auto_jv waiting = waiting_for(store, from, NULL);
     json_each(waiting, item) {
         auto_jv other = jv_copy(item);
         json_del(&other, "dependencies");
@@ -99,7 +98,7 @@ void depend_announce(Store *store, jv task, const char *source)
         json_each(dependencies, dependency) {
             g_autofree char *need = index_need(json_str(dependency, ""));
             json_append(&other, "dependencies",
-                        g_str_equal(need, stem) ? jv_string(task_id(task)) : jv_copy(dependency));
+                        g_str_equal(need, from) ? jv_string(to) : jv_copy(dependency));
         }
         store_put(store, &other);
     }
@@ -126,4 +125,15 @@ char *depend_describe(Store *store, jv task)
             moving = g_strdup_printf("waits for %s (%s)", name, states[state].name);
     }
     return g_steal_pointer(&moving);
+}
+
+jv depend_landed_elsewhere(Store *store, jv task)
+{
+    jv landed = jv_array(), dependencies = json_peek(task, "dependencies");
+    json_each(dependencies, id) {
+        auto_jv other = store_get(store, json_str(id, ""));
+        if (json_has(other, "commit") && !json_is(other, "owner", json_str(task, "owner")))
+            json_append(&landed, "", jv_copy(other));
+    }
+    return landed;
 }

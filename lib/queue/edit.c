@@ -5,6 +5,7 @@
 #include "queue/depend.h"
 #include "task/gate.h"
 #include "task/lease.h"
+#include "task/request.h"
 
 void edit_end_claim(const Project *project, jv *task)
 {
@@ -55,6 +56,8 @@ bool edit_apply(Store *store, jv *record, GError **error)
     if (json_has(old, "") && json_has(*record, "rev") &&
         json_int(*record, "rev") != json_int(old, "rev"))
         return fail(error, "%s has changed since this record was read (read it again)", id);
+    if (!json_has(*record, "rev") && !json_assign(record, request_read_changes(*record, error)))
+        return false;
 
     auto_jv task = json_has(*record, "rev") ? jv_object() : jv_copy(old);
     json_each_member(*record, key, value) {
@@ -70,6 +73,15 @@ bool edit_apply(Store *store, jv *record, GError **error)
     task_complete(&task, store_project(store)->config);
     edit_store(store, &task);
     return json_assign(record, jv_copy(task));
+}
+
+void edit_supersede(Store *store, jv task, const char *heir)
+{
+    auto_jv old = store_get(store, task_id(task));
+    task_move(&old, TASK_CANCELLED);
+    json_set_printf(&old, "error", "replaced by %s", heir);
+    edit_store(store, &old);
+    depend_redirect(store, task_id(old), heir);
 }
 
 void edit_start_over(jv *task)

@@ -11,6 +11,9 @@ void edit_store(Store *store, jv *task);
  */
 bool edit_apply(Store *store, jv *record, GError **error);
 
+/* Cancels a task in favour of the one with the id `heir`, which its dependents then wait for. */
+void edit_supersede(Store *store, jv task, const char *heir);
+
 /* Sends the task back to the start, for a new conversation. Its branch keeps its work. */
 void edit_start_over(jv *task);
 /* Ends the claim on the task, if it has one. */

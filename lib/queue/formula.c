@@ -18,7 +18,8 @@ static jv fill_text(const Variables *variables, const char *text, bool command, 
     for (const char *open, *close; (open = strstr(text, "{{")) && (close = strstr(open, "}}"));
          text = close + 2) {
         g_autofree char *name = g_strstrip(g_strndup(open + 2, close - open - 2));
-        jv value = json_peek_member(variables->values, name);
+        g_autofree char *folded = g_utf8_casefold(name, -1);
+        jv value = json_peek_member(variables->values, folded);
         if (!json_has(value, "")) {
             fail(error, "%s needs the variable '%s' (put '%s: VALUE' in the front matter)",
                  variables->name, name, name);
@@ -73,6 +74,7 @@ static jv read_formula(const char *path, const char *name, GError **error)
 static jv make_step(jv request, jv own, jv earlier, bool gets_test, GError **error)
 {
     auto_jv draft = jv_copy(request), keys = jv_copy(own);
+    json_set_str(&draft, "asked.title", json_str(request, "title"));
     json_del(&draft, "description");
     if (!gets_test)
         json_del(&draft, "test");
@@ -121,6 +123,14 @@ static jv expand(const Project *project, jv request, jv formula, const Variables
     return jv_invalid();
 }
 
+static void define(jv *values, jv more)
+{
+    json_each_member(more, name, value) {
+        g_autofree char *folded = g_utf8_casefold(name, -1);
+        json_set_member(values, folded, jv_copy(value));
+    }
+}
+
 jv formula_expand(const Project *project, jv request, GError **error)
 {
     const char *formula_name = json_str(request, "formula");
@@ -139,8 +149,8 @@ jv formula_expand(const Project *project, jv request, GError **error)
 
     auto_jv values = jv_object();
     json_set_str(&values, "description", "");
-    json_update(&values, json_peek(formula, "variables"));
-    json_update(&values, json_peek(request, "meta"));
-    json_update(&values, request);
+    define(&values, json_peek(formula, "variables"));
+    define(&values, json_peek(request, "meta"));
+    define(&values, request);
     return expand(project, request, formula, &(Variables){values, name}, error);
 }

@@ -63,13 +63,17 @@ jv news_of(jv old, jv task)
     return event;
 }
 
-/* Detached, so that a slow command holds up no worker. */
+/* Detached, so that a slow command holds up no worker; a shell stays to log its failure. */
 static void notify(const Project *project, jv event)
 {
     g_autofree char *json = json_dump(event);
     g_autofree char *line = g_strconcat(json, "\n", NULL);
     g_autofree char *log = g_build_filename(project->logs, "notify.log", NULL);
-    Process command = {ARGV("/bin/sh", "-c", json_str(project->config, "notify.command")),
+    auto_jv failure =
+        event_new(EVENT_ERROR, jv_null(), "notify", "notify.command failed; see notify.log");
+    g_autofree char *complaint = json_dump(failure), *events = event_log_path(project);
+    Process command = {ARGV("/bin/sh", "-c", "/bin/sh -c \"$0\" || printf '%s\\n' \"$1\" >>\"$2\"",
+                            json_str(project->config, "notify.command"), complaint, events),
                        .folder = project->root, .input = line};
     g_autoptr(GError) error = NULL;
     if (!process_detach(&command, log, &error))

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "queue/amend.h"
 #include "queue/edit.h"
 
 #include <string.h>
@@ -25,7 +26,8 @@ typedef struct {
     jv mark;   /* {commit, inode, size}: the log as that commit has it */
     jv shards; /* keys: those that must be written even if the log has no new line for them */
     int imported;
-    bool raced; /* our push failed, perhaps because another got there first */
+    bool restored; /* so what we import now is the remote's */
+    bool raced;    /* our push failed, perhaps because another got there first */
 } Sync;
 
 static char *git(const Project *project, const char *input, const char *const *argv, GError **error)
@@ -113,6 +115,24 @@ static bool outranks(jv a, jv b)
     return false;
 }
 
+/* Where two clones were asked the same, the task that has started, or else the older, does it. */
+static void yield_to(Sync *sync, Store *store, jv theirs)
+{
+    State state = task_state(theirs);
+    if (json_bool(theirs, "deleted") || (states[state].finished && state != TASK_COMPLETED))
+        return;
+    auto_jv twins = store_select(store,
+                                 "hash = %Q AND +state = 'pending' AND open AND id != %Q"
+                                 " AND ifnull(owner = %Q, true)",
+                                 json_str(theirs, "content_hash"), task_id(theirs),
+                                 json_str(sync->mark, "clone"));
+    json_each(twins, ours)
+        if (!amend_is_other_work(ours, theirs) &&
+            (state != TASK_PENDING ||
+             json_time(theirs, "created_at") < json_time(ours, "created_at")))
+            edit_supersede(store, ours, task_id(theirs));
+}
+
 static void import_line(Sync *sync, Store *store, const char *line)
 {
     if (g_str_has_prefix(line, "diff --git ") && strlen(line) > strlen("diff --git xx")) {
@@ -129,6 +149,8 @@ static void import_line(Sync *sync, Store *store, const char *line)
     json_del(&task, "claim");
     store_import(store, &task);
     sync->imported++;
+    if (sync->restored && !json_has(ours, ""))
+        yield_to(sync, store, task);
 }
 
 /* Imports the records that commit `to` has and `from`, which may be "", has not. */
@@ -275,6 +297,7 @@ static bool exchange(Sync *sync, GError **trouble, GError **error)
     g_autofree char *ours = commit_at(sync->project, SYNC_REF, error);
     if (!ours || !restore(sync, ours, error))
         return false;
+    sync->restored = true;
     g_autofree char *theirs = sync->remote ? fetch(sync, trouble) : NULL;
     if (theirs && !import(sync, ours, theirs, error))
         return false;
@@ -327,4 +350,19 @@ jv sync_run(const Project *project, const char *remote, GError **error)
     json_clear(&sync.mark);
     json_clear(&sync.shards);
     return result;
+}
+
+void sync_recover(const Project *project)
+{
+    g_autofree char *log = store_log_path(project);
+    g_autofree char *saved = file_exists(log) ? NULL : commit_at(project, SYNC_REF, NULL);
+    if (saved && *saved)
+        jv_free(sync_run(project, NULL, NULL));
+}
+
+void sync_save(const Project *project)
+{
+    Time due = sync_due(project);
+    if (due && due <= time_now())
+        jv_free(sync_run(project, NULL, NULL));
 }

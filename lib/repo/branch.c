@@ -45,7 +45,7 @@ bool repo_branch_is_free(Repo *repo, const char *branch, GError **error)
 {
     g_autoptr(git_reference) ref = find_branch(repo, branch);
     return !ref || git_branch_is_checked_out(ref) != 1 ||
-           fail_as(error, OV_LATER,
+           fail_as(error, OV_BLOCKED,
                    "the task's branch '%s' is checked out (switch to another, so that it can move)",
                    branch);
 }

@@ -50,7 +50,7 @@ char *repo_target(Repo *repo, GError **error);
 /* Moves a branch, only if it is at `from`; with NULL, makes it. It touches no checkout. */
 bool repo_move_branch(Repo *repo, const char *branch, const char *from, const char *to,
                       GError **error);
-/* OV_LATER if the user has a task's branch checked out, where moving it would confuse them. */
+/* OV_BLOCKED if the user has a task's branch checked out, where moving it would confuse them. */
 bool repo_branch_is_free(Repo *repo, const char *branch, GError **error);
 /* Whether `ancestor` is `commit` or comes before it. */
 bool repo_contains(Repo *repo, const char *commit, const char *ancestor);

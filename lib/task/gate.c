@@ -70,7 +70,8 @@ char *gate_describe(jv gate)
                                               : "";
     return g_strconcat(types[type].wait, what,
                        json_is(gate, "status", "expired") ? " (expired)" : "",
-                       json_has(gate, "message") ? ": " : "", json_str(gate, "message"), NULL);
+                       json_has(gate, "message") ? ": " : "", json_str(gate, "message"),
+                       json_has(gate, "result") ? "; " : "", json_str(gate, "result"), NULL);
 }
 
 jv gate_new(GateType type, const char *message)
@@ -106,6 +107,8 @@ static bool check_typed(jv *asked, jv config, GError **error)
     if (type != GATE_TIMER || (!*ref && json_has(*asked, "timeout")))
         return true;
 
+    if (json_has(*asked, "timeout"))
+        return fail(error, "a timer takes a ref or a timeout, not both");
     Time rings;
     if (!time_parse(ref, time_now(), &rings, error))
         return fail_within(error, "the timer's ref");
@@ -183,6 +186,7 @@ void gate_close(jv *task, const char *status, const char *by)
     json_set_str(task, "gate.status", status);
     json_set_time(task, "gate.cleared_at", time_now());
     json_del(task, "gate.check_at");
+    json_del(task, "gate.result");
     if (by)
         json_set_str(task, "gate.by", by);
     list_current(task);

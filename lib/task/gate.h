@@ -9,7 +9,7 @@ typedef enum {
     GATE_COMMAND,
     GATE_APPROVAL,
     GATE_QUESTION,
-    GATE_CHECKOUT, /* the user's repository is in the way of a landing */
+    GATE_CHECKOUT, /* the user's repository is in the way */
     GATE_OTHER,    /* only a person clears it */
 } GateType;
 
@@ -46,7 +46,7 @@ void gate_postpone(jv *task, jv config);
 
 /* Holds a passing change for a person, who is told `reason`. */
 void gate_hold(jv *task, const char *reason);
-/* Makes a landing wait until the user's repository allows it. */
+/* Makes the task wait until the user's repository allows it. */
 void gate_wait_for_checkout(jv *task, jv config, const char *reason);
 /* Puts the model's question to a person. False if it has used up its questions. When the task
  * comes back, `gate.answer` holds the answer, if anyone gave one. */

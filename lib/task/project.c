@@ -33,7 +33,7 @@ static char *main_worktree(const char *folder)
     return g_canonicalize_filename(link->str + strlen("gitdir: "), folder);
 }
 
-static char *find_root(void)
+char *project_find_root(void)
 {
     g_autofree char *folder = g_get_current_dir();
     for (char *end = folder + strlen(folder); end && end > folder; end = strrchr(folder, '/')) {
@@ -49,7 +49,7 @@ static char *find_root(void)
 
 Project *project_open(GError **error)
 {
-    g_autofree char *root = find_root();
+    g_autofree char *root = project_find_root();
     return project_open_at(root, error);
 }
 

@@ -59,11 +59,9 @@ static bool is_request_key(const char *key, bool or_near)
 }
 
 /* Front matter has its own names for some fields of the record. */
-static void rename_member(jv *draft, const char *from, const char *to)
+static const char *record_name(const char *key)
 {
-    if (json_has(*draft, from))
-        json_set(draft, to, jv_copy(json_peek(*draft, from)));
-    json_del(draft, from);
+    return g_str_equal(key, "due") ? "due_at" : g_str_equal(key, "defer") ? "defer_until" : key;
 }
 
 static bool read_gates(jv *draft, jv config, GError **error)
@@ -97,9 +95,9 @@ static jv read_keys(jv typed, const Origin *origin, jv config, GError **error)
 
 static jv as_record(jv draft)
 {
-    jv record = jv_copy(draft);
-    rename_member(&record, "due", "due_at");
-    rename_member(&record, "defer", "defer_until");
+    jv record = jv_object();
+    json_each_member(draft, key, value)
+        json_set_member(&record, record_name(key), jv_copy(value));
     return record;
 }
 
@@ -134,6 +132,22 @@ jv request_from_json(jv object, jv config, GError **error)
     else
         return as_record(draft);
     return jv_invalid();
+}
+
+jv request_read_changes(jv changes, GError **error)
+{
+    auto_jv typed = jv_copy(changes);
+    json_del(&typed, "gates"); /* no slip for "gate" */
+    auto_jv read = fields_read(request_keys, typed, NULL, error);
+    if (!json_ok(read))
+        return jv_invalid();
+    if (json_has(changes, "gates"))
+        json_set(&read, "gates", jv_copy(json_peek(changes, "gates")));
+    jv record = as_record(read);
+    json_each_member(changes, key, value)
+        if (!json_has(value, ""))
+            json_set_member(&record, record_name(key), jv_null());
+    return record;
 }
 
 static bool is_blank(const char *line)
@@ -220,6 +234,14 @@ static bool take_front_matter(char **lines, const char *name, jv config, jv *dra
     return true;
 }
 
+/* Steps over a heading's marks and spaces; a pasted one may have a no-break space. */
+static const char *skip_marks(const char *line)
+{
+    while (*line == '#' || g_unichar_isspace(g_utf8_get_char(line)))
+        line = g_utf8_next_char(line);
+    return line;
+}
+
 /* The first heading of the top level that is not code, or else the first line. */
 static char **title_line(char **lines)
 {
@@ -227,7 +249,8 @@ static char **title_line(char **lines)
     for (char **line = lines; *line; line++) {
         const char *text = *line + MIN(strspn(*line, " "), 3);
         fenced ^= g_str_has_prefix(text, "```") || g_str_has_prefix(text, "~~~");
-        if (!fenced && text[0] == '#' && g_ascii_isspace(text[1]) && !is_blank(text + 1))
+        if (!fenced && text[0] == '#' && skip_marks(text) > text + 1 && text[1] != '#' &&
+            *skip_marks(text))
             return line;
     }
     return skip_blank(lines);
@@ -239,7 +262,7 @@ static void take_title(char **lines, jv *draft)
     char **line = title_line(lines);
     if (!*line)
         return;
-    g_autofree char *whole = g_strstrip(g_strdup(*line + strspn(*line, "# \t")));
+    g_autofree char *whole = g_strstrip(g_strdup(skip_marks(*line)));
     g_autofree char *title = text_line(whole, TITLE_COLUMNS);
     if (is_blank(json_str(*draft, "title")))
         json_set_str(draft, "title", title);
@@ -268,18 +291,24 @@ jv request_from_markdown(const GString *bytes, const char *name, jv overrides, j
                          GError **error)
 {
     g_autofree char *text = text_decode(bytes, name, error);
-    auto_jv keys = text ? read_keys(overrides, NULL, config, error) : jv_invalid();
-    if (!text || !json_ok(keys))
+    auto_jv flags = text ? read_keys(overrides, NULL, config, error) : jv_invalid();
+    if (!text || !json_ok(flags))
         return jv_invalid();
     if (!text[strspn(text, " \t\n")]) {
         fail(error, "%s:1: the request is empty", name);
         return jv_invalid();
     }
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    auto_jv keys = jv_object();
     if (!take_front_matter(lines, name, config, &keys, error))
         return jv_invalid();
 
-    auto_jv draft = set_apart(keys);
+    auto_jv draft = set_apart(keys), asked = as_record(draft);
+    json_del(&asked, "meta");
+    json_del(&asked, "title");
+    if (json_len(asked, ""))
+        json_set(&draft, "asked", jv_copy(asked));
+    json_update(&draft, flags);
     take_title(lines, &draft);
     if (is_blank(json_str(draft, "title"))) {
         g_autofree char *bare = bare_name(name);

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/jsonl.h"
 #include "base/pulse.h"
+#include "task/gate.h"
 #include "task/lease.h"
 
 #include <signal.h>
@@ -87,13 +88,17 @@ static bool work_under_lease(const Stage *stage, const Project *project, jv *tas
     return done;
 }
 
-static void blame(const Stage *stage, jv *task, const GError *cause)
+static void blame(const Stage *stage, const Project *project, jv *task, const GError *cause)
 {
     if (error_code(cause) == OV_STOPPED)
         json_set_bool(task, "context.stopped", true);
     else if (error_code(cause) == OV_LATER)
         json_set_str(task, "context.away", cause->message);
-    else if (stage->work || stage->wants(*task))
+    else if (!stage->work && !stage->wants(*task))
+        return;
+    else if (error_code(cause) == OV_BLOCKED)
+        gate_wait_for_checkout(task, project->config, cause->message);
+    else
         task_fail(task, "%s", cause->message);
 }
 
@@ -117,7 +122,7 @@ static bool finish(const Stage *stage, const Project *project, jv *batch, GError
     json_each(tasks, item) {
         auto_jv task = jv_copy(item);
         if (cause)
-            blame(stage, &task, cause);
+            blame(stage, project, &task, cause);
         if (!jsonl_print(task, error))
             return false;
     }

@@ -8,6 +8,7 @@
  * It runs with the task's lease held and a pulse (base/pulse.h). What an error does:
  *
  *   OV_LATER     the task goes back to the queue as work left it, at no cost to it
+ *   OV_BLOCKED   the task waits at a checkout gate, with the message as its reason
  *   OV_STOPPED   the task was cancelled or our reader has gone; work's changes are dropped
  *   any other    the task fails, with the message as its reason
  */

@@ -1,0 +1,130 @@
+/* A request file that is saved again, and what that does to its unfinished tasks. */
+#include "queue/amend.h"
+
+#include "base/process.h"
+#include "queue/edit.h"
+#include "task/gate.h"
+#include "task/request.h"
+
+static bool differ(jv a, jv b, const char *const *keys)
+{
+    for (; *keys; keys++)
+        if (!json_equal(json_peek(a, *keys), json_peek(b, *keys)))
+            return true;
+    return false;
+}
+
+static void copy_members(jv *task, jv from, const char *const *keys)
+{
+    for (; *keys; keys++) {
+        if (json_has(from, *keys))
+            json_set(task, *keys, jv_copy(json_peek(from, *keys)));
+        else
+            json_del(task, *keys);
+    }
+}
+
+bool amend_is_other_work(jv a, jv b)
+{
+    return differ(a, b, ARGV("title", "description", "test", "files", "dependencies"));
+}
+
+/* As the keys of an object. */
+static jv words_of(const char *text)
+{
+    jv words = jv_object();
+    g_auto(GStrv) tokens = g_str_tokenize_and_fold(text, NULL, NULL);
+    for (char **token = tokens; *token; token++)
+        json_set_member(&words, *token, jv_true());
+    return words;
+}
+
+/* Whether most words of the shorter text are in the longer. */
+static bool are_alike(const char *a, const char *b)
+{
+    auto_jv ours = words_of(a), theirs = words_of(b);
+    int shared = 0;
+    json_each_member(ours, word, present)
+        shared += json_has(json_peek_member(theirs, word), "");
+    return 2 * shared > MIN(json_len(ours, ""), json_len(theirs, ""));
+}
+
+/* A step's own title and description are mostly its formula's words. */
+static const char *title_asked(jv task)
+{
+    return json_str(task, json_has(task, "step") ? "asked.title" : "title");
+}
+
+/* A name may serve again for another request, and two folders may have files of one name. */
+static bool is_same_request(jv a, jv b)
+{
+    if (g_str_equal(title_asked(a), title_asked(b)))
+        return true;
+    return !differ(a, b, ARGV("source")) &&
+           (are_alike(title_asked(a), title_asked(b)) ||
+            (!json_has(a, "step") && !json_has(b, "step") &&
+             are_alike(json_str(a, "description"), json_str(b, "description"))));
+}
+
+jv amend_candidates(Store *store, jv draft)
+{
+    jv candidates = jv_array();
+    if (!json_has(draft, "source"))
+        return candidates;
+    g_autofree char *stem = request_stem(json_str(draft, "source"));
+    auto_jv found = store_select(store, "stem = %Q AND open ORDER BY rowid DESC", stem);
+    json_each(found, other)
+        if (is_same_request(draft, other))
+            json_append(&candidates, "", jv_copy(other));
+    return candidates;
+}
+
+/* Whether `holder` has a gate that a person would call the same. */
+static bool has_gate_like(jv holder, jv gate)
+{
+    jv gates = json_peek(holder, "gates");
+    json_each(gates, other)
+        if (!differ(gate, other, ARGV("type", "when", "message")) &&
+            (gate_type(gate) == GATE_APPROVAL || !differ(gate, other, ARGV("ref"))))
+            return true;
+    return false;
+}
+
+/* Drops the gates that left the file, and adds those that are new. True if there were any. */
+static bool amend_gates(jv *task, jv old, jv fresh)
+{
+    jv before = json_peek(old, "gates"), now = json_peek(fresh, "gates");
+    json_del(task, "gates");
+    json_each(before, gate) {
+        if (has_gate_like(fresh, gate) || !has_gate_like(json_peek(old, "asked"), gate))
+            json_append(task, "gates", jv_copy(gate));
+        else if (json_is(gate, "id", json_str(old, "gate.id")))
+            json_del(task, "gate");
+    }
+    json_each(now, gate)
+        if (!has_gate_like(old, gate))
+            json_append(task, "gates", jv_copy(gate));
+    return differ(*task, old, ARGV("gates"));
+}
+
+jv amend_task(jv old, jv draft, jv fresh)
+{
+    jv task = jv_copy(old), asked = json_peek(old, "asked");
+    copy_members(&task, fresh, ARGV("title", "description", "formula", "meta"));
+    for (const char *const *key = ARGV("test", "files", "priority", "due_at", "defer_until",
+                                       "requires_approval", "model", "max_retries");
+         *key; key++)
+        if (differ(asked, draft, ARGV(*key)))
+            copy_members(&task, fresh, ARGV(*key));
+    if (json_has(draft, "step") || differ(asked, draft, ARGV("depends_on")))
+        copy_members(&task, fresh, ARGV("dependencies"));
+
+    bool other_work = amend_is_other_work(old, task), other_gates = amend_gates(&task, old, fresh);
+    if (other_work)
+        copy_members(&task, fresh, ARGV("content_hash"));
+    if (other_gates || other_work)
+        edit_start_over(&task);
+    if (!json_equal(task, old))
+        copy_members(&task, fresh, ARGV("asked"));
+    return task;
+}
