@@ -84,6 +84,7 @@ typedef struct {
 static Guide guide_of(const char *new, char **old, char **real)
 {
     Guide guide = {old, real, .step = style_of(new).step, .scale = 1};
+    g_assert(old[0]);
     for (int i = 0; old[i]; i++) {
         int tabs = (int)(strspn(real[i], "\t") + strspn(old[i], "\t"));
         int spaces = (int)(strspn(real[i], " ") + strspn(old[i], " "));
@@ -92,7 +93,7 @@ static Guide guide_of(const char *new, char **old, char **real)
             guide.step = spaces / tabs;
     }
     /* Some servers trim a value, and so its first line is no guide if others are as they are. */
-    if (old[0] && old[1] && !indent_of(old[0]) &&
+    if (old[1] && !indent_of(old[0]) &&
         width_of(old[1], guide.step) == width_of(real[1], guide.step))
         guide.old++, guide.real++;
     for (int i = 1; guide.old[i]; i++) {
