@@ -74,6 +74,14 @@ setup() {
     [ "$output" = $'1\n1\n1\nbin\nlib\nread-only' ]
 }
 
+@test "test.setup gets pip without pyenv's wrapper, which would write to pyenv" {
+    unset PYENV_ROOT
+    mkdir -p ~/.pyenv/pyenv.d/exec/pip-rehash
+    touch ~/.pyenv/pyenv.d/exec/pip-rehash/pip
+    configure test.setup 'cd ~/.pyenv/pyenv.d && find . >/worktree/seen'
+    [ "$(in_sandbox 'cat seen')" = $'.\n./exec\n./exec/pip-rehash' ]
+}
+
 @test "git can read the history, and change nothing" {
     git tag v1
     git pack-refs --all

@@ -154,6 +154,16 @@ static void show_registry_settings(Plan *plan)
     }
 }
 
+/* Pyenv wraps pip so as to write its shims anew, and fails the install where it cannot. */
+static void unwrap_pip(Plan *plan)
+{
+    g_autofree char *usual = g_build_filename(plan->home, ".pyenv", NULL);
+    g_autofree char *wrappers =
+        g_build_filename(g_getenv("PYENV_ROOT") ?: usual, "pyenv.d/exec/pip-rehash", NULL);
+    if (plan->sandbox->installing && plan_shows(plan, wrappers))
+        plan_hide(plan, wrappers);
+}
+
 void plan_toolchains(Plan *plan)
 {
     show_below(plan, plan->home, toolchains);
@@ -162,6 +172,7 @@ void plan_toolchains(Plan *plan)
         if (g_getenv(*name))
             show_toolchain(plan, g_getenv(*name));
     show_path(plan);
+    unwrap_pip(plan);
     mount_caches(plan);
     show_registry_settings(plan);
 }
