@@ -192,3 +192,13 @@ DATES
     run -1 ov-queue list --jq '.title + 1'
     run -2 ov-queue list --state finished
 }
+
+@test "claim --drain goes on when the log has lost its claim" {
+    add_task One
+    cp .overseer/tasks/tasks.jsonl ../unclaimed
+    ov-queue claim --drain | while read -r task; do
+        [ ! -e ../unclaimed ] || mv ../unclaimed .overseer/tasks/tasks.jsonl
+        jq -c '.state = "completed"' <<<"$task"
+    done | ov-queue put --report
+    same "$(titles list --state completed)" One
+}

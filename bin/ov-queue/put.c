@@ -6,6 +6,7 @@
 #include "queue/edit.h"
 #include "queue/run.h"
 #include "task/event.h"
+#include "task/lease.h"
 
 #include <unistd.h>
 
@@ -34,6 +35,10 @@ static bool store_one(jv *task, jv *born, GError **error)
         return false;
     auto_jv known = store_get(store, task_id(*task));
     bool claimed = json_has(*task, "context.lease") && json_has(known, "");
+    /* If the log lost the claim, as to `git clean`, its claimer must not wait for ever. */
+    if (json_has(*task, "context.lease") &&
+        !json_is(known, "claim.token", json_str(*task, "context.lease")))
+        lease_end(project, json_str(*task, "context.lease"));
     if (!(claimed ? claim_put(store, task, keep, error) : edit_apply(store, task, error)))
         return false;
     claim_put_children(store, *task, born);
