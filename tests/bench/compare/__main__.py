@@ -80,7 +80,9 @@ def server_command(options: argparse.Namespace) -> list[str]:
     if not options.model:
         return []
     command = [options.llama_server, "--model", str(options.model), "--alias", "local", "--jinja"]
-    command += ["--ctx-size", str(options.window), "--parallel", "1", *shlex.split(options.flags)]
+    # It answers between batches only, and so is slow to give its counters during a large one.
+    command += ["--ctx-size", str(options.window), "--parallel", "1", "--batch-size", "512"]
+    command += shlex.split(options.flags)
     return command + (["--chat-template-file", str(TEMPLATE)] if options.replay else [])
 
 

@@ -80,8 +80,8 @@ def warm_up(bench: Bench, harness: Harness) -> None:
         if not server:
             return
         site = bench.site(folder, meter, WARM_UP.files, WARM_UP_SECONDS)
-        work(harness, site, WARM_UP, meter, lambda: bool(meter.totals()["prefilled"]))
-        if not meter.totals()["prefilled"]:
+        work(harness, site, WARM_UP, meter, meter.has_answered)
+        if not meter.has_answered():
             raise SystemExit(
                 f"compare: {harness.name} got no answer from the server; see {site.log}"
             )
@@ -97,6 +97,7 @@ def attempt(bench: Bench, harness: Harness, task: Task, files: Files) -> tuple[J
             server.restore_cache(harness.name)
         site = bench.site(folder, meter, files, bench.seconds)
         status, seconds = work(harness, site, task, meter, lambda: harness.is_at_rest(site))
+        totals = meter.totals()
     (folder / "requests.jsonl").write_text(
         "".join(json.dumps(one) + "\n" for one in meter.requests)
     )
@@ -105,4 +106,4 @@ def attempt(bench: Bench, harness: Harness, task: Task, files: Files) -> tuple[J
         "timed_out": seconds >= bench.seconds,
         "seconds": round(seconds, 3),
     }
-    return measured | meter.totals(), trees.snapshot(site.project, harness.branch)
+    return measured | totals, trees.snapshot(site.project, harness.branch)

@@ -32,16 +32,26 @@ class Meter:
     socket: Path = Path()  # the same service, for a harness in a jail
 
     def totals(self) -> Json:
-        """The server reports nothing of a request that it refused, or that was cut off."""
+        """Sums the `timings` of the answers. For a last reply that the time limit cut off there are
+        none, but the server's counters have its tokens, except for the cached ones."""
         counted = [request["timings"] for request in self.requests if request.get("timings")]
-        return {
+        totals = {
             "requests": len(self.requests),
-            "uncounted": len(self.requests) - len(counted),
+            "unanswered": len(self.requests) - len(counted) if self.server else 0,
             "prefilled": sum(timings["prompt_n"] for timings in counted),
             "cached": sum(timings["cache_n"] for timings in counted),
             "generated": sum(timings["predicted_n"] for timings in counted),
             "model_seconds": sum(t["prompt_ms"] + t["predicted_ms"] for t in counted) / 1000,
         }
+        if self.server and self.requests and not self.requests[-1].get("timings"):
+            totals["model_seconds"] += time.time() - self.requests[-1]["time"]
+            if (prefilled := self.server.tokens_prefilled()) > totals["prefilled"]:
+                totals["prefilled"] = prefilled
+                totals["generated"] += self.server.tokens_of_last_reply()
+        return totals
+
+    def has_answered(self) -> bool:
+        return any(request.get("timings") for request in self.requests)
 
 
 def relay(request: bytes, client: socket.socket, server: Server) -> bytes:

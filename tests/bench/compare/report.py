@@ -23,7 +23,7 @@ TOTALS = {
     "Wall, s": "seconds",
     "In the model, s": "model_seconds",
     "Requests": "requests",
-    "Of them uncounted": "uncounted",
+    "Refused or cut off": "unanswered",
     "Tokens prefilled": "prefilled",
     "Cached": "cached",
     "Generated": "generated",

@@ -38,6 +38,15 @@ class Server:
     def knows_tools(self) -> bool:
         return bool(self.ask("/props")["chat_template_caps"]["supports_tools"])
 
+    def tokens_prefilled(self) -> int:
+        """Of all the prompts that it has read to their end."""
+        with DIRECT.open(f"http://127.0.0.1:{self.port}/metrics") as page:
+            counters = dict(line.split() for line in page if not line.startswith(b"#"))
+        return int(float(counters[b"llamacpp:prompt_tokens_total"]))
+
+    def tokens_of_last_reply(self) -> int:
+        return int(self.ask("/slots")[0]["next_token"][0]["n_decoded"])
+
     def save_cache(self, name: str) -> None:
         self.ask("/slots/0?action=save", {"filename": name})
 
@@ -55,7 +64,7 @@ def serving(command: Sequence[str], caches: Path, log: Path) -> Iterator[Server]
     server = Server(unused_port())
     caches.mkdir(parents=True, exist_ok=True)
     argv = [*command, "--host", "127.0.0.1", "--port", str(server.port), "--offline"]
-    with running([*argv, "--slot-save-path", str(caches)], log) as process:
+    with running([*argv, "--metrics", "--slot-save-path", str(caches)], log) as process:
         while not server.is_ready():
             if process.poll() is not None:
                 raise SystemExit(f"compare: llama-server did not start; see {log}")
