@@ -100,8 +100,9 @@ static Model *open_next(const Project *project, jv *entries, GError **error)
 
 static void log_fallback(const Model *model, jv task, const GError *cause)
 {
-    event_log(model->project, EVENT_WARN, task, "fallback", "using the model '%s', because of %s",
-              model->name, cause->message);
+    if (cause)
+        event_log(model->project, EVENT_WARN, task, "fallback",
+                  "using the model '%s', because of %s", model->name, cause->message);
 }
 
 Model *model_choose(const Project *project, jv task, const char *phase, GError **error)
@@ -116,8 +117,7 @@ Model *model_choose(const Project *project, jv task, const char *phase, GError *
         g_propagate_error(error, g_steal_pointer(&cause));
         return NULL;
     }
-    if (cause)
-        log_fallback(model, task, cause);
+    log_fallback(model, task, cause);
     model->spares = jv_copy(entries);
     return model;
 }

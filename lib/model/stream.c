@@ -219,15 +219,15 @@ bool stream_run(const Model *model, jv task, const char *phase, jv body, int pro
     request.data = &listener;
     g_auto(HttpResponse) response = {0};
     g_autoptr(GError) cause = NULL;
-    bool answered = http_send(&request, &response, &cause);
+    http_send(&request, &response, &cause);
     if (cause && error_code(cause) == OV_STOPPED)
         return fail_as(error, OV_STOPPED, "%s", cause->message);
 
     stream->ended = time_now();
-    stream->status = answered ? response.status : 0;
+    stream->status = cause ? 0 : response.status;
     stream->retry_secs =
         CLAMP(strtol(http_header(&response, "retry-after"), NULL, 10), 0, G_MAXINT);
-    if (!answered && !stream->finish)
+    if (cause && !stream->finish)
         take_fault(stream, jv_null(), cause->message);
     else if (!json_has(stream->fault, ""))
         take_body(&listener, &response);
