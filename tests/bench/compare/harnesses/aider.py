@@ -34,8 +34,8 @@ class Aider(Harness):
             *("--timeout", str(site.seconds), "--auto-test", "--test-cmd", f"sh {HOME}/test.sh"),
             # Whole files are its default for a model that it does not know, and diffs for good ones.
             *(("--edit-format", "diff") if site.replay else ()),
-            # This saves it the model's time for commit messages.
-            "--no-auto-commits",
+            # These save it the model's time for commit messages and early summaries.
+            *("--no-auto-commits", "--max-chat-history-tokens", str(site.window // 2)),
             *("--no-analytics", "--no-check-update", "--no-show-release-notes", "--no-detect-urls"),
             *("--yes-always", "--no-pretty", "--no-fancy-input", "--no-gitignore"),
             *("--message", task.request, *task.solution),
