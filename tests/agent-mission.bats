@@ -61,3 +61,18 @@ setup() {
     holds "$(ov-run)" '.state == "completed" and .attempts == 1'
     [ "$(git ls-files | xargs) $(cat greet.sh)" = 'greet.sh test.sh tried echo hello' ]
 }
+
+@test "a return block counts in colour, in markdown, on stderr, and amid a flood of logs" {
+    local command n=0
+    while read -r command; do
+        configure agent.command "echo echo hello >greet.sh; $command"
+        new_task "{id: \"os-$((++n))\", branch: \"task-$n\"}"
+        agent
+        holds "$TASK" '.state == "failed" and (.error | contains("reports blocked"))'
+    done <<'END'
+printf 'busy\r\033[1m---NEBULUS-RETURN---\033[0m\n\033[31mSTATUS\033[0m: blocked\n'
+printf '**---NEBULUS-RETURN---**\n- **Status**: blocked\n- blockers: it said\n  status: 200\n'
+printf '\n---NEBULUS-RETURN---\nSTATUS: blocked\n' >&2; echo bye
+seq 99999 >&2; printf '\n---NEBULUS-RETURN---\nSTATUS: blocked\n'; seq 99999 >&2
+END
+}

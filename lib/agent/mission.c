@@ -3,6 +3,7 @@
 
 #include "agent/beneath.h"
 #include "agent/briefing.h"
+#include "agent/output.h"
 #include "agent/progress.h"
 #include "agent/prompt.h"
 #include "base/pulse.h"
@@ -12,7 +13,10 @@
 #include <string.h>
 
 #define BRIEF "MISSION_BRIEF.md"
-#define RETURN_MARKER "---NEBULUS-RETURN---"
+/* An agent may dress either up as markdown. */
+#define RETURN_MARKER "^\\W*-NEBULUS-RETURN-\\W*$"
+#define RETURN_FIELD                                                                               \
+    "^(?|[*\\s]*([A-Z_]{4,})|\\W*((?i:status|summary|blockers)))[*`\\s]*:[*\\s]*(.*)"
 enum { KEPT_OUTPUT = 2000, REASON_COLUMNS = 600, SHORTEST_SECRET = 8 };
 
 static GStrv grants(const Pass *pass, const char *key)
@@ -21,23 +25,30 @@ static GStrv grants(const Pass *pass, const char *key)
     return g_strsplit(lines, "\n", -1);
 }
 
+/* A field comes once, and so a later "status: 200" is part of another's value. */
+static bool is_taken(jv fields, const char *name)
+{
+    g_autofree char *key = g_ascii_strdown(name, -1);
+    return json_has(fields, key);
+}
+
 /* The fields of the last return block, by their names in lower case. A value runs up to the next
  * field or an empty line, and so may be a list. */
 static jv read_return(const char *output)
 {
-    g_autoptr(GRegex) field =
-        g_regex_new("^[*\\s]*([A-Z_]{4,}|Status|status)[*\\s]*:[*\\s]*(.*)", 0, 0, NULL);
+    g_autoptr(GRegex) marker = g_regex_new(RETURN_MARKER, 0, 0, NULL);
+    g_autoptr(GRegex) field = g_regex_new(RETURN_FIELD, 0, 0, NULL);
     g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
     g_autofree char *key = NULL;
     jv fields = jv_null();
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) parts = g_regex_split(field, g_strstrip(*line), 0);
-        if (g_str_equal(*line, RETURN_MARKER))
+        if (g_regex_match(marker, *line, 0, NULL))
             json_assign(&fields, jv_object());
         if (!json_has(fields, "") || !**line || g_str_has_prefix(*line, "---") ||
             g_str_has_prefix(*line, "```")) {
             g_clear_pointer(&key, g_free);
-        } else if (parts[1]) {
+        } else if (parts[1] && !is_taken(fields, parts[1])) {
             g_free(key);
             json_set_str(&fields, key = g_ascii_strdown(parts[1], -1), parts[2]);
         } else if (key) {
@@ -48,17 +59,21 @@ static jv read_return(const char *output)
     return fields;
 }
 
-/* The output, which is kept and shown, without the values of the variables that were passed on. */
-static char *without_secrets(const GString *output, char **variables)
+/* The output, which is kept and shown, without the values of the variables that were passed on.
+ * The streams are read apart, so that no log can break into the return block or crowd it out. The
+ * one that says most about the end comes last. */
+static char *output_of(const Outcome *outcome, char **variables)
 {
-    g_autofree char *valid = g_utf8_make_valid(output->str, output->len);
-    g_autoptr(GString) text = g_string_new(valid);
+    g_autofree char *out = output_plain(outcome->out), *err = output_plain(outcome->err);
+    GString *text = g_string_new(outcome->status ? out : err);
+    g_string_append(text, *out && *err ? "\n\n" : "");
+    g_string_append(text, outcome->status ? err : out);
     for (; *variables; variables++) {
         const char *value = g_getenv(*variables);
         if (value && strlen(value) >= SHORTEST_SECRET)
             g_string_replace(text, value, "[hidden]", 0);
     }
-    return text_printable(text->str);
+    return g_string_free(text, false);
 }
 
 /* Puts `text` where the brief goes; with NULL, nothing. */
@@ -78,7 +93,6 @@ static char *run_command(Pass *pass, const char *brief, Outcome *outcome, GError
     sandbox.readable = (const char **)readable;
     Process process = {.argv = ARGV("sh", "-c", json_str(pass->project->config, "agent.command")),
                        .input = brief,
-                       .merge_stderr = true,
                        .output_limit = 256 * KIB,
                        .timeout_secs = progress_secs_left(pass)};
     g_autoptr(GString) text = g_string_new(brief);
@@ -90,7 +104,7 @@ static char *run_command(Pass *pass, const char *brief, Outcome *outcome, GError
         return NULL;
     json_add(pass->task, "usage.requests", 1);
     json_add(pass->task, "usage.tool_secs", (double)(time_now() - began) / SECOND);
-    return without_secrets(outcome->out, variables);
+    return output_of(outcome, variables);
 }
 
 static char *end_of(const char *text, size_t bytes)
