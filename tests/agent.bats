@@ -244,12 +244,17 @@ System.md.txt|Be terse.|rename it to system.md
 nudges.yml|idle: Up.|rename it to nudges.yaml
 nudges.yaml|idel: Up.|nudges.yaml:1: idel: no such key
 nudges.yaml|answered: [yes]|put it in quotes
+briefing.md|Do {{ request }}|briefing.md: there is no value {{ request }} (did you mean {{request}}?)
+briefing.md|Do your best.|add {{request}}
+nudges.yaml|answered: So {{anwser}}|did you mean {{answer}}
+tools.yaml|read: {parameters: {file: }}|it has no parameter 'file'
 tools.yaml|read: Look.|tools.yaml:1: read: expected a description
 END
-    echo 'Read: {description: Look.}' >.overseer/prompts/tools.yaml
+    echo 'Read: {description: Look., parameters: {line: From here}}' >.overseer/prompts/tools.yaml
     touch .overseer/prompts/{README.md,system.md~}
     agent
-    requests '.[0].body.tools[0].function | .description == "Look." and .parameters.required == ["path"]'
+    requests '.[0].body.tools[0].function | .description == "Look." and .parameters.required == ["path"]
+        and .parameters.properties.line == {type: "integer", description: "From here"}'
 }
 
 @test "calls in text or in reasoning are run, and those in examples, files and results are not" {

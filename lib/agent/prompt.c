@@ -1,10 +1,36 @@
 /* Prompts: the files of share/prompts, or the user's own in .overseer/prompts. */
 #include "agent/prompt.h"
 
+#include "base/fields.h"
 #include "base/file.h"
 #include "base/text.h"
 
 #include <string.h>
+
+/* The names of the values that a prompt uses, as keys. */
+static jv values_in(const char *text)
+{
+    g_autoptr(GRegex) place = g_regex_new("\\{\\{([ \\w]+)\\}\\}", 0, 0, NULL);
+    g_auto(GStrv) parts = g_regex_split(place, text, 0);
+    jv names = jv_object();
+    for (char **part = parts; part[0] && part[1]; part += 2)
+        json_set_member(&names, part[1], jv_true());
+    return names;
+}
+
+/* Without these checks, a slip in an override would set the model to work on no request. */
+static bool check_values(const char *ours, const char *theirs, GError **error)
+{
+    auto_jv known = values_in(ours), used = values_in(theirs);
+    json_each_member(used, typed, unused) {
+        g_autofree char *word = g_strstrip(g_ascii_strdown(typed, -1));
+        json_each_member(known, name, also_unused)
+            if (!json_has(known, typed) && (g_str_equal(word, name) || is_near_miss(word, name)))
+                return fail(error, "there is no value {{%s}} (did you mean {{%s}}?)", typed, name);
+    }
+    return !json_has(known, "request") || json_has(used, "request") ||
+           fail(error, "it leaves the request out (add {{request}})");
+}
 
 static bool load_text(jv *prompts, const Project *project, const char *path, const char *name,
                       GError **error)
@@ -19,11 +45,32 @@ static bool load_text(jv *prompts, const Project *project, const char *path, con
     for (char **line = lines; *line; line++)
         g_strchomp(*line);
     g_autofree char *trimmed = g_strjoinv("\n", lines);
+    if (!check_values(json_str(json_peek_member(*prompts, name), ""), trimmed, error))
+        return fail_within(error, "%s", project_relative(project, path));
     json_set_member(prompts, name, jv_string(g_strchomp(trimmed)));
     return true;
 }
 
-/* A tool keeps what its override leaves out. */
+/* A tool keeps what its override leaves out. It reads its parameters by name, so they stay too. */
+static bool amend_tool(jv *tool, jv override, GError **error)
+{
+    auto_jv parameters = jv_copy(json_peek(*tool, "parameters"));
+    json_each_member(json_peek(override, "parameters"), name, typed) {
+        auto_jv has = jv_has(jv_copy(parameters), jv_string(name));
+        if (!json_bool(has, ""))
+            return fail(error, "it has no parameter '%s' (they can only be described)", name);
+        jv parameter = jv_object();
+        json_update(&parameter, json_peek_member(parameters, name));
+        json_update(&parameter, typed);
+        if (*json_str(typed, ""))
+            json_set_str(&parameter, "description", json_str(typed, ""));
+        json_set_member(&parameters, name, parameter);
+    }
+    json_update(tool, override);
+    json_set(tool, "parameters", jv_copy(parameters));
+    return true;
+}
+
 static bool set_row(jv *prompts, const char *place, jv value, GError **error)
 {
     bool is_tool = g_str_has_prefix(place, "tools.");
@@ -31,10 +78,12 @@ static bool set_row(jv *prompts, const char *place, jv value, GError **error)
     if (is_tool ? kind != JV_KIND_OBJECT : kind != JV_KIND_STRING)
         return fail(error, is_tool ? "expected a description or parameters"
                                    : "expected a text (put it in quotes)");
-    jv row = jv_copy(is_tool && json_has(*prompts, place) ? json_peek(*prompts, place) : value);
-    if (is_tool)
-        json_update(&row, value);
-    json_set(prompts, place, row);
+    bool amends = is_tool && json_has(*prompts, place);
+    auto_jv row = jv_copy(amends ? json_peek(*prompts, place) : value);
+    if (amends ? !amend_tool(&row, value, error)
+               : !check_values(json_str(*prompts, place), json_str(value, ""), error))
+        return false;
+    json_set(prompts, place, jv_copy(row));
     return true;
 }
 
