@@ -151,6 +151,11 @@ END
     [ "$(ov-mcp call -t tools_run)" = /worktree ]
 }
 
+@test "prose among an executable's keys is skipped, and the keys after it hold" {
+    add_tool noted <<<$'#!/bin/sh\n# description: Fine\n# Written in haste,\n#   and never mended.\n# read_only: true'
+    holds "$(ov-mcp list)" '.description == "Fine" and .read_only'
+}
+
 @test "an executable that cannot be a tool is named, with the cause" {
     add_tool bare <<<'#!/bin/sh'
     add_tool dos <<<$'#!/bin/sh\r\n# description: Saved on Windows\r'

@@ -35,17 +35,21 @@ static char *yaml_in_comment(const char *head, int *first_line)
     for (const char *p = head; p < head + start; p++)
         *first_line += *p == '\n';
 
-    /* Prose may follow in the same comment, after an empty line. */
+    /* Prose in the same comment is skipped. After an empty line, it ends the YAML. */
     g_autofree char *comment = g_match_info_fetch(match, 0);
     g_auto(GStrv) lines = g_strsplit(comment, "\n", -1);
     GString *yaml = g_string_new(NULL);
-    bool after_gap = false;
+    bool after_gap = false, in_prose = false;
     for (char **line = lines; *line; line++) {
         const char *text = *line + MIN(strlen(*line), (size_t)(text_start - start));
-        if (after_gap && !g_regex_match_simple("^(\\s|$|[\\w-]+:)", text, G_REGEX_RAW, 0))
+        if (!g_regex_match_simple("^(\\s|$|- |[]}])", text, G_REGEX_RAW, 0))
+            in_prose =
+                !g_regex_match_simple("^[\"']?(read only|timeout secs|[\\w-]+)[\"']? *:", text,
+                                      G_REGEX_CASELESS | G_REGEX_RAW, 0);
+        if (in_prose && after_gap)
             break;
         after_gap = !*text;
-        g_string_append_printf(yaml, "%s\n", text);
+        g_string_append_printf(yaml, "%s\n", in_prose ? "" : text);
     }
     return g_string_free(yaml, false);
 }
