@@ -134,3 +134,11 @@ setup() {
     requests '.[6].body.messages | length == 2 and (.[1].content | contains("which still holds:\nAdd notes."))'
     [ "$(on_branch notes)" = x ]
 }
+
+@test "a command is stopped when the task's time is up" {
+    configure agent.max_secs 1
+    start_model < <(call run command 'sleep 600')
+    agent
+    holds "$TASK" '.error | contains("agent.max_secs")'
+    contains "$(cat "$WORKSPACE/transcript.jsonl")" 'still running after 1 seconds'
+}

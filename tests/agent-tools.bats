@@ -28,7 +28,7 @@ setup() {
     cmp <(on_branch marked.txt) <(printf '\xef\xbb\xbf1\ntwo\n')
     cmp <(on_branch wide.txt) <(printf '\xff\xfeb\0\n\0')
     contains "$(git ls-tree task-1 marked.txt)" 100755
-    contains "$(result 5)" 'WINDOWS-1252, which lacks a character'
+    contains "$(result 5)" 'as WINDOWS-1252 it lacks a character'
 }
 
 @test "values reach the file as they were typed" {
@@ -191,4 +191,45 @@ setup() {
     [[ $(result 1) == head*'bytes left out'*tail* ]]
     contains "$(result 3)" first
     contains "$(result 5)" 'over the limit of 8 MiB'
+}
+
+@test "a write or a command is not run with a parameter that would be ignored" {
+    start_model < <({
+        call read path greet.sh && call write path greet.sh content 'echo more' append true
+        call run command 'rm *.sh' cwd build
+        call run command 'printf "\033[1m1%%\r2%%\r\n"' cwd . description 'Show it' timeout 5
+    } | together)
+    agent
+    contains "$(result 2)" 'no parameter append'
+    contains "$(result 3)" 'no parameter cwd'
+    [ "$(result 4)" = $'1%\n2%\n[Exit status 0.]' ]
+    [ -z "$(git diff main task-1)" ]
+}
+
+@test "search shows a match far into a line, looks in an ignored path, and misses no path silently" {
+    printf '%0900d needle\n' 0 >long.js && echo vendor/ >.gitignore && commit_all
+    start_model < <({
+        call run command 'mkdir vendor; echo needle >vendor/lib'
+        call search pattern needle && call search pattern needle path vendor
+        call search pattern needle path src/long.js && call search pattern needle path '*.js'
+    } | together)
+    agent
+    [[ $(result 2) == long.js:1:...0*' needle' ]]
+    [ "$(result 3)" = vendor/lib:1:needle ]
+    contains "$(result 4)" 'The nearest: long.js'
+    [ "$(result 5)" = "$(result 2)" ]
+}
+
+@test "no edit mixes UTF-8 into Shift JIS or LF into CR, and a large binary file is not shown" {
+    printf '\x93\xfa\x81\x42\nold\n' >japanese && printf 'a\rb\r' >classic && commit_all
+    start_model < <({
+        call edit path japanese old old new 日本 && call edit path japanese old old new new
+        call edit path classic old b new $'b\nc'
+        call run command 'truncate -s 9M zeros' && call read path zeros && call run command 'rm zeros'
+    } | together)
+    agent
+    contains "$(result 1)" 'not in UTF-8'
+    cmp <(on_branch japanese) <(printf '\x93\xfa\x81\x42\nnew\n')
+    cmp <(on_branch classic) <(printf 'a\rb\rc\r')
+    contains "$(result 5)" binary
 }

@@ -73,3 +73,13 @@ END
         '.[0].system == .[1].system and .[0].tools == .[1].tools[:-1] and .[1].tools[-1].function.name == "use"'
     [ "$(lives fake)" = 1 ]
 }
+
+@test "an extra tool's arguments get its schema's types, and may stand beside its name" {
+    add_tool count <<<$'#!/bin/sh\n# description: Count\n# arguments: {to: {type: integer}}\ncat'
+    start_model < <(uses implement count '{"to": "3"}' &&
+        echo '{"phase": "implement", "calls": [{"name": "use", "arguments": {"tool": "count", "to": 4}}]}')
+    add_task 'Count'
+    run ov-run
+    contains "$(results)" '{"to":3}'
+    contains "$(results)" '{"to":4}'
+}

@@ -1,15 +1,25 @@
 /* The tools that run in the sandbox: search and run. */
+#include "agent/beneath.h"
+#include "agent/output.h"
+#include "agent/progress.h"
 #include "agent/tools.h"
-#include "base/text.h"
 
+#include <errno.h>
 #include <string.h>
 
 enum { RUN_SECS = 120, MATCH_BYTES = 240, STATUS_BYTES = 160 };
 
-/* A pattern that is no regular expression, such as "main(", is looked for as it is. */
+/* A pattern that is no regular expression, such as "main(", is looked for as it is. An ignored path
+ * is searched if it is asked for. Of a long line, the part around the match is shown. */
 static const char search_script[] =
-    "find() { git -c core.quotePath=off grep --untracked -nI \"$1\" -e \"$2\" -- \"$3\"; }; "
-    "{ find -P \"$@\" 2>/dev/null || find -F \"$@\"; } | cut -b-$0 | head -n 2000";
+    "git check-ignore -q -- \"$2\" 2>/dev/null && all=--no-exclude-standard; "
+    "find() { git -c core.quotePath=off grep --untracked $all -nI --column \"$@\"; }; "
+    "{ find -P -e \"$1\" -- \"$2\" 2>/dev/null || find -F -e \"$1\" -- \"$2\"; } | head -n 2000 | "
+    "LC_ALL=C awk -v width=$0 'match($0, /:[0-9]+:[0-9]+:/) {"
+    "  split(substr($0, RSTART, RLENGTH), at, \":\");"
+    "  skip = at[3] > width * 3 / 4 ? at[3] - width / 2 : 0;"
+    "  print substr($0, 1, RSTART) at[2] (skip ? \":...\" : \":\")"
+    "        substr($0, RSTART + RLENGTH + skip, width) }'";
 
 static int seconds_for(const Pass *pass, const char *command)
 {
@@ -17,16 +27,14 @@ static int seconds_for(const Pass *pass, const char *command)
     gint64 tests = json_int(config, "test.timeout_secs");
     gint64 usual = json_int(config, "agent.run_timeout_secs") ?: MIN(RUN_SECS, tests ?: RUN_SECS);
     const char *test = json_str(config, "test.command");
-    return (int)(*test && strstr(command, test) ? MAX(usual, tests) : usual);
+    int most = (int)(*test && strstr(command, test) ? MAX(usual, tests) : usual);
+    int left = progress_secs_left(pass);
+    return left ? MIN(most, left) : most;
 }
 
-/* Colours and the like cost tokens, and say nothing. */
 static void append_output(GString *result, const GString *output)
 {
-    g_autoptr(GRegex) escapes = g_regex_new("\\e\\[[0-9;?]*[A-Za-z]", 0, 0, NULL);
-    g_autofree char *valid = g_utf8_make_valid(output->str, output->len);
-    g_autofree char *plain = g_regex_replace_literal(escapes, valid, -1, 0, "", 0, NULL);
-    g_autofree char *text = text_printable(plain ?: valid);
+    g_autofree char *text = output_plain(output);
     g_string_append(result, text);
     if (*text && !g_str_has_suffix(text, "\n"))
         g_string_append_c(result, '\n');
@@ -54,6 +62,9 @@ bool tool_run(Call *call, GError **error)
 
 bool tool_search(Call *call, GError **error)
 {
+    auto_fd place = beneath_open(call->pass->tree->path, call_path(call), NULL, NULL);
+    if (place < 0 && errno == ENOENT && !strpbrk(call_path(call), "*?["))
+        return call_refuse_missing(call, error);
     Sandbox sandbox = pass_sandbox(call->pass);
     sandbox.read_only = true;
     g_autofree char *width = g_strdup_printf("%d", MATCH_BYTES);

@@ -22,7 +22,7 @@ const char *call_path(const Call *call)
     return *path && !g_str_equal(path, SANDBOX_TREE) ? path : ".";
 }
 
-static bool refuse_missing(const Call *call, GError **error)
+bool call_refuse_missing(const Call *call, GError **error)
 {
     g_auto(GStrv) paths = repo_list(call->pass->repo, call->pass->tree->commit, NULL);
     g_autofree char *near = paths ? likest_paths((const char **)paths, call_path(call)) : NULL;
@@ -85,7 +85,8 @@ bool tool_read(Call *call, GError **error)
     auto_fd fd = beneath_open(root, path, NULL, &cause);
     struct stat status;
     if (fd < 0)
-        return errno == ENOENT ? refuse_missing(call, error) : fail(error, "%s", cause->message);
+        return errno == ENOENT ? call_refuse_missing(call, error)
+                               : fail(error, "%s", cause->message);
     if (fstat(fd, &status) < 0 || S_ISDIR(status.st_mode))
         return list_folder(call, fd, error);
     if ((size_t)status.st_size > SOURCE_LIMIT)
@@ -142,7 +143,7 @@ bool tool_edit(Call *call, GError **error)
     if (is_made(call, &source))
         return true;
     if (!source.exists && *old)
-        return refuse_missing(call, error);
+        return call_refuse_missing(call, error);
     g_autoptr(GString) text = splice_match(&source, old, json_str(call->arguments, "new"), error);
     bool known = !source.exists || source_was_seen(&source, call->pass->transcript.seen);
     return text && save(call, &source, text, known, error);

@@ -46,6 +46,8 @@ static void decode(Source *source)
                            : is_eight_bit(source->text)          ? "WINDOWS-1252"
                                                                  : NULL;
     GString *text = encoding ? convert(source->text, "UTF-8", encoding) : NULL;
+    if (!text && encoding && is_eight_bit(source->text)) /* that one lacks five bytes */
+        text = convert(source->text, "UTF-8", encoding = "ISO-8859-1");
     if (!text)
         return;
     g_string_free(source->text, true);
@@ -79,8 +81,10 @@ bool source_save(const Source *source, const char *root, const GString *text, GE
 {
     g_autoptr(GString) bytes = source->encoding ? convert(text, source->encoding, "UTF-8") : NULL;
     if (source->encoding && !bytes)
-        return fail(error, "'%s' is in %s, which lacks a character of the new text", source->path,
-                    source->encoding);
+        return fail(error,
+                    "'%s' is not in UTF-8, and as %s it lacks a character of the new text. "
+                    "Keep to ASCII, or change the file with iconv and a command",
+                    source->path, source->encoding);
     return beneath_write(root, source->path, bytes ? bytes : text, error);
 }
 
@@ -136,6 +140,8 @@ bool page_read(Page *page, FILE *file, int first, int count, size_t limit, GErro
         g_string_truncate(bytes, whole);
     page->cut = page->more && !whole;
     page->last += bytes->len > whole;
+    if (strlen(bytes->str) < bytes->len)
+        return fail(error, "that part of the file is binary");
 
     g_autofree char *valid = g_utf8_make_valid(bytes->str, bytes->len);
     const char *p = valid + (first == 1 && g_str_has_prefix(valid, "\xEF\xBB\xBF") ? 3 : 0);

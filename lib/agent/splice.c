@@ -71,6 +71,8 @@ static bool refuse_elision(const char *view, Span span, const char *new, GError 
 static const char *line_end_at(const char *text, const char *place)
 {
     const char *end = strchr(place, '\n') ?: strrchr(text, '\n');
+    if (!end && strchr(text, '\r'))
+        return "\r";
     return end && end > text && end[-1] == '\r' ? "\r\n" : "\n";
 }
 

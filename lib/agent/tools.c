@@ -8,6 +8,7 @@
 #include "base/pulse.h"
 #include "base/text.h"
 #include "mcp/catalogue.h"
+#include "model/call.h"
 #include "task/event.h"
 #include "task/gate.h"
 
@@ -16,6 +17,11 @@
 /* One result may fill a sixth of the window, and those of one turn twice that. */
 enum { RESULT_PARTS = 6, LEAST_RESULT = 400, LINE_COLUMNS = 100 };
 #define MOST_RESULT (16 * KIB)
+
+/* What models add from habit to a call: parameters, and values, that do not alter its effect. */
+#define REMARKS                                                                                    \
+    "descr|expla|reason|thought|justif|title|summary|timeout|approv|risk|overwrite|count"
+#define DEFAULTS "^(|null|false|\\[\\]|\\{\\}|\\./?|" SANDBOX_TREE "/?|utf-?8|w)$"
 
 bool call_intend(Call *call, const char *effect, GError **error)
 {
@@ -107,20 +113,36 @@ static bool tool_done(Call *call, GError **error)
            pass_finish(pass, insists ? "" : json_str(call->arguments, "summary"), error);
 }
 
+/* The arguments for an extra tool, mended as any call's are. A model may have put them beside
+ * `tool`. What cannot be mended goes as it is, for the tool to judge. */
+static jv arguments_for(jv tool, jv asked)
+{
+    auto_jv given = jv_object(), function = jv_object(), draft = jv_object();
+    json_update(&given, json_has(asked, "arguments") ? json_peek(asked, "arguments") : asked);
+    if (!json_has(asked, "arguments"))
+        json_del(&given, "tool");
+    json_set_str(&function, "function.name", json_str(tool, "name"));
+    json_set(&function, "function.parameters", jv_copy(json_peek(tool, "input_schema")));
+    g_autofree char *text = json_dump(given);
+    json_set_str(&draft, "name", json_str(tool, "name"));
+    json_set_str(&draft, "text", text);
+    auto_jv offered = JV_ARRAY(jv_copy(function)), mended = call_from_draft(draft, offered);
+    return jv_copy(json_has(mended, "error") ? given : json_peek(mended, "arguments"));
+}
+
 static bool tool_use(Call *call, GError **error)
 {
     auto_jv tool = toolbox_find(call->toolbox, json_str(call->arguments, "tool"), error);
     if (!json_ok(tool))
         return false;
     g_autofree char *manual = catalogue_describe(tool);
-    if (!json_has(call->arguments, "arguments") && json_len(tool, "input_schema.required")) {
+    auto_jv arguments = arguments_for(tool, call->arguments);
+    if (!json_len(arguments, "") && json_len(tool, "input_schema.required")) {
         g_string_assign(call->result, manual);
         return true;
     }
     if (*call_intended(call) && !json_bool(tool, "read_only"))
         return refuse(call, "interrupted", error);
-    auto_jv arguments = jv_object();
-    json_update(&arguments, json_peek(call->arguments, "arguments"));
     if (!call_intend(call, "call", error))
         return false;
     auto_jv outcome = toolbox_call(call->toolbox, json_str(tool, "name"), arguments, error);
@@ -139,15 +161,20 @@ typedef struct {
     const char *subject; /* the argument that says most about a call */
     Effect effect;
     bool (*run)(Call *call, GError **error);
+    bool exact; /* to ignore a parameter, such as `append` or `cwd`, could destroy work */
 } Tool;
 
 enum { USUAL_TOOLS = 7 };
 static const Tool tools[] = {
-    {"read", "path", READS, tool_read},       {"search", "pattern", READS, tool_search},
-    {"edit", "path", EDITS, tool_edit},       {"write", "path", EDITS, tool_write},
-    {"run", "command", MAY_CHANGE, tool_run}, {"ask", "question", READS, tool_ask},
-    {"done", "summary", READS, tool_done},    {"use", "tool", MAY_CHANGE, tool_use},
-    {"wait", "type", READS, tool_wait},
+    {"read", "path", READS, tool_read, false},
+    {"search", "pattern", READS, tool_search, false},
+    {"edit", "path", EDITS, tool_edit, false},
+    {"write", "path", EDITS, tool_write, true},
+    {"run", "command", MAY_CHANGE, tool_run, true},
+    {"ask", "question", READS, tool_ask, false},
+    {"done", "summary", READS, tool_done, false},
+    {"use", "tool", MAY_CHANGE, tool_use, false},
+    {"wait", "type", READS, tool_wait, false},
 };
 
 jv tools_offered(const Pass *pass, Toolbox *toolbox, bool extras, GError **error)
@@ -189,6 +216,21 @@ static const Tool *tool_named(const char *name)
     return &unknown;
 }
 
+/* The first argument that the tool does not take, unless it is a remark or asks for nothing. */
+static const char *stray_argument(const Tool *tool, const Call *call)
+{
+    auto_jv offered = prompt_tool(call->pass->prompts, tool->name);
+    json_each_member(call->arguments, key, value) {
+        g_autofree char *text = json_to_text(value);
+        if (!json_has(json_peek_member(json_peek(offered, "function.parameters.properties"), key),
+                      "") &&
+            !g_regex_match_simple(REMARKS, key, G_REGEX_CASELESS, 0) &&
+            !g_regex_match_simple(DEFAULTS, text, G_REGEX_CASELESS, 0))
+            return key;
+    }
+    return NULL;
+}
+
 static bool dispatch(const Tool *tool, Call *call, jv asked, GError **error)
 {
     if (json_has(asked, "error") || !tool->run)
@@ -196,6 +238,9 @@ static bool dispatch(const Tool *tool, Call *call, jv asked, GError **error)
                     json_has(asked, "error") ? json_str(asked, "error") : "no such tool");
     if (tool->effect == EDITS && pass_is_planning(call->pass))
         return refuse(call, "plan_only", error);
+    const char *stray = tool->exact ? stray_argument(tool, call) : NULL;
+    if (stray)
+        return say(call, "no_parameter", "name", stray) && fail(error, "%s", call->result->str);
     if (tool->effect != READS)
         pass_touch(call->pass);
     Time began = time_now();

@@ -31,6 +31,8 @@ bool tool_run(Call *call, GError **error);
 
 /* The call's `path` from the top of the tree, however the model has put it. */
 const char *call_path(const Call *call);
+/* Fails, naming the files that are most like that path. */
+bool call_refuse_missing(const Call *call, GError **error);
 /* Notes that the call is about to have an effect, which `effect` names, so that a pass that is
  * killed before the result is stored does not have it twice. The second gives that note, or "". */
 bool call_intend(Call *call, const char *effect, GError **error);

@@ -6,6 +6,7 @@ looping: You are repeating yourself, with the same result each time. Do somethin
 masked: "[output dropped to save room]"
 repeated: "[as above]"
 not_run: Not run, because it came after a call that ended the turn.
+no_parameter: "Not run: this tool has no parameter {{name}}. Call it without, or use edit or a command to the same end."
 interrupted: This call was interrupted, and may have had its effect. Check before you repeat it.
 answered: "The answer: {{answer}}"
 unanswered: Nobody will answer. Go on by your own judgment, and say in your summary what you assumed.
