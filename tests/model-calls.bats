@@ -23,6 +23,11 @@ END
     holds "$(chat '{tools: []}')" '.calls == [] and (.content | contains("<tool_call>"))'
 }
 
+@test "in a list of calls, one of a tool that is not offered is refused and the rest stand" {
+    start_model <<<'{"content": "[read(path=\"a\", lines=40), survey(folder=\"docs\")]"}'
+    holds "$(chat)" '.calls | map([.name, .unknown]) == [["read", null], ["survey", true]]'
+}
+
 @test "reasoning is read under either name and sent back under the same, with the user's members" {
     configure llama.request '{"chat_template_kwargs": {"preserve_thinking": true}, "temperature": null}'
     start_model <<'END'

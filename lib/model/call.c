@@ -25,6 +25,7 @@ static const Alias tool_aliases[] = {
 
 static const Alias parameter_aliases[] = {
     {"path", " file filepath filename targetfile absolutepath "},
+    {"line", " offset start startline fromline "},
     {"pattern", " query regex regexp search text "},
     {"old", " oldstring oldstr oldtext oldcontent search find "},
     {"new", " newstring newstr newtext newcontent replace replacement "},

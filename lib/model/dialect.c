@@ -288,9 +288,10 @@ bool dialect_read_marked(Scan *scan)
 bool dialect_read_bare(Scan *scan)
 {
     Scan trial = {scan->at, scan->tools, scan->cut, jv_array()};
-    bool sound = read_list(&trial);
-    json_each(trial.drafts, draft)
-        sound &= json_has(draft, "text") &&
-                 json_has(tool_find(scan->tools, json_str(draft, "name")), "");
-    return conclude(scan, &trial, sound);
+    bool sound = read_list(&trial), offered = false;
+    json_each(trial.drafts, draft) {
+        sound &= json_has(draft, "text");
+        offered |= json_has(tool_find(scan->tools, json_str(draft, "name")), "");
+    }
+    return conclude(scan, &trial, sound && offered);
 }

@@ -14,7 +14,7 @@ typedef struct {
  * leaves no draft. False, having changed nothing, if none opens there. */
 bool dialect_read_marked(Scan *scan);
 /* The same for calls that have no markup: JSON, in a fence or not, or a list of Python calls.
- * These must be whole, and name offered tools. */
+ * These must be whole, and one must name an offered tool. */
 bool dialect_read_bare(Scan *scan);
 
 /* Moves past one piece of markup that says nothing: a closer, or a wrapper around calls. */
