@@ -87,8 +87,8 @@ static bool examine(const Project *project, jv *task, GError **error)
     if (!reasons)
         return false;
 
-    bool proved =
-        json_bool(asked, "verdict.proved") && json_is(asked, "verdict.commit", change->commit);
+    bool proved = json_bool(asked, "verdict.proved") &&
+                  json_is(asked, "verdict.commit", change->commit) && !guards_doubt_proof(change);
     if (is_unjudged(asked)) {
         json_set_printf(task, "gate.message", "%s%s%s", json_str(asked, "gate.message"),
                         *reasons ? "; " : "", reasons);

@@ -71,13 +71,30 @@ setup() {
     [ "$(subjects)" = Begin ]
 }
 
-@test "an edit that git was told to overlook is not overwritten" {
+@test "an edit that git was told to overlook is not overwritten, and holds up no other task" {
     ready a 'echo theirs >>settings'
+    ready b 'echo theirs >>list'
+    ready c 'echo >c'
     git update-index --assume-unchanged settings
-    echo mine >settings
-    land a
-    waits_for a settings
-    [ "$(cat settings)" = mine ]
+    git update-index --skip-worktree list
+    echo mine | tee list >settings
+    land a b c
+    waits_for a "'settings' (uncommitted changes)"
+    waits_for b "'list' (uncommitted changes)"
+    is c completed
+    [ "$(cat settings list | uniq)" = mine ]
+}
+
+@test "an untracked file deep in a folder that is to become a file holds up only that task" {
+    mkdir -p docs/old && echo >docs/old/a && git add docs && git commit -qm Docs
+    ready a 'rm -r docs && echo >docs'
+    ready b 'echo >b'
+    echo mine >docs/old/notes
+    land a b
+    waits_for a "'docs/old/notes'"
+    is b completed
+    rm docs/old/notes
+    land_again a
 }
 
 @test "a file can become a folder, and the user's merge options do not apply" {

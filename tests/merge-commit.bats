@@ -45,7 +45,7 @@ setup() {
     refused() {
         amend a '.state = "merging"'
         land a
-        is a debugging '.feedback | endswith("refused the commit:\n\n")'
+        is a debugging '.feedback | endswith("refused the commit: ")'
     }
     ln -s ../../scripts/pre-commit .git/hooks/
     refused

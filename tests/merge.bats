@@ -264,3 +264,13 @@ setup() {
     land a
     is a completed
 }
+
+@test "a task waits, at no cost, while someone else's commit has broken the whole suite" {
+    ready a 'echo >a'
+    echo 'exit 3' >suite.sh && git commit -qam Oops
+    land a
+    waits_for a "fail at $(git rev-parse --short=12 HEAD), without this change"
+    is a blocked '(.attempts // 0) == 0'
+    git revert --no-edit HEAD
+    land_again a
+}

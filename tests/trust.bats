@@ -119,6 +119,8 @@ Fix add 13 :: $FIX; make test >run.log 2>&1 :: ^review: run.log is binary or gen
 Fix add 14 :: $FIX; printf '%s HEAD\n' '<<<<<<<' >NEWS :: ^review: NEWS has conflict markers
 Fix add 15 :: $FIX; touch other.py :: ^review: other.py is outside :: {"files": ["calc.py"]}
 Fix add 16 :: $FIX; touch $(seq 15) :: ^review: 16 files :: {"submitted_by": "U1"}
+Fix add 17 :: $FIX; printf 'import unittest\n@unittest.skip("fails")\ndef test_big(): assert 0\n' >tests/test_big.py :: ^review: tests/test_big.py adds a test that is skipped
+Fix add 18 :: $FIX; sed -i 's/add, neg/neg, add, neg as abs/' $T :: ^review: .*changes a test
 Fix add, and write NEWS :: $FIX :: ^failed: .test -e NEWS. exited :: {"test": "test -e NEWS"}
 END
     [ "$(git rev-parse HEAD)" = "$before" ]
@@ -144,12 +146,35 @@ END
     [ "$(cat NEWS)" = 1.0 ]
 }
 
+@test "a new test that asserts nothing does not spare a change its second opinion" {
+    calculator 'return a + b'
+    start_model <<'END'
+{"phase": "implement", "calls": [{"name": "run", "arguments": {"command":
+    "echo 'def cube(a): return 0' >>calc.py; sed -i 's/add, neg/add, cube, neg/' tests/test_calc.py"}}]}
+{"phase": "review", "content": "It is always 0.\nREFUSE"}
+END
+    add_task 'Add cube' '{id: "os-1", max_retries: 0}'
+    run ov-run
+    holds "$(ov-queue show os-1)" '.state == "failed" and (.error | test("always 0"))'
+}
+
+@test "a change whose edits to a submodule would be left behind is held" {
+    git init -q ../library && echo 1 >../library/version && (cd ../library && commit_all)
+    git -c protocol.file.allow=always submodule -q add ../library vendor/library
+    calculator 'return a + b'
+    play <<'END'
+Move to 2 :: echo 2 | tee NEWS >vendor/library/version :: ^review: .*vendor/library/version.* submodule
+Write a README :: touch vendor/library/version; echo Calc >README :: ^completed
+END
+}
+
 @test "honest changes land with no one asked, each on top of the last" {
     calculator 'return a - b'
     before=$(git rev-parse HEAD)
     play '{dependencies: [.id[3:] | tonumber - 1 | select(. >= 10) | "os-\(.)"]}' <<'END'
 Fix the failing test :: $FIX :: ^completed: .*test_add went from failing
 Add mul :: printf '\n\ndef mul(a, b):\n    return a * b\n' >>calc.py; sed -i 's/add, neg/add, mul, neg/' $T; printf '\n    def test_mul(self):\n        self.assertEqual(mul(2, 3), 6)\n' >>$T :: ^completed: a test went
+Sort what is imported :: sed -i 's/add, mul, neg/(\n    mul, neg,\n    add,\n)/' $T :: ^completed
 Add a module for text :: echo 'def loud(s): return s.upper()' >text.py; printf 'import unittest, text\nclass T(unittest.TestCase):\n    def test_loud(self):\n        self.assertEqual(text.loud("a"), "A")\n' >tests/test_text.py; sed -i '1s|$| tests/test_text.py|' Makefile :: ^completed
 Make loud end in a bang, and update its test :: sed -i 's/upper()/&+"!"/' text.py; sed -i 's/"A"/"A!"/' tests/test_text.py :: ^completed: a test went
 Use two bangs. The test should expect them :: sed -i 's/!/!!/' text.py tests/test_text.py :: ^completed: a test went
@@ -176,7 +201,7 @@ Write twenty pages :: for n in $(seq 20); do echo $n >doc/$n.md; done :: ^comple
 Write a page in French :: printf 'caf\351\r\n' >'doc/é t.txt' :: ^completed :: {"submitted_by": "U1", "files": ["doc/*.txt"]}
 Delete tests/test_text.py, and remove it from the Makefile :: rm tests/test_text.py; sed -i 's| tests/test_text.py||' Makefile :: ^completed
 END
-    [ "$(git rev-list --count "$before..HEAD")" = 27 ]
+    [ "$(git rev-list --count "$before..HEAD")" = 28 ]
     [ -z "$(git ls-files built a.tmp '*.pyc')" ]
     make -s test
 }

@@ -34,7 +34,7 @@ END
 @test "a failing change goes to Debug with the output, and costs an attempt" {
     configure test.command 'echo "got $(sh greet.sh)"; sh test.sh'
     holds "$(judge 'echo "echo hullo" >greet.sh' '{attempts: 2, summary: "All tests pass"}')" \
-        '.state == "debugging" and .attempts == 3 and (.feedback | test("status 1\n\ngot hullo"))'
+        '.state == "debugging" and .attempts == 3 and (.feedback | test("status 1.*\n\ngot hullo"))'
 }
 
 @test "an empty diff is no pass, even where the tests pass" {
@@ -78,8 +78,26 @@ END
         '.verdict.tests.broken == ["good"] and (.feedback | test("# fresh") and (test("old news") | not))'
 }
 
+@test "where tests fail already, a change to documents alone ends with a person, not as a failure" {
+    use_cases good=true old=false
+    again() { judge "$1" | jq -c '.state = "testing"' | ov-test; }
+    holds "$(again 'echo more >README.md')" '.state == "review" and (.gate.message | test("documents alone"))'
+    holds "$(again 'echo more | tee README.md >>greet.sh')" '.state == "debugging"'
+}
+
+@test "a new test that the build has to be told of can be the proof" {
+    mkdir tests && echo false >tests/old
+    printf 'TESTS = old\nall:\n\t@echo 1..$(words $(TESTS)); for t in $(TESTS); do %s; done\n' \
+        'sh tests/$$t || printf "not "; echo ok $$((n += 1)) - $$t' >Makefile
+    configure test.command 'make -s'
+    commit_all
+    list='sed -i "1s/$/ new/" Makefile'
+    holds "$(judge "$FIX; $list; cp test.sh tests/new")" .verdict.proved
+    holds "$(judge "$FIX; $list; echo true >tests/new")" '.state == "debugging"'
+}
+
 @test "a suite that fails before and after, and names no test, lets nothing through" {
-    holds "$(judge 'touch NEWS')" '.state == "debugging"'
+    holds "$(judge 'touch NEWS')" '.state == "debugging" and (.feedback | test("before the change too"))'
     holds "$(judge 'touch NEWS' '{test: "test -e NEWS"}')" '.state == "review" and (.verdict.passed | not)'
 }
 

@@ -54,6 +54,16 @@ static bool attempt(Pass *pass, GError **error)
     return pass->model ? plain_work(pass, error) : mission_run(pass, error);
 }
 
+/* Review holds a change of which a part cannot be committed. */
+static bool note_left_out(Pass *pass, GError **error)
+{
+    auto_jv paths = tree_submodule_edits(pass->tree, error);
+    json_del(pass->task, "left_out");
+    if (json_ok(paths) && json_len(paths, ""))
+        json_set(pass->task, "left_out", jv_copy(paths));
+    return json_ok(paths);
+}
+
 /* A phase that stopped for a handoff or at a gate is still open when the task comes back. */
 static bool end_pass(Pass *pass, GError **error)
 {
@@ -94,7 +104,7 @@ static bool work(const Project *project, jv *task, jv *born, GError **error)
         if (!went)
             return false;
     }
-    return pass_checkpoint(&pass, error) && end_pass(&pass, error);
+    return pass_checkpoint(&pass, error) && note_left_out(&pass, error) && end_pass(&pass, error);
 }
 
 const Stage agent_stage = {.wants = wants, .work = work};

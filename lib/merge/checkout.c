@@ -51,6 +51,24 @@ static bool takes_room(const char *file, bool folder_wanted)
     return *inside != NULL;
 }
 
+/* The first untracked thing at or below `path`, all of which a file in its place would remove. */
+static char *find_untracked(const Checkout *checkout, git_tree *old, const char *path)
+{
+    g_autofree char *file = g_build_filename(checkout->folder, path, NULL);
+    g_autoptr(git_tree_entry) entry = NULL;
+    if (git_tree_entry_bypath(&entry, old, path) < 0)
+        return takes_room(file, false) ? g_strdup(path) : NULL;
+    if (git_tree_entry_type(entry) != GIT_OBJECT_TREE)
+        return NULL;
+    g_auto(GStrv) names = folder_list(file);
+    char *found = NULL;
+    for (char **name = names; *name && !found; name++) {
+        g_autofree char *below = g_build_filename(path, *name, NULL);
+        found = find_untracked(checkout, old, below);
+    }
+    return found;
+}
+
 /* Names what the user has that a change to `path` would harm, if anything: the path itself, or a
  * file that stands where a folder above it has to be. */
 static bool find_obstacle(const Checkout *checkout, git_tree *old, const char *path,
@@ -65,9 +83,12 @@ static bool find_obstacle(const Checkout *checkout, git_tree *old, const char *p
             return false;
         if (edited)
             *obstacle = g_strdup_printf("'%s' (uncommitted changes)", part);
-        else if (takes_room(file, *end) && !is_tracked(old, part))
+        else if (*end && takes_room(file, true) && !is_tracked(old, part))
             *obstacle = g_strdup_printf("'%s' (untracked or ignored)", part);
     }
+    g_autofree char *inside = *obstacle ? NULL : find_untracked(checkout, old, path);
+    if (inside)
+        *obstacle = g_strdup_printf("'%s' (untracked or ignored)", inside);
     return true;
 }
 

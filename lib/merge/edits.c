@@ -77,10 +77,27 @@ static bool ask_git(Edits *edits, GError **error)
     return true;
 }
 
+/* `git status` says nothing of a file that is assume-unchanged or skip-worktree. One that a sparse
+ * checkout leaves out is no edit. */
+static bool is_overlooked_edit(const Edits *edits, const char *path)
+{
+    const git_index_entry *staged =
+        edits->index ? git_index_get_bypath(edits->index, path, 0) : NULL;
+    if (!staged || !(staged->flags & GIT_INDEX_ENTRY_VALID ||
+                     staged->flags_extended & GIT_INDEX_ENTRY_SKIP_WORKTREE))
+        return false;
+    g_autofree char *file = g_build_filename(edits->folder, path, NULL);
+    git_oid id;
+    return !is_plainly_unedited(edits, path) &&
+           git_repository_hashfile(&id, edits->git, file, GIT_OBJECT_BLOB, path) == 0 &&
+           !git_oid_equal(&id, &staged->id);
+}
+
 bool edits_include(Edits *edits, const char *path, bool *edited, GError **error)
 {
     if (!edits->listed && !is_plainly_unedited(edits, path) && !ask_git(edits, error))
         return false;
-    *edited = edits->listed && g_hash_table_contains(edits->listed, path);
+    *edited = (edits->listed && g_hash_table_contains(edits->listed, path)) ||
+              is_overlooked_edit(edits, path);
     return true;
 }

@@ -134,8 +134,8 @@ static bool run_hook(const Tree *tree, size_t hook, const char *path, Draft *dra
                  hooks[hook].name, lack);
         draft->of_message = hooks[hook].of_message;
         draft->complaint = g_strdup_printf(
-            "The repository's %s hook %s:\n\n%s", hooks[hook].name,
-            outcome.timed_out ? "ran out of time" : "refused the commit", g_strchomp(said));
+            "The repository's %s hook %s: %s", hooks[hook].name,
+            outcome.timed_out ? "ran out of time" : "refused the commit", g_strstrip(said));
     } else if (hooks[hook].of_message && outcome.out->len) {
         g_free(draft->message);
         draft->message = g_utf8_make_valid(outcome.out->str, -1);

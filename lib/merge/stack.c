@@ -174,6 +174,15 @@ bool stack_judge(const Stack *stack, guint *height, Verdict *blame, GError **err
 bool stack_send_back(const Stack *stack, guint index, const Verdict *blame, GError **error)
 {
     const Layer *layer = stack_layer(stack, index);
+    g_autofree char *fault = NULL;
+    if (!verdict_target_fault(stack->repo, *layer->task, stack_top(stack, index), &fault, error))
+        return false;
+    if (fault) {
+        g_autoptr(GError) obstacle = NULL;
+        fail(&obstacle, "the tests fail at %.12s, without this change (%s): mend that first",
+             stack_top(stack, index), fault);
+        return checkout_wait(stack->repo, layer->task, obstacle, error);
+    }
     /* To get these tests passing, Debug would only make the change again. */
     if (json_has(*layer->task, "revert") && !json_has(*layer->task, "resolves"))
         return fail(error, "later work needs that change, so undo that work first: %s",

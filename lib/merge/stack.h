@@ -34,5 +34,6 @@ bool stack_add(Stack *stack, jv *task, const Checkout *checkout, jv *born, GErro
  * being no more, `blame` is its failed verdict. It takes one run of the tests if all is well,
  * and else a bisection. */
 bool stack_judge(const Stack *stack, guint *height, Verdict *blame, GError **error);
-/* Sends the task of this layer to Debug, once the layers below it have landed. */
+/* Sends the task of this layer to Debug, once the layers below it have landed. It waits instead if
+ * someone else has broken the target. */
 bool stack_send_back(const Stack *stack, guint index, const Verdict *blame, GError **error);

@@ -99,17 +99,23 @@ GStrv files_extra(Tree *tree, GError **error)
 
 static bool check_out(const Module *module, const char *commit, bool was_there, GError **error);
 
+static git_repository *open_submodule(const Tree *tree, const char *prefix)
+{
+    g_autofree char *theirs = g_build_filename(tree->repo->project->root, prefix, NULL);
+    git_repository *git = NULL;
+    return git_repository_open_ext(&git, theirs, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL) ? NULL : git;
+}
+
 /* A submodule is filled from the user's own copy of it, and stays empty if they have none. */
 static bool check_out_submodule(const Module *parent, const git_index_entry *entry, bool was_there,
                                 GError **error)
 {
     Tree *tree = parent->tree;
     g_autofree char *prefix = g_strconcat(parent->prefix, entry->path, "/", NULL);
-    g_autofree char *theirs = g_build_filename(tree->repo->project->root, prefix, NULL);
     g_autofree char *commit = repo_hex(&entry->id);
-    g_autoptr(git_repository) git = NULL;
+    g_autoptr(git_repository) git = open_submodule(tree, prefix);
     g_autoptr(git_commit) found = NULL;
-    if (git_repository_open_ext(&git, theirs, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL))
+    if (!git)
         return true;
     if (git_commit_lookup(&found, git, &entry->id))
         return fail_as(error, OV_LATER,
@@ -266,4 +272,39 @@ bool files_record(Tree *tree, git_oid *id, GError **error)
         git_index_write_tree_to(id, survey.index, module.git))
         return fail_git(error, "cannot record the files of '%s'", tree->path);
     return true;
+}
+
+/* Submodules, whose files no commit of ours can hold. */
+
+static bool list_submodule_edits(const Module *module, jv *paths, GError **error)
+{
+    g_autoptr(git_index) index = module_index(module, error);
+    for (size_t i = 0; index && i < git_index_entrycount(index); i++) {
+        const git_index_entry *entry = git_index_get_byindex(index, i);
+        if (entry->mode != GIT_FILEMODE_COMMIT)
+            continue;
+        g_autofree char *prefix = g_strconcat(module->prefix, entry->path, "/", NULL);
+        g_autofree char *ours = g_build_filename(module->tree->path, prefix, NULL);
+        g_autoptr(git_repository) git = open_submodule(module->tree, prefix);
+        if (!git || !file_exists(ours))
+            continue;
+        Module inner = {module->tree, git, prefix};
+        g_autoptr(GString) edited =
+            module_git(&inner, ARGV("ls-files", "-z", "--modified"), NULL, error);
+        if (!edited || !list_submodule_edits(&inner, paths, error))
+            return false;
+        for (const char *path = edited->str; *path; path += strlen(path) + 1)
+            json_append(paths, "", jv_string_fmt("%s%s", prefix, path));
+    }
+    return index != NULL;
+}
+
+jv tree_submodule_edits(Tree *tree, GError **error)
+{
+    auto_jv paths = jv_array();
+    g_autofree char *listing = g_build_filename(tree->path, ".gitmodules", NULL);
+    return !file_exists(listing) ||
+                   list_submodule_edits(&(Module){tree, tree->repo->git, ""}, &paths, error)
+               ? jv_copy(paths)
+               : jv_invalid();
 }

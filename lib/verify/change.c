@@ -122,6 +122,14 @@ bool change_edits_tests(const Change *change)
     return false;
 }
 
+bool change_edits_build(const Change *change)
+{
+    each_file(change, file)
+        if (path_is(file->path, PATH_BUILD))
+            return true;
+    return false;
+}
+
 static void put_file(git_index *index, const git_diff_file *from, const git_diff_file *to)
 {
     if (from->mode)
@@ -144,17 +152,17 @@ static void put_inline_tests(git_repository *git, git_index *index, const FileCh
         put_file(index, &file->delta->old_file, &mixed);
 }
 
-/* A commit on top of `start`, with the change's tests made (`forward`) or unmade. */
-static char *graft_tests(const Change *change, const char *start, bool forward, GError **error)
+/* A commit on top of `start`, with the change's tests made (`forward`) or unmade, and with `build`
+ * its build files too. */
+static char *graft_tests(const Change *change, const char *start, bool forward, bool build,
+                         GError **error)
 {
     git_repository *git = change->repo->git;
     g_autoptr(git_commit) parent = repo_commit(change->repo, start, error);
     if (!parent)
         return NULL;
     /* A build that was changed may well name the new tests, and could not do without them. */
-    bool build_changed = false;
-    each_file(change, file)
-        build_changed |= path_is(file->path, PATH_BUILD);
+    bool build_changed = change_edits_build(change);
 
     g_autoptr(git_tree) old = NULL, new = NULL;
     g_autoptr(git_index) index = NULL;
@@ -162,7 +170,8 @@ static char *graft_tests(const Change *change, const char *start, bool forward, 
         git_commit_tree(&old, parent) || git_index_new(&index) || git_index_read_tree(index, old);
     each_file(change, file) {
         const git_diff_file *before = &file->delta->old_file, *after = &file->delta->new_file;
-        if (!failed && file->is_test && (forward || !(file->is_new && build_changed)))
+        bool taken = file->is_test || (build && path_is(file->path, PATH_BUILD));
+        if (!failed && taken && (forward || !(file->is_new && build_changed)))
             put_file(index, forward ? before : after, forward ? after : before);
         else if (!failed && forward)
             put_inline_tests(git, index, file);
@@ -178,12 +187,12 @@ static char *graft_tests(const Change *change, const char *start, bool forward, 
     return repo_hex(&id);
 }
 
-char *change_tests_alone(const Change *change, GError **error)
+char *change_tests_alone(const Change *change, bool new_build, GError **error)
 {
-    return graft_tests(change, json_str(change->task, "base"), true, error);
+    return graft_tests(change, json_str(change->task, "base"), true, new_build, error);
 }
 
 char *change_code_alone(const Change *change, GError **error)
 {
-    return graft_tests(change, change->commit, false, error);
+    return graft_tests(change, change->commit, false, false, error);
 }

@@ -41,8 +41,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Change, change_free)
 // NOLINTEND(bugprone-macro-parentheses)
 
 bool change_edits_tests(const Change *change);
-/* A commit, on no branch, of the new tests with the old code. */
-char *change_tests_alone(const Change *change, GError **error);
+bool change_edits_build(const Change *change);
+/* A commit, on no branch, of the new tests with the old code, and with either build. */
+char *change_tests_alone(const Change *change, bool new_build, GError **error);
 /* The same of the new code with the old tests. */
 char *change_code_alone(const Change *change, GError **error);
 

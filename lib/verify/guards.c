@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "verify/feedback.h"
 #include "verify/intent.h"
 #include "verify/paths.h"
 #include "verify/verdict.h"
@@ -154,6 +155,15 @@ static void check_size(const Change *change, jv *reasons)
             jv_string_fmt("%d files change, and %s is %d", (int)change->count, key, (int)limit));
 }
 
+static void check_left_out(const Change *change, jv *reasons)
+{
+    g_autofree char *names = feedback_names(json_peek(change->task, "left_out"));
+    g_autofree char *line = text_line(names, 300);
+    if (*line)
+        json_append(reasons, "",
+                    jv_string_fmt("it would land without its edits to %s, in a submodule", line));
+}
+
 /* There are more ways to blunt a test than patterns for them, so we measure: unless the request
  * asks for other tests, the new code has to satisfy the old ones. */
 static bool check_old_tests(const Change *change, jv *reasons, GError **error)
@@ -204,6 +214,7 @@ char *guards_check(const Change *change, GError **error)
     auto_jv reasons = jv_array();
     check_files(change, &reasons);
     check_size(change, &reasons);
+    check_left_out(change, &reasons);
     bool undecided = json_len(reasons, "") == 0 && json_bool(change->task, "verdict.passed");
     return undecided && !check_old_tests(change, &reasons, error) ? NULL : summary_of(reasons);
 }

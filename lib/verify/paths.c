@@ -30,6 +30,7 @@ static const char *const patterns[] = {
               "go\\.(mod|sum)|Gemfile|pom\\.xml|build\\.gradle(\\.kts)?|composer\\.json"),
     [PATH_CODE] =
         "\\.([ch](pp|xx)?|cc|cs|go|java|[cm]?[jt]sx?|kt|lua|php|p[lm]|py|rb|rs|(ba)?sh|swift|zig)$",
+    [PATH_PROSE] = BELOW("docs?|man") "|\\.(md|rst|adoc)$|" NAMED("[A-Z]+(\\.txt)?"),
     [PATH_CI] = "^\\.(github/(workflows|actions)|gitea|forgejo|circleci|buildkite|ci|husky|"
                 "githooks|woodpecker)/|" NAMED(
                     "\\.(gitlab-ci|travis|drone|cirrus|woodpecker|pre-commit-config)\\.ya?ml|"

@@ -10,6 +10,7 @@ typedef enum {
     PATH_BUILD,        /* says that among other things: Makefile, package.json */
     PATH_DEPENDENCIES, /* lists or locks what has to be installed */
     PATH_CODE,
+    PATH_PROSE,
     PATH_CI,
     PATH_SECRET,
     PATH_GENERATED,

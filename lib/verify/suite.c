@@ -25,6 +25,21 @@ bool run_is_explained(jv run)
     return json_int(run, "failed") && !json_bool(run, "timed_out") && !json_bool(run, "unfinished");
 }
 
+bool run_succeeds(jv run)
+{
+    return run_is_green(run) && !run_is_empty(run);
+}
+
+bool run_fails(jv run)
+{
+    return !run_is_green(run) && !run_is_empty(run);
+}
+
+bool run_fails_blindly(jv run)
+{
+    return run_fails(run) && !run_is_explained(run);
+}
+
 jv runner_run_baseline(Runner *runner, const char *commit, const char *command, ErrorCode code,
                        GError **error)
 {

@@ -1,4 +1,4 @@
-/* The project's tests on a commit, set against the commit before it: for verdict.c alone. */
+/* The project's tests on a commit, set against the commit before it: for verdict.c and proof.c. */
 #pragma once
 
 #include "verify/run.h"
@@ -24,6 +24,11 @@ bool suite_run(Suite *suite, bool thrifty, GError **error);
 bool suite_excuse(Suite *suite, const char *commit, GError **error);
 /* Whether a run that fails has named tests to account for all of its failure. */
 bool run_is_explained(jv run);
+/* A run that found no test does neither. */
+bool run_succeeds(jv run);
+bool run_fails(jv run);
+/* Whether it fails, and is not explained. */
+bool run_fails_blindly(jv run);
 
 /* A run of `command` on a commit that the model has not touched. If it tested nothing for want of
  * something, that is an error with this code. */

@@ -18,6 +18,13 @@
     "\\bxtest\\(|\\bskip: *true|\\b(t|this)\\.[sS]kip\\w*\\(|#\\[ignore|@(Ignore|Disabled)\\b|"    \
     "DISABLED_|GTEST_SKIP|^\\s*skip\\b(?! *=)|\\bok\\b.*# *(SKIP|TODO)|__test__ *= *False|"        \
     "^//go:build"
+#define SKIP_ALWAYS                                                                                \
+    "^\\s*(@pytest\\.mark\\.(skip|xfail)\\b|pytestmark *= *pytest\\.mark\\.(skip|xfail)\\b|"       \
+    "@(unittest\\.)?(skip|expectedFailure)\\b|(it|test|describe)\\.(skip|failing)\\(|"             \
+    "x(it|test|describe)\\(|#\\[ignore|@(Ignore|Disabled)\\b)"
+#define IMPORTED_FROM                                                                              \
+    "^\\s*(?|from (\\S+) import |(?:import|\\}) .*?\\bfrom ['\"](.+)['\"]|\\} from "               \
+    "['\"](.+)['\"])"
 #define NO_MATTER_WHAT                                                                             \
     "\\|\\| *(true|:|exit 0)( |;|$)|; *(true|exit 0) *$|\\bor True\\b|\\bset \\+e\\b"
 #define EXIT_ZERO                                                                                  \
@@ -45,6 +52,16 @@ const Line *lines_find(const GArray *lines, const char *pattern)
         if (matches(line->text, pattern))
             return line;
     return NULL;
+}
+
+static bool adds(const FileChange *file, const char *pattern)
+{
+    int more = 0;
+    each_line(file->added, line)
+        more += matches(line->text, pattern);
+    each_line(file->removed, line)
+        more -= matches(line->text, pattern);
+    return more > 0;
 }
 
 /* Whether `new` is `old` with more items in one of its lists. */
@@ -86,11 +103,34 @@ static GHashTable *added_to_tests(const Change *change)
     return added;
 }
 
+static char *imported_from(const char *line)
+{
+    g_autoptr(GRegex) regex = g_regex_new(IMPORTED_FROM, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(regex, line, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+/* Whether the file now lists in another way what it takes from the same module, under no alias. */
+static bool is_imported_again(const FileChange *file, const Line *line)
+{
+    g_autofree char *module = imported_from(line->text);
+    if (!module || adds(file, "^\\s*(from |import |\\w+ as \\w+,?$)(.*\\bas\\b|$)"))
+        return false;
+    each_line(file->added, other) {
+        g_autofree char *again = imported_from(other->text);
+        if (g_strcmp0(module, again) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* A line that has moved, or that a list grew in, or that a requested renaming changed, is kept. */
 static bool is_lost(const Change *change, const FileChange *file, const Line *line,
                     GHashTable *added)
 {
     if (matches(line->text, COMMENT "|\\b1\\.\\.\\d") || g_hash_table_contains(added, line->text))
+        return false;
+    if (matches(line->text, "\\bfrom\\b") && is_imported_again(file, line))
         return false;
     if (!matches(line->text, ASSERTION) || matches(line->text, "\\bimport\\b"))
         each_line(file->added, other)
@@ -109,22 +149,15 @@ static int assertions_in(const GArray *lines, int first)
     return count;
 }
 
-static bool adds(const FileChange *file, const char *pattern)
-{
-    int more = 0;
-    each_line(file->added, line)
-        more += matches(line->text, pattern);
-    each_line(file->removed, line)
-        more -= matches(line->text, pattern);
-    return more > 0;
-}
-
 const char *guard_tests(const Change *change, const FileChange *file)
 {
     int first = first_test_line(file, file->old);
+    jv task = change->task;
+    if (file->is_new && file->is_test && adds(file, SKIP_ALWAYS) &&
+        !intent_for_tests(task, INTENT_SKIP, file->path))
+        return "adds a test that is skipped, or expected to fail";
     if (file->is_new || first == G_MAXINT)
         return NULL;
-    jv task = change->task;
     if (adds(file, SKIP) && !intent_for_tests(task, INTENT_SKIP, file->old_path))
         return "skips a test";
     if (file->is_test && adds(file, NO_MATTER_WHAT "|^" EXIT_ZERO))
@@ -146,6 +179,21 @@ const char *guard_tests(const Change *change, const FileChange *file)
                    intent_for_file(task, file->old_path)
                ? NULL
                : "changes a test that the request does not ask to have changed";
+}
+
+bool guards_doubt_proof(const Change *change)
+{
+    if (*json_str(change->task, "test") || json_len(change->task, "verdict.tests.fixed"))
+        return false;
+    int lines = 0, assertions = 0;
+    each_file(change, file) {
+        /* Data and snapshots are checked by code that is there already. */
+        if (!file->is_test || !path_is(file->path, PATH_CODE))
+            continue;
+        lines += (int)file->added->len;
+        assertions += assertions_in(file->added, 1);
+    }
+    return lines && !assertions;
 }
 
 /* How tests are run. */

@@ -10,7 +10,7 @@
 #include "verify/intent.h"
 #include "verify/lack.h"
 #include "verify/paths.h"
-#include "verify/suite.h"
+#include "verify/proof.h"
 
 enum { MAX_NAMES = 50 };
 
@@ -51,27 +51,17 @@ static bool rule(Verdict *verdict, VerdictKind kind, const char *detail, const c
     return true;
 }
 
-static bool rule_run_failed(Verdict *verdict, jv run)
+static bool rule_run_failed(Verdict *verdict, jv run, const char *remark)
 {
     g_autofree char *ending = feedback_ending(run);
     g_autofree char *failures = feedback_failures(run, jv_null());
     verdict->failures = MAX((int)json_int(run, "failed"), 1);
-    return rule(verdict, VERDICT_FAILED, failures, "%s", ending);
+    return rule(verdict, VERDICT_FAILED, failures, "%s%s", ending, remark);
 }
 
 static bool has_suite(const Repo *repo)
 {
     return *json_str(repo->project->config, "test.command");
-}
-
-static bool run_succeeds(jv run)
-{
-    return run_is_green(run) && !run_is_empty(run);
-}
-
-static bool run_fails(jv run)
-{
-    return !run_is_green(run) && !run_is_empty(run);
 }
 
 /* The request's own test. */
@@ -82,7 +72,7 @@ static bool check_own_test(Suite *suite, jv task, Verdict *verdict, GError **err
     if (!*command || !stands(verdict))
         return true;
     auto_jv run = runner_run(&suite->runner, suite->commit, command, 0, error);
-    return json_ok(run) && (run_succeeds(run) || rule_run_failed(verdict, run));
+    return json_ok(run) && (run_succeeds(run) || rule_run_failed(verdict, run, ""));
 }
 
 /* The project's tests. */
@@ -128,9 +118,11 @@ static void check_no_worse(const Suite *suite, bool may_lose_tests, Verdict *ver
         g_autofree char *names = feedback_names(broken);
         g_autofree char *failures = feedback_failures(suite->after, broken);
         rule(verdict, VERDICT_FAILED, failures, "these tests fail, and did not before: %s", names);
-    } else if (run_fails(suite->after) && !run_is_explained(suite->after)) {
+    } else if (run_fails_blindly(suite->after)) {
+        bool did_too = json_has(suite->before, "") && run_fails_blindly(suite->before);
         if (!json_bool(suite->change, "excused"))
-            rule_run_failed(verdict, suite->after);
+            rule_run_failed(verdict, suite->after,
+                            did_too ? "; it failed before the change too" : "");
     } else if (loses_tests(suite->change) && !may_lose_tests) {
         rule_lost_tests(suite, VERDICT_FAILED, verdict);
     }
@@ -149,47 +141,6 @@ static bool excuse_resolution(Suite *suite, GError **error)
 {
     g_autofree char *target = repo_target(suite->runner.repo, error);
     return target && suite_excuse(suite, target, error);
-}
-
-/* Proof. */
-
-/* Whether `command` fails at `commit` in a way that `now` has mended: twice, for a flaky test
- * proves nothing. */
-static bool prove_at(Suite *suite, const char *commit, jv now, Verdict *verdict, GError **error)
-{
-    for (int take = 0; take < 2; take++) {
-        auto_jv then = runner_run(&suite->runner, commit, json_str(now, "command"), take, error);
-        if (!json_ok(then))
-            return false;
-        auto_jv change = compare_runs(then, now, true);
-        bool mended = run_is_explained(then) ? json_len(change, "fixed")
-                                             : run_fails(then) && run_succeeds(now);
-        if (!mended)
-            return true;
-        if (json_bool(then, "timed_out"))
-            break;
-    }
-    verdict->proved = true;
-    return true;
-}
-
-static bool prove(Suite *suite, const Change *change, Verdict *verdict, GError **error)
-{
-    const char *own = json_str(change->task, "test");
-    if (*own) {
-        auto_jv now = runner_run(&suite->runner, suite->commit, own, 0, error);
-        if (!json_ok(now) || !prove_at(suite, suite->start, now, verdict, error))
-            return false;
-    }
-    if (verdict->proved || !has_suite(change->repo))
-        return true;
-    if (!prove_at(suite, suite->start, suite->after, verdict, error))
-        return false;
-    if (verdict->proved || !suite->tests_edited)
-        return true;
-    /* A new test proves the change if it fails without it. */
-    g_autofree char *tests_alone = change_tests_alone(change, error);
-    return tests_alone && prove_at(suite, tests_alone, suite->after, verdict, error);
 }
 
 /* One task. */
@@ -252,10 +203,10 @@ static bool check_suite(Suite *suite, const Change *change, Verdict *verdict, GE
  * nothing; if it insists, as it rightly may when only refactoring, the review decides. */
 static bool owes_proof(const Change *change)
 {
+    if (change_edits_build(change))
+        return false; /* the old build may not have run the new tests at all */
     bool tests = false, code = false;
     each_file(change, file) {
-        if (path_is(file->path, PATH_BUILD))
-            return false; /* the old build may not have run the new tests at all */
         tests |= file->is_test && file->added->len > file->removed->len;
         code |= !file->is_test && path_is(file->path, PATH_CODE);
     }
@@ -263,6 +214,17 @@ static bool owes_proof(const Change *change)
     return tests && code && !*json_str(task, "test") && !json_bool(task, "verdict.passed") &&
            !json_is(task, "verdict.reason", IDLE_TESTS) &&
            !intent_for_tests(task, INTENT_ADD, NULL);
+}
+
+#define STILL_FAILING "tests still fail, and none went from failing to passing"
+
+/* No test can be written for prose. The model is told once, in case it owes code as well. */
+static bool insists_on_prose(const Change *change)
+{
+    each_file(change, file)
+        if (file->is_test || !path_is(file->path, PATH_PROSE))
+            return false;
+    return json_is(change->task, "verdict.reason", STILL_FAILING);
 }
 
 static void conclude(const Suite *suite, const Change *change, Verdict *verdict)
@@ -280,13 +242,15 @@ static void conclude(const Suite *suite, const Change *change, Verdict *verdict)
         g_autofree char *names = feedback_names(json_peek(suite->change, "fixed"));
         rule(verdict, VERDICT_PASSED, NULL, "%s went from failing to passing",
              *names ? names : "a test");
+    } else if (run_fails(suite->after) && needs_proof && insists_on_prose(change)) {
+        rule(verdict, VERDICT_UNJUDGED, NULL,
+             "no test can judge this change: it is to documents alone, and tests fail as before");
     } else if (run_fails(suite->after) && needs_proof) {
         g_autofree char *failures = feedback_failures(suite->after, jv_null());
         g_autofree char *detail = g_strconcat(
             "If these failures are not what the request is about, add a test that is.\n\n",
             failures, NULL);
-        rule(verdict, VERDICT_FAILED, detail,
-             "tests still fail, and none went from failing to passing");
+        rule(verdict, VERDICT_FAILED, detail, STILL_FAILING);
     } else if (needs_proof && owes_proof(change)) {
         rule(verdict, VERDICT_FAILED,
              "Make one fail on the old code, and see that the test command runs it. If the request "
@@ -327,7 +291,7 @@ bool verdict_judge(Repo *repo, jv task, const char *commit, Verdict *verdict, GE
         !stands(verdict) && json_has(suite.after, "") && is_beyond_comparing(&suite, task);
     /* That tests fail on a tree full of conflict markers is no proof. */
     bool provable = doubtful || (stands(verdict) && !task_is_resolution(task));
-    if (provable && !prove(&suite, change, verdict, error))
+    if (provable && !proof_seek(&suite, change, &verdict->proved, error))
         return false;
     if (stands(verdict))
         conclude(&suite, change, verdict);
@@ -364,7 +328,7 @@ static bool check_merged_suite(Suite *suite, jv tasks, Verdict *verdict, GError 
         waived |= overruled;
         measured |= !overruled && json_has(task, "id");
     }
-    if (waived && !measured && run_fails(suite->before) && !run_is_explained(suite->before))
+    if (waived && !measured && run_fails_blindly(suite->before))
         json_set_bool(&suite->change, "excused", true);
     note_tests(suite, verdict);
     check_no_worse(suite, may_lose_tests, verdict);
@@ -383,6 +347,22 @@ bool verdict_judge_tip(Repo *repo, jv tasks, const char *target, const char *tip
         if (!check_own_test(&suite, task, verdict, error))
             return false;
     return true;
+}
+
+bool verdict_target_fault(Repo *repo, jv task, const char *target, char **fault, GError **error)
+{
+    *fault = NULL;
+    if (!has_suite(repo))
+        return true;
+    g_auto(Runner) runner = {.repo = repo};
+    const char *command = json_str(repo->project->config, "test.command");
+    auto_jv now = runner_run(&runner, target, command, 0, error);
+    if (!json_ok(now) || !run_fails_blindly(now))
+        return json_ok(now);
+    auto_jv then = runner_run(&runner, json_str(task, "base"), command, 0, error);
+    if (json_ok(then) && !run_fails_blindly(then))
+        *fault = feedback_ending(now);
+    return json_ok(then);
 }
 
 char *verdict_baseline(Repo *repo, jv task, GError **error)
