@@ -167,3 +167,10 @@ END
     [ "$(result 1)" = '[output dropped to save room]' ]
     [ "$(git diff --name-only main task-1)" = i ]
 }
+
+@test "a handoff that was written by hand before any work does not say that work is under way" {
+    start_model < <(fix | with '{phase: "implement"}')
+    ov-handoff "$(add_task 'Mend the greeting')"
+    ov-run
+    lacks "$(prompt 1)" 'under way'
+}

@@ -29,7 +29,10 @@ jv handoff_read(const Pass *pass)
     if (fault)
         event_log(pass->project, EVENT_WARN, *pass->task, "handoff", "%s", fault->message);
     bool current = !fault && json_int(handoff, "round") == json_int(*pass->task, "round");
-    return current ? jv_copy(handoff) : jv_null();
+    /* One that was written by hand before any work has nothing to hand on. */
+    bool early = json_has(handoff, "entries") && !json_int(handoff, "entries") &&
+                 !json_int(*pass->task, "handoffs");
+    return current && !early ? jv_copy(handoff) : jv_null();
 }
 
 /* A text, or the items of a list, each after `bullet` and with `separator` between them. */
