@@ -233,3 +233,23 @@ setup() {
     cmp <(on_branch classic) <(printf 'a\rb\rc\r')
     contains "$(result 5)" binary
 }
+
+@test "new code takes the file's indentation, and the strings and data in it keep theirs" {
+    printf 'func f() {\n\tx()\n}\n' >a.go && printf 'f() {\n\tx\n}\n' >a.sh && printf 'a\n\tb\n' >a.tsv
+    commit_all
+    start_model < <({
+        call edit path a.go old 'x()' new $'y(`\n    key: 1\n`)\n    z()'
+        call edit path a.sh old x new $'cat <<END\n    key: 1\nEND\n    z'
+        call edit path a.tsv old b new $'b\n  c'
+    } | together)
+    agent
+    [ "$(on_branch a.go)" = $'func f() {\n\ty(`\n    key: 1\n`)\n\tz()\n}' ]
+    [ "$(on_branch a.sh)" = $'f() {\n\tcat <<END\n    key: 1\nEND\n\tz\n}' ]
+    [ "$(on_branch a.tsv)" = $'a\n\tb\n  c' ]
+}
+
+@test "a path in the checkout, as a traceback may give it, names the task's file" {
+    start_model < <(call edit path "$PWD/greet.sh" old helo new hello)
+    agent
+    [ "$(on_branch greet.sh) $(cat greet.sh)" = 'echo hello echo helo' ]
+}

@@ -15,11 +15,13 @@ enum { PAGE_LINES = 400, FOOTER_BYTES = 80 };
 const char *call_path(const Call *call)
 {
     const char *path = json_str(call->arguments, "path");
-    if (g_str_has_prefix(path, SANDBOX_TREE "/"))
-        path += strlen(SANDBOX_TREE "/");
+    /* Commands see the tree in both places, and so their output may name either. */
+    for (const char *const *top = ARGV(SANDBOX_TREE, call->pass->project->root); *top; top++)
+        if (g_str_has_prefix(path, *top) && strchr("/", path[strlen(*top)]))
+            path += strlen(*top) + strspn(path + strlen(*top), "/");
     while (g_str_has_prefix(path, "./"))
         path += 2;
-    return *path && !g_str_equal(path, SANDBOX_TREE) ? path : ".";
+    return *path ? path : ".";
 }
 
 bool call_refuse_missing(const Call *call, GError **error)

@@ -5,6 +5,9 @@
 
 enum { USUAL_STEP = 4, WIDEST_STEP = 8 };
 
+/* In backquotes, in triple quotes, or a here document. */
+#define LITERAL "(`|\"\"\"|''').*?\\1|<<['\"]?([A-Z_]+)\\b.*?\\n\\2\\b"
+
 typedef struct {
     bool tabs, spaces;
     int step; /* in spaces */
@@ -58,17 +61,35 @@ static void append_at(GString *text, const char *line, int width, bool tabs, int
     g_string_append_printf(text, "%*s%s", MAX(width, 0), "", line + indent_of(line));
 }
 
-char *indent_restyle(const char *typed, const char *file)
+/* A copy with a dot for each byte inside a string of several lines, whose white space is data. */
+static char *without_literals(const char *text)
 {
-    Style ours = style_of(typed), theirs = style_of(file);
+    g_autoptr(GRegex) literal = g_regex_new(LITERAL, G_REGEX_DOTALL | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    char *code = g_strdup(text);
+    int from, to;
+    for (g_regex_match(literal, text, 0, &match);
+         g_match_info_matches(match) && g_match_info_fetch_pos(match, 0, &from, &to);
+         g_match_info_next(match, NULL))
+        memset(code + from, '.', to - from);
+    return code;
+}
+
+char *indent_restyle(const char *typed, bool midline, const char *file)
+{
+    g_autofree char *code = without_literals(typed);
+    size_t at = midline ? strcspn(code, "\n") : 0;
+    Style ours = style_of(code + at), theirs = style_of(file);
     if (ours.tabs == ours.spaces || theirs.tabs == theirs.spaces || ours.tabs == theirs.tabs)
         return g_strdup(typed);
     int step = ours.spaces ? ours.step : theirs.step;
-    g_auto(GStrv) lines = g_strsplit(typed, "\n", -1);
-    GString *text = g_string_new(NULL);
-    for (char **line = lines; *line; line++) {
-        append_at(text, *line, width_of(*line, step), theirs.tabs, step);
-        g_string_append(text, line[1] ? "\n" : "");
+    GString *text = g_string_new_len(typed, at);
+    while (code[at]) {
+        size_t length = strcspn(code + at, "\n");
+        length += code[at + length] == '\n';
+        g_autofree char *line = g_strndup(typed + at, length);
+        append_at(text, line, width_of(line, step), theirs.tabs, step);
+        at += length;
     }
     return g_string_free(text, false);
 }

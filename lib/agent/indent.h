@@ -5,8 +5,9 @@
 #include <stdbool.h>
 
 /* `typed` with tabs for its spaces, or the other way round, if it is wholly in the one style and
- * `file` is wholly in the other. */
-char *indent_restyle(const char *typed, const char *file);
+ * `file` is wholly in the other. Strings of several lines stay as they are, and so does the first
+ * line if it begins `midline`. */
+char *indent_restyle(const char *typed, bool midline, const char *file);
 
 /* The model typed the lines `old` for the file's lines `real`; none is blank. Gives `new` as it
  * would have been typed had `old` been exact, or NULL if no rule leads from `old` to `real`. */

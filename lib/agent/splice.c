@@ -96,18 +96,17 @@ static GString *replace(const Source *source, const char *view, Span span, const
     return g_string_append(result, advance(from, span.to - span.from));
 }
 
-/* To make, a tab is no mere style. And a change of style alone is what the model meant. */
+/* To make, and in data, a tab is no mere style. A change of style alone is what was meant. */
 static GString *replace_in_style(const Source *source, const char *view, Span span, const char *new,
                                  GError **error)
 {
     g_autofree char *name = g_ascii_strdown(source->path, -1);
     bool tabs_matter = strstr(name, "makefile") || g_str_has_suffix(name, ".mk");
-    int midline = span.from && view[span.from - 1] != '\n' ? (int)strcspn(new, "\n") : 0;
-    g_autofree char *lines = indent_restyle(new + midline, view);
-    g_autofree char *styled = g_strdup_printf("%.*s%s", midline, new, lines);
+    bool is_data = g_regex_match_simple("\\.(tsv|csv|diff|patch)$", name, G_REGEX_RAW, 0);
+    g_autofree char *styled = indent_restyle(new, span.from && view[span.from - 1] != '\n', view);
     bool undone =
         strlen(styled) == span.to - span.from && g_str_has_prefix(view + span.from, styled);
-    bool as_typed = undone || (tabs_matter && strchr(new, '\t'));
+    bool as_typed = undone || is_data || (tabs_matter && strchr(new, '\t'));
     return replace(source, view, span, as_typed ? new : styled, error);
 }
 
