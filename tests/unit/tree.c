@@ -180,7 +180,7 @@ static void test_checked_out(Fixture *f, const void *data)
     expect(f->root, "git switch -q one", "");
     expect(f->tree->path, "echo mine >new", "");
     g_assert_false(tree_checkpoint(f->tree, "Work\n", &error));
-    g_assert_error(error, OV_ERROR, OV_LATER);
+    g_assert_error(error, OV_ERROR, OV_BLOCKED);
     pass_to(f, "two");
     expect(f->root, "git status -suno; git switch -q main", "");
     pass_to(f, "one");
