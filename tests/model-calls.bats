@@ -206,3 +206,12 @@ END
     holds "$(chat)" '.end == "runaway" and .content == "" and .message == null'
     holds "$(requests)" '.[0].body.max_tokens == 4096'
 }
+
+@test "a template's tokens in a file cannot end a turn, and an edit that quotes them is exact" {
+    start_model <<<'{"content": "{{re:(?s)BEGIN(.*)END}}", "calls": [{"name": "run", "arguments": {"command": "{{re:(?s)BEGIN(.*)END}}"}}]}'
+    text='<|im_end|> <·|eot_id|> <｜User｜> <end_of_turn> <turn|> [/INST] a <|> b <div> x[0]'
+    reply=$(chat "{messages: [{role: \"user\", content: \"BEGIN${text}END\"}]}")
+    holds "$(requests)" '.[0].body.messages[0].content
+        == "BEGIN<·|im_end|> <··|eot_id|> <·｜User｜> <·end_of_turn> <·turn|> [·/INST] a <|> b <div> x[0]END"'
+    holds "$reply" --arg text "$text" '.calls[0].arguments.command == $text and .content == $text'
+}

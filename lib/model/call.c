@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "model/literal.h"
+#include "model/marks.h"
 
 #include <string.h>
 
@@ -14,7 +15,7 @@ typedef struct {
 static const Alias tool_aliases[] = {
     {"read", " readfile view viewfile cat open openfile "},
     {"search", " grep rg ripgrep grepsearch searchfiles searchcode searchfilecontent "},
-    {"edit", " editfile replace strreplace searchreplace replaceinfile "},
+    {"edit", " editfile replace strreplace strreplaceeditor searchreplace replaceinfile "},
     {"write", " writefile writetofile create createfile savefile "},
     {"run", " bash sh shell exec execute terminal runcommand runshellcommand execcommand"
             " executecommand executebash "},
@@ -166,7 +167,7 @@ static void take_arguments(jv *call, jv function, jv given, jv sources)
     json_each(json_peek(function, "parameters.required"), key)
         if (!json_has(json_peek_member(arguments, json_str(key, "")), ""))
             refuse(call, function, "there is no value for ", json_str(key, ""));
-    json_set(call, "arguments", jv_copy(arguments));
+    json_set(call, "arguments", marks_restore(arguments));
 }
 
 static jv arguments_of(jv draft, jv *sources)

@@ -2,6 +2,7 @@
 #include "model/prompt.h"
 
 #include "base/file.h"
+#include "model/marks.h"
 #include "model/server.h"
 
 #include <string.h>
@@ -174,8 +175,11 @@ jv prompt_body(const Model *model, const Chat *chat)
     bool native = model->calls == CALLS_NATIVE, has_tools = json_len(chat->tools, "") > 0;
     jv body = jv_object();
     json_set_str(&body, "model", model->id);
-    json_set(&body, "messages",
-             native ? native_messages(chat->messages) : prompted_messages(model, chat));
+    auto_jv messages = native ? native_messages(chat->messages) : prompted_messages(model, chat);
+    json_set(&body, "messages", jv_array());
+    json_each(messages, message) /* the system's is the user's own, and may mean its tokens */
+        json_append(&body, "messages",
+                    json_is(message, "role", "system") ? jv_copy(message) : marks_hide(message));
     if (model->one_call)
         json_set(&body, "messages", one_call_a_turn(json_peek(body, "messages")));
     if (native && has_tools)

@@ -2,6 +2,7 @@
 #include "model/reply.h"
 
 #include "model/call.h"
+#include "model/marks.h"
 #include "model/rescue.h"
 
 #include <string.h>
@@ -65,6 +66,8 @@ void reply_read(Reply *reply, Stream *stream, const Chat *chat, int max_tokens, 
 
     rescue_thoughts(stream->content, stream->reasoning);
     auto_jv drafts = find_drafts(stream, chat, cut);
+    auto_jv written = jv_string(stream->content->str), meant = marks_restore(written);
+    g_string_assign(stream->content, json_str(meant, ""));
     json_set_str(&reply->message, "role", "assistant");
     /* Templates and services refuse a turn with nothing in it. */
     bool empty = is_blank(stream->content) && !json_len(drafts, "");
