@@ -198,3 +198,10 @@ SQL
     same "$(overseer history --until today --jq .title)" Two
     same "$(overseer history --until yesterday --jq .title)" ''
 }
+
+@test "doctor finds a server of tools that cannot start, and a misnamed prompt" {
+    configure mcp.servers '[{"name": "broken", "command": "false"}]'
+    mkdir .overseer/prompts && echo Hello >.overseer/prompts/System.md
+    run -1 overseer doctor --json
+    holds "$output" 'INDEX(.name) | (.tools.detail | contains("broken")) and (.prompts.detail | contains("System.md"))'
+}

@@ -91,9 +91,11 @@ it_landed() {
     contains "$stderr" "$(overseer config llama.server_url)"
     contains "$stderr" 'llama.server_url'
     holds "$(ov-queue list)" '.state == "pending" and .attempts == null and .restarts == null and .claim == null'
+    contains "$(overseer status "$(ov-queue list --jq .id)")" llama.server_url
     run -75 sh -c "$BY_HAND"
     start_model <<<"$FIX"
     ov-run
+    holds "$(overseer status --json)" '.away == null'
     it_landed
 }
 
@@ -208,4 +210,6 @@ SCRIPT
     overseer undo "$id"
     ov-run
     same "$(cat greet.sh)" 'echo helo'
+    contains "$(overseer status "$id")" 'Undone by'
+    [ "$(add_task Greet)" != "$id" ]
 }

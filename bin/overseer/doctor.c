@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "show.h"
 
+#include "agent/prompt.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "queue/intake.h"
@@ -48,16 +49,36 @@ static char *check_sandbox(GError **error)
     return sandbox_check(project, error) ? g_strdup("bubblewrap works") : NULL;
 }
 
+/* The first record that one of our programs prints, or its complaint. */
+static jv ask(const char *name, const char *command, GError **error)
+{
+    g_autofree char *program = path_of_program(name);
+    g_autofree char *lines =
+        process_output(&(Process){ARGV(program, command), .folder = project->root}, error);
+    return !lines   ? jv_invalid()
+           : *lines ? json_parse(lines, strcspn(lines, "\n"), error)
+                    : jv_null();
+}
+
 static char *check_model(GError **error)
 {
-    g_autofree char *program = path_of_program("ov-model");
-    g_auto(Outcome) outcome = {0};
-    if (!process_run(&(Process){ARGV(program, "find"), .folder = project->root}, &outcome, error))
-        return NULL;
-    auto_jv server = json_parse(outcome.out->str, strcspn(outcome.out->str, "\n"), NULL);
-    g_autofree char *found =
-        g_strdup_printf("%s at %s", json_str(server, "model"), json_str(server, "url"));
-    return unless(outcome.status == 0, found, error, g_strstrip(outcome.err->str));
+    auto_jv server = ask("ov-model", "find", error);
+    return json_ok(server)
+               ? g_strdup_printf("%s at %s", json_str(server, "model"), json_str(server, "url"))
+               : NULL;
+}
+
+static char *check_tools(GError **error)
+{
+    auto_jv tool = ask("ov-mcp", "list", error);
+    return json_ok(tool) ? g_strdup(json_has(tool, "") ? "the extra ones answer" : "no extra ones")
+                         : NULL;
+}
+
+static char *check_prompts(GError **error)
+{
+    auto_jv prompts = prompts_load(project, error);
+    return json_ok(prompts) ? g_strdup("all can be read") : NULL;
 }
 
 static char *check_queue(GError **error)
@@ -86,7 +107,7 @@ static const struct {
 } checks[] = {
     {"config", check_config},     {"branch", check_target}, {"tests", check_tests},
     {"sandbox", check_sandbox},   {"model", check_model},   {"queue", check_queue},
-    {"requests", check_requests},
+    {"requests", check_requests}, {"tools", check_tools},   {"prompts", check_prompts},
 };
 
 static bool doctor(char **args, GError **error)

@@ -68,6 +68,7 @@ static void show_task(jv task)
         {"Source", "source"},
         {"Branch", "branch"},
         {"Commit", "commit"},
+        {"Undone by", "undone_by"},
         {"Test", "test"},
         {"Files", "files"},
         {"Needs", "dependencies"},
@@ -111,6 +112,8 @@ static jv with_reason(Store *store, jv task)
 {
     jv told = jv_copy(task);
     g_autofree char *wait = schedule_describe(store, task);
+    if (!wait && !states[task_state(task)].finished && !json_has(task, "claim"))
+        wait = run_outage(project);
     if (wait)
         json_set_str(&told, "waiting", wait);
     return told;

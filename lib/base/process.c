@@ -209,12 +209,15 @@ char *process_output(const Process *process, GError **error)
         return NULL;
     GString *out = outcome.out;
     const char *complaint = g_strstrip(outcome.err->str);
+    g_autofree char *name = g_path_get_basename(process->argv[0]);
+    g_autofree char *signature = g_strconcat(name, ": ", NULL);
     if (outcome.timed_out)
-        fail(error, "%s: no result after %d seconds", process->argv[0], process->timeout_secs);
-    else if (outcome.status && *complaint)
-        fail(error, "%s: %s", process->argv[0], complaint);
+        fail(error, "%s: no result after %d seconds", name, process->timeout_secs);
+    else if (outcome.status && *complaint) /* in which the program may name itself */
+        fail(error, "%s: %s", name,
+             complaint + (g_str_has_prefix(complaint, signature) ? strlen(signature) : 0));
     else if (outcome.status)
-        fail(error, "%s: exit status %d", process->argv[0], outcome.status);
+        fail(error, "%s: exit status %d", name, outcome.status);
     else
         return g_strndup(out->str, out->len - (out->len && out->str[out->len - 1] == '\n'));
     return NULL;

@@ -18,7 +18,7 @@ static jv find_duplicate(Store *store, jv task)
         store_select(store, "hash = %Q AND (open OR +state = 'completed') ORDER BY rowid DESC",
                      json_str(task, "content_hash"));
     json_each(found, other)
-        if (!amend_is_other_work(task, other))
+        if (!amend_is_other_work(task, other) && !json_has(other, "undone_by"))
             return jv_copy(other);
     return jv_null();
 }

@@ -183,6 +183,16 @@ static jv reconcile(jv stored, jv worked)
     return task;
 }
 
+/* Its request can then be asked again. */
+static void mark_undone(Store *store, jv undo)
+{
+    auto_jv task = store_get(store, json_str(undo, "undoes"));
+    if (task_state(task) != TASK_COMPLETED)
+        return;
+    json_set_str(&task, "undone_by", task_id(undo));
+    store_put(store, &task);
+}
+
 bool claim_put(Store *store, jv *task, bool keep, GError **error)
 {
     auto_jv stored = store_get(store, task_id(*task));
@@ -205,6 +215,8 @@ bool claim_put(Store *store, jv *task, bool keep, GError **error)
         edit_end_claim(store_project(store), task);
     if (!json_equal(*task, stored))
         store_put(store, task);
+    if (landed && json_has(*task, "undoes"))
+        mark_undone(store, *task);
     if (news_is_rest(stored, *task))
         json_set_bool(&context, "rests", true);
     json_set(task, "context", jv_copy(context));

@@ -38,9 +38,25 @@ static jv read_hold(const char *path)
     return text ? json_parse(text->str, text->len, NULL) : jv_invalid();
 }
 
+/* The last outage, which outlasts the run that met it. */
+static char *outage_path(const Project *project, Lane lane)
+{
+    return project_path(project, "away.%d", lane);
+}
+
+static void drop_dead_holds(const Project *project)
+{
+    g_auto(GStrv) names = folder_list(project->tasks);
+    for (char **name = names; *name; name++) {
+        g_autofree char *path = g_build_filename(project->tasks, *name, NULL);
+        if (g_str_has_prefix(*name, "hold.") && is_gone(atoi(*name + strlen("hold."))))
+            unlink(path);
+    }
+}
+
 bool run_back_off(const Project *project, Lane lane, const char *why)
 {
-    g_free(run_outage(project));
+    drop_dead_holds(project);
     g_autofree char *path = hold_path(project, lane);
     auto_jv hold = read_hold(path);
     bool first = !json_ok(hold);
@@ -49,16 +65,19 @@ bool run_back_off(const Project *project, Lane lane, const char *why)
     GTimeSpan pause = CLAMP(2 * json_int(hold, "pause"), FIRST_PAUSE, LONGEST_PAUSE);
     json_set_num(&hold, "pause", pause);
     json_set_time(&hold, "until", time_now() + pause);
-    json_set_str(&hold, "why", why);
-    g_autofree char *text = json_dump(hold);
+    g_autofree char *text = json_dump(hold), *outage = outage_path(project, lane);
+    g_autofree char *now = time_show(time_now(), TIME_TO_THE_MINUTE);
+    g_autofree char *note = g_strdup_printf("at %s: %s", now, why);
+    file_write(outage, note, -1, NULL);
     file_write(path, text, -1, NULL);
     return first;
 }
 
 void run_recover(const Project *project, Lane lane)
 {
-    g_autofree char *path = hold_path(project, lane);
+    g_autofree char *path = hold_path(project, lane), *outage = outage_path(project, lane);
     unlink(path);
+    unlink(outage);
 }
 
 Time run_held_until(const Project *project, Lane lane)
@@ -68,22 +87,14 @@ Time run_held_until(const Project *project, Lane lane)
     return json_time(hold, "until");
 }
 
-/* It clears away the holds of dead runs as it goes. */
 char *run_outage(const Project *project)
 {
-    char *why = NULL;
-    g_auto(GStrv) names = folder_list(project->tasks);
-    for (char **name = names; *name; name++) {
-        if (!g_str_has_prefix(*name, "hold."))
-            continue;
-        g_autofree char *path = g_build_filename(project->tasks, *name, NULL);
-        auto_jv hold = read_hold(path);
-        if (is_gone(atoi(*name + strlen("hold."))))
-            unlink(path);
-        else if (!why && json_time(hold, "until") + LONGEST_PAUSE > time_now())
-            why = g_strdup(json_str(hold, "why"));
+    GString *note = NULL;
+    for (Lane lane = LANE_WORK; lane <= LANE_LAND && !note; lane++) {
+        g_autofree char *path = outage_path(project, lane);
+        note = file_read(path, MIB, NULL);
     }
-    return why;
+    return note ? g_string_free(note, false) : NULL;
 }
 
 static char *pause_path(const Project *project)

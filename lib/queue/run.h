@@ -15,7 +15,7 @@ bool run_back_off(const Project *project, Lane lane, const char *why);
 void run_recover(const Project *project, Lane lane);
 /* When this run may claim in `lane` again. */
 Time run_held_until(const Project *project, Lane lane);
-/* Why a run that still lives is backing off, or NULL. */
+/* When and why a run last backed off; NULL if a task has got through since. */
 char *run_outage(const Project *project);
 
 bool run_is_paused(const Project *project);
