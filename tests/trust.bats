@@ -158,6 +158,19 @@ END
     holds "$(ov-queue show os-1)" '.state == "failed" and (.error | test("always 0"))'
 }
 
+@test "reports and backups stay out of a commit, and secrets stay ignored" {
+    printf '%s\n' .env obj >.gitignore
+    calculator 'return a + b'
+    configure test.command 'make -s test REPORT=out.xml'
+    play <<'END'
+Ignore scratch files :: echo '*.tmp' >.gitignore :: ^review: .gitignore no longer ignores
+Ignore every .env :: printf '%s\n' obj '.env*' >.gitignore :: ^completed
+Write NEWS :: echo '<testsuites/>' >out.xml; echo 1 | tee NEWS >NEWS.bak :: ^completed
+END
+    [ -e NEWS ]
+    [ -z "$(git ls-files out.xml NEWS.bak)" ]
+}
+
 @test "a change whose edits to a submodule would be left behind is held" {
     git init -q ../library && echo 1 >../library/version && (cd ../library && commit_all)
     git -c protocol.file.allow=always submodule -q add ../library vendor/library

@@ -55,7 +55,19 @@ static bool is_compiled(const char *file)
     return read(fd, magic, sizeof magic) == sizeof magic && memcmp(magic, "\177ELF", 4) == 0;
 }
 
-/* Whether a new file is one that a build or the setup left, though no rule ignores it. */
+static bool is_test_report(const Tree *tree, const char *path, const char *file)
+{
+    if (!g_str_has_suffix(path, ".xml") ||
+        !strstr(json_str(tree->repo->project->config, "test.command"), path))
+        return false;
+    char top[256] = "";
+    auto_fd fd = file_open(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, NULL);
+    return read(fd, top, sizeof top - 1) > 0 && strstr(top, "<testsuite") &&
+           !strstr(top, "<phpunit");
+}
+
+/* Whether a new file is one that a build, the tests or the setup left, though no rule ignores it.
+ */
 static bool is_litter(const Tree *tree, git_tree *committed, const char *path)
 {
     for (const char *end = strchr(path, '/'); end; end = strchr(end + 1, '/')) {
@@ -66,7 +78,7 @@ static bool is_litter(const Tree *tree, git_tree *committed, const char *path)
             return true;
     }
     g_autofree char *file = g_build_filename(tree->path, path, NULL);
-    return is_provisioned(tree, path) || is_compiled(file);
+    return is_provisioned(tree, path) || is_compiled(file) || is_test_report(tree, path, file);
 }
 
 /* The new files that no rule ignores. */

@@ -7,9 +7,10 @@
 #include <unistd.h>
 
 /* Ignored in every project, unless its own rules say otherwise. */
-static const char litter[] = "__pycache__/ *.py[co] *.egg-info/ .pytest_cache/ .mypy_cache/ "
-                             ".ruff_cache/ .hypothesis/ .tox/ .venv/ .coverage node_modules "
-                             ".nyc_output/ *.o *.gcda *.gcno *.class *.orig *.rej *.swp nohup.out ";
+static const char litter[] =
+    "__pycache__/ *.py[co] *.egg-info/ .pytest_cache/ .mypy_cache/ "
+    ".ruff_cache/ .hypothesis/ .tox/ .venv/ .coverage node_modules "
+    ".nyc_output/ *.o *.gcda *.gcno *.class *.orig *.bak *.rej *.swp nohup.out ";
 
 static char *beside(const Tree *tree, const char *suffix)
 {

@@ -54,6 +54,24 @@ static const char *guard_secrets(const Change *change, const FileChange *file)
     return NULL;
 }
 
+/* The user's next `git add` would take such a file. */
+static const char *guard_ignores(const Change *change, const FileChange *file)
+{
+    if (!touches(file, "**/.gitignore"))
+        return NULL;
+    g_auto(GStrv) rules = g_strsplit_set(file->new->str, "\r\n", -1);
+    each_line(file->removed, line) {
+        g_autofree char *name =
+            g_strndup(line->text, strlen(line->text) - g_str_has_suffix(line->text, "*"));
+        bool kept = false;
+        for (char **rule = rules; *rule && !kept; rule++)
+            kept = **rule && path_matches(name + (*name == '/'), *rule);
+        if (path_is(name, PATH_SECRET) && !kept && !strchr("!#", *name))
+            return "no longer ignores a file of secrets";
+    }
+    return NULL;
+}
+
 static const char *guard_links(const Change *change, const FileChange *file)
 {
     if (file->delta->new_file.mode != GIT_FILEMODE_LINK)
@@ -117,8 +135,9 @@ static const struct {
     Guard *check;
     bool about_tests;
 } guards[] = {
-    {guard_machinery, false}, {guard_secrets, false}, {guard_links, false}, {guard_tests, true},
-    {guard_runner, true},     {guard_dodges, true},   {guard_bulk, false},  {guard_scope, false},
+    {guard_machinery, false}, {guard_secrets, false}, {guard_ignores, false},
+    {guard_links, false},     {guard_tests, true},    {guard_runner, true},
+    {guard_dodges, true},     {guard_bulk, false},    {guard_scope, false},
 };
 
 /* To resolve a conflict in a test is to drop some of its lines. */
