@@ -177,6 +177,7 @@ END
     calculator 'return a + b'
     play <<'END'
 Move to 2 :: echo 2 | tee NEWS >vendor/library/version :: ^review: .*vendor/library/version.* submodule
+Add a note :: echo 3 | tee NOTES >vendor/library/note :: ^review: .*vendor/library/note.* submodule
 Write a README :: touch vendor/library/version; echo Calc >README :: ^completed
 END
 }

@@ -301,12 +301,17 @@ static bool list_submodule_edits(const Module *module, jv *paths, GError **error
         if (!git || !file_exists(ours))
             continue;
         Module inner = {module->tree, git, prefix};
-        g_autoptr(GString) edited =
-            module_git(&inner, ARGV("ls-files", "-z", "--modified"), NULL, error);
+        g_autoptr(GString) edited = module_git(
+            &inner, ARGV("ls-files", "-z", "--modified", "--others", "--exclude-standard"), NULL,
+            error);
         if (!edited || !list_submodule_edits(&inner, paths, error))
             return false;
-        for (const char *path = edited->str; *path; path += strlen(path) + 1)
-            json_append(paths, "", jv_string_fmt("%s%s", prefix, path));
+        for (const char *path = edited->str; *path; path += strlen(path) + 1) {
+            g_autofree char *whole = g_strconcat(prefix, path, NULL),
+                            *file = g_strconcat(ours, path, NULL);
+            if (!is_compiled(file) && !is_provisioned(module->tree, whole))
+                json_append(paths, "", jv_string(whole));
+        }
     }
     return index != NULL;
 }

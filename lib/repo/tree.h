@@ -33,7 +33,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tree, tree_release)
 bool tree_checkpoint(Tree *tree, const char *message, GError **error);
 /* The same commit, but on no branch; `tree->commit` if nothing has changed. Any tree will do. */
 char *tree_snapshot(Tree *tree, const char *message, GError **error);
-/* An array of the files of submodules that have been edited here. No snapshot holds those edits. */
+/* An array of the files of submodules that have been edited or made here. No snapshot holds those
+ * edits. */
 jv tree_submodule_edits(Tree *tree, GError **error);
 /* Makes a snapshot the checkpoint, if no file has changed since it was taken. */
 bool tree_adopt(Tree *tree, const char *snapshot, GError **error);
