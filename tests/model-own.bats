@@ -41,7 +41,7 @@ offer() {
     start_model --file ../tiny.gguf </dev/null
     configure llama '{}'
     jq -n --arg url "$MODEL_URL/tiny.gguf" --arg sha256 "$1" '[
-        {name: "Huge", memory_gib: 1e9, url: "\($url).huge"},
+        {name: "Huge", memory_gib: 1e9, url: "\($url).huge", $sha256, bytes: 1},
         {name: "Tiny", memory_gib: 0.1, $url, $sha256, bytes: 588900}]' >.overseer/models.yaml
 }
 
@@ -115,4 +115,23 @@ offer() {
     head -c 300000 ../tiny.gguf >"$DOWNLOAD.part"
     ov-model start --yes
     cmp ../tiny.gguf "$DOWNLOAD"
+}
+
+@test "a list of models that cannot be used is refused before any download, with its fault" {
+    offer "$SUM"
+    good=$(cat .overseer/models.yaml)
+    while IFS='|' read -r change complaint; do
+        jq "$change" <<<"$good" >.overseer/models.yaml
+        run -75 ov-model start --yes </dev/null
+        contains "$output" "models.yaml: $complaint"
+    done <<'END'
+.[1]|expected a list
+del(.[1].url)|model 2 needs the url
+del(.[1].sha256)|model 2 needs a sha256
+.[0].memory_gib = "8GB"|model 1 needs a number for memory_gib
+END
+    [ ! -e "$DOWNLOAD" ]
+    jq '.[1].url += "?download=true"' <<<"$good" >.overseer/models.yaml
+    run -75 script -qec 'ov-model start' /dev/null <<<n
+    contains "$output" "to   $DOWNLOAD"$'\r'
 }

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "model/cache.h"
 
+#include <string.h>
 #include <unistd.h>
 
 double catalogue_memory_gib(void)
@@ -11,17 +12,45 @@ double catalogue_memory_gib(void)
     return (double)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / (1024 * MIB);
 }
 
+/* The member that is missing or unusable, or NULL. A bad sum must show before the download. */
+static const char *fault_of(jv offer)
+{
+    if (!*json_str(offer, "name"))
+        return "a name";
+    if (!g_regex_match_simple("^https?://[^/?#]+/[^?#]*[^/?#]([?#]|$)", json_str(offer, "url"), 0,
+                              0))
+        return "the url of a file";
+    if (!g_regex_match_simple("^[0-9a-f]{64}$", json_str(offer, "sha256"), 0, 0))
+        return "a sha256 of 64 lower-case hex digits";
+    if (json_kind(offer, "bytes") != JV_KIND_NUMBER)
+        return "a number for bytes";
+    return json_num(offer, "memory_gib") > 0 ? NULL : "a number for memory_gib";
+}
+
+static bool check_offers(jv offers, const char *path, GError **error)
+{
+    if (jv_get_kind(offers) != JV_KIND_ARRAY || !json_len(offers, ""))
+        return fail_as(error, OV_LATER, "%s: expected a list of models (see ov-model(1))", path);
+    json_each(offers, offer)
+        if (fault_of(offer))
+            return fail_as(error, OV_LATER, "%s: model %d needs %s", path, offer_index + 1,
+                           fault_of(offer));
+    return true;
+}
+
 jv catalogue_choose(const Project *project, GError **error)
 {
     g_autofree char *path = project_resource(project, "models.yaml");
     g_auto(Origin) origin = {.name = path};
     auto_jv offers = yaml_read_file(path, &origin, error), chosen = jv_invalid();
-    if (!json_ok(offers))
+    if (!json_ok(offers) || !check_offers(offers, path, error))
         return jv_invalid();
 
     double memory_gib = catalogue_memory_gib();
     json_each(offers, item) {
-        g_autofree char *name = g_path_get_basename(json_str(item, "url"));
+        const char *url = json_str(item, "url");
+        g_autofree char *bare = g_strndup(url, strcspn(url, "?#"));
+        g_autofree char *name = g_path_get_basename(bare);
         g_autofree char *file = cache_path("models/%s", name);
         bool here = file_exists(file);
         if (here || (!json_ok(chosen) && json_num(item, "memory_gib") <= memory_gib)) {
