@@ -296,5 +296,6 @@ tests/test_a.py|def test_a(): pass|python3 -m pytest
 test_a.py|class A(unittest.TestCase): pass|python3 -m unittest -v
 tests/test_a.py|class A(TestCase): pass|python3 -m unittest discover -v -s tests
 test/a.bats||bats test
+tests/unit/a.bats||bats -r tests
 END
 }

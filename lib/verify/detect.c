@@ -41,6 +41,8 @@ static const struct {
      "has tests for unittest"},
     {"tests/*.bats", NULL, "bats tests", "is a bats suite"},
     {"test/*.bats", NULL, "bats test", "is a bats suite"},
+    {"tests/*/*.bats", NULL, "bats -r tests", "is a bats suite"},
+    {"test/*/*.bats", NULL, "bats -r test", "is a bats suite"},
     {"*.bats", NULL, "bats .", "is a bats suite"},
     {"test.sh", "\\A#!.*bash", "bash test.sh", "looks like the tests"},
     {"test.sh", NULL, "sh test.sh", "looks like the tests"},
