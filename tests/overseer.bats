@@ -24,6 +24,24 @@ on_terminal() {
     grep -q '# mine' .overseer/config.yaml
 }
 
+@test "init, do and daemon start name the files that a task would not see" {
+    [[ $(overseer init) != *committed* ]]
+    echo more >>greet.sh
+    touch a b c
+    warning='committed, and these are not: greet.sh, a, b and 1 more'
+    contains "$(overseer init)" "$warning"
+    contains "$(overseer "do" Greet 2>&1)" "$warning"
+    contains "$(overseer daemon start 2>&1 && overseer daemon stop)" "$warning"
+}
+
+@test "init names the drop folder and the model, or says how to get one" {
+    run -0 overseer init
+    contains "$output" 'drop folder is .overseer/requests/'
+    contains "$output" 'correct llama.server_url'
+    start_model </dev/null
+    contains "$(overseer init)" " at $MODEL_URL."
+}
+
 @test "add makes the task at once, and its flags outrank the file" {
     printf -- '---\npriority: 1\n---\n# t\n' >t.md
     run overseer add t.md --json --priority -3 --due +1w --defer=tomorrow --gate timer:+1h

@@ -144,6 +144,38 @@ SCRIPT
     wait_until grep -q 'Greet (on main' ../screen
 }
 
+@test "overseer do runs each of several files, and takes no folder or missing file for text" {
+    start_model <<<'{"phase": "implement", "calls": [{"name": "write", "arguments": {"path": "{{task}}", "content": "x"}}]}'
+    configure test.command true
+    echo '# One' >../1.md && echo '# Two' >../2.md
+    run -1 overseer "do" ../1.md ../3.md
+    run -1 overseer "do" ..
+    same "$(count list)" 0
+    overseer "do" ../1.md ../2.md
+    same "$(git log --format=%s | paste -sd' ')" 'Two One Begin'
+}
+
+@test "a branch named as task branches begin is noticed by doctor, and avoided by init" {
+    git branch feature
+    contains "$(overseer doctor)" 'set git.branch_prefix'
+    rm .overseer/config.yaml
+    overseer init
+    overseer config --json >../config && mv ../config .overseer/config.yaml
+    start_model <<<"$FIX"
+    overseer "do" Greet
+    sh test.sh
+}
+
+@test "after overseer do is stopped, status says that nothing works on the task" {
+    start_model <<<"{\"hold\": \"$BATS_TEST_TMPDIR/never\"}"
+    in_background overseer "do" Greet
+    wait_until test -s "$MODEL_LOG"
+    [[ $(overseer status) != *interrupted* ]]
+    kill "$BACKGROUND_PID"
+    wait "$BACKGROUND_PID" || true
+    contains "$(overseer status)" "interrupted; 'ov-run' or the daemon"
+}
+
 @test "overseer do ends on the reason when there is no commit" {
     run -75 overseer "do" Greet
     contains "$output" 'stays in the queue'

@@ -27,6 +27,11 @@ bool open_or_init_project(GError **error);
 /* The stdout of git, run in the project's root. */
 char *run_git(const char *const *argv, GError **error);
 #define GIT(error, ...) run_git(ARGV("git", __VA_ARGS__), error)
+bool has_branch(const char *name);
+/* Names the user's changes that a task would not see, if there are any. */
+void warn_of_uncommitted(FILE *stream);
+/* "MODEL at URL". Starts nothing. */
+char *find_model(GError **error);
 /* On a terminal, has ov-model find or start a server, which may ask before it downloads a model. */
 bool offer_model(void);
 /* Starts ov-run, which ends when `*lifeline` is closed. Its messages go to `complaints`. */
@@ -47,5 +52,6 @@ jv request_overrides(void);
 
 /* "implement: edit, 31 tok/s, context 12%", from a lease's status. */
 char *describe_live(jv status);
+#define HOW_TO_GO_ON "'ov-run' or the daemon will take it up"
 /* The command that would move a task that waits for a person, or NULL. */
 char *advise(jv task);

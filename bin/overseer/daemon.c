@@ -158,6 +158,7 @@ static bool start(char **args, GError **error)
         return false;
     if (daemon_pid())
         return show_state("is already running", daemon_pid());
+    warn_of_uncommitted(stderr);
     offer_model();
     /* The logs have every event; this file is for what the programs say besides. */
     g_autofree char *self = path_of_program("overseer");

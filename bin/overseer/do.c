@@ -39,15 +39,32 @@ static void progress_clear(Progress *progress)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Progress, progress_clear)
 
-static jv read_request(char **args, GError **error)
+static bool names_file(const char *word)
 {
-    auto_jv overrides = request_overrides();
-    g_autofree char *words = g_strjoinv(" ", args);
-    if (g_str_equal(words, "-") || g_file_test(words, G_FILE_TEST_IS_REGULAR) ||
-        (request_has_extension(words) && !strchr(words, ' ')))
-        return add_read_file(project, words, overrides, NULL, error);
-    g_autoptr(GString) text = g_string_new(words);
-    return request_from_markdown(text, "the request", overrides, project->config, error);
+    return g_str_equal(word, "-") || file_exists(word) ||
+           (request_has_extension(word) && !strchr(word, ' '));
+}
+
+/* A draft for each file, if every word names one; else the words are the request. */
+static jv read_requests(char **args, GError **error)
+{
+    auto_jv overrides = request_overrides(), drafts = jv_array();
+    bool are_files = true;
+    for (char **word = args; *word; word++)
+        are_files &= names_file(*word);
+    if (!are_files) {
+        g_autofree char *words = g_strjoinv(" ", args);
+        g_autoptr(GString) text = g_string_new(words);
+        jv draft = request_from_markdown(text, "the request", overrides, project->config, error);
+        return json_ok(draft) ? JV_ARRAY(draft) : draft;
+    }
+    for (char **path = args; *path; path++) {
+        jv draft = add_read_file(project, *path, overrides, NULL, error);
+        if (!json_ok(draft))
+            return draft;
+        json_append(&drafts, "", draft);
+    }
+    return jv_copy(drafts);
 }
 
 static bool look(Progress *progress, GError **error)
@@ -150,17 +167,11 @@ static bool conclude(const Progress *progress, GError **error)
     g_autofree char *advice = advise(task);
     return fail_as(error, stop_signal ? 128 + stop_signal : OV_LATER, "%s %s (%s)", id,
                    progress->wait ? progress->wait : "stays in the queue",
-                   advice ? advice : "ov-run goes on with it");
+                   advice ? advice : HOW_TO_GO_ON);
 }
 
-static bool run(char **args, GError **error)
+static bool see_through(jv tasks, bool has_model, GError **error)
 {
-    auto_jv draft = open_or_init_project(error) ? read_request(args, error) : jv_invalid();
-    auto_jv tasks = json_ok(draft) ? add_draft(draft, error) : jv_invalid();
-    if (!json_ok(tasks))
-        return false;
-    bool has_model = offer_model();
-    catch_signals();
     json_each(tasks, task) {
         g_autoptr(EventTail) events = event_tail_new(project, false);
         g_auto(Progress) progress = {
@@ -168,6 +179,25 @@ static bool run(char **args, GError **error)
         show(stderr, BOLD, "%s: %s%s\n", task_id(task), json_str(task, "title"),
              task_state(task) == TASK_COMPLETED ? " (done before; --again does it anew)" : "");
         if ((has_model && !follow(&progress, events, error)) || !conclude(&progress, error))
+            return false;
+    }
+    return true;
+}
+
+static bool run(char **args, GError **error)
+{
+    auto_jv drafts = open_or_init_project(error) ? read_requests(args, error) : jv_invalid();
+    if (!json_ok(drafts))
+        return false;
+    warn_of_uncommitted(stderr);
+    bool has_model = false;
+    json_each(drafts, draft) {
+        auto_jv tasks = add_draft(draft, error);
+        if (!json_ok(tasks))
+            return false;
+        has_model = has_model || offer_model();
+        catch_signals();
+        if (!see_through(tasks, has_model, error))
             return false;
     }
     return true;

@@ -30,11 +30,15 @@ static char *check_config(GError **error)
 static char *check_target(GError **error)
 {
     const char *target = json_str(project->config, "git.merge_target");
-    g_autofree char *ref = g_strconcat("refs/heads/", target, NULL);
-    g_autofree char *commit = GIT(NULL, "rev-parse", "--verify", ref);
-    g_autofree char *advice =
-        g_strdup_printf("there is no branch '%s' (set git.merge_target)", target);
-    return unless(commit, target, error, advice);
+    const char *prefix = json_str(project->config, "git.branch_prefix");
+    if (!has_branch(target))
+        fail(error, "there is no branch '%s' (set git.merge_target)", target);
+    else if (has_branch(prefix))
+        fail(error, "the branch '%s' leaves no room for '%s/task-...' (set git.branch_prefix)",
+             prefix, prefix);
+    else
+        return g_strdup(target);
+    return NULL;
 }
 
 static char *check_tests(GError **error)
@@ -58,14 +62,6 @@ static jv ask(const char *name, const char *command, GError **error)
     return !lines   ? jv_invalid()
            : *lines ? json_parse(lines, strcspn(lines, "\n"), error)
                     : jv_null();
-}
-
-static char *check_model(GError **error)
-{
-    auto_jv server = ask("ov-model", "find", error);
-    return json_ok(server)
-               ? g_strdup_printf("%s at %s", json_str(server, "model"), json_str(server, "url"))
-               : NULL;
 }
 
 static char *check_tools(GError **error)
@@ -106,7 +102,7 @@ static const struct {
     Check *check;
 } checks[] = {
     {"config", check_config},     {"branch", check_target}, {"tests", check_tests},
-    {"sandbox", check_sandbox},   {"model", check_model},   {"queue", check_queue},
+    {"sandbox", check_sandbox},   {"model", find_model},    {"queue", check_queue},
     {"requests", check_requests}, {"tools", check_tools},   {"prompts", check_prompts},
 };
 

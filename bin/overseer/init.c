@@ -6,12 +6,13 @@
 #include "base/process.h"
 #include "base/text.h"
 
+#include <string.h>
 #include <unistd.h>
 
 static const char *const instructions[] = {
     "Check .overseer/config.yaml, and run 'overseer doctor'",
     "Try one request: overseer do 'Add a --version flag'",
-    "Or drop markdown requests in the requests folder",
+    "Or put markdown requests in the drop folder",
     "Work on them with 'ov-run', or keep at it with 'overseer daemon start'",
     "See how they are doing with 'overseer status'",
 };
@@ -20,6 +21,12 @@ static bool succeeds(char *output)
 {
     g_free(output);
     return output;
+}
+
+bool has_branch(const char *name)
+{
+    g_autofree char *ref = g_strconcat("refs/heads/", name, NULL);
+    return succeeds(GIT(NULL, "rev-parse", "--verify", ref));
 }
 
 /* The root of the repository that tracks this folder, or else of a new one here. */
@@ -48,8 +55,7 @@ static bool make_first_commit(GError **error)
 static char *find_branch(void)
 {
     char *branch = GIT(NULL, "symbolic-ref", "--quiet", "--short", "HEAD");
-    bool has_master = !branch && succeeds(GIT(NULL, "rev-parse", "--verify", "refs/heads/master"));
-    return branch ? branch : g_strdup(has_master ? "master" : "main");
+    return branch ? branch : g_strdup(has_branch("master") ? "master" : "main");
 }
 
 static jv detect_tests(void)
@@ -79,6 +85,9 @@ static bool write_config(jv tests, GError **error)
     g_autofree char *branch = find_branch();
     auto_jv target = jv_string(branch);
     fill_in(text, " @TARGET@", target);
+    /* Git cannot keep both a branch "x" and a branch "x/y". */
+    if (has_branch(json_str(project->config, "git.branch_prefix")))
+        g_string_replace(text, "\ngit:\n", "\ngit:\n  branch_prefix: overseer-tasks\n", 1);
     fill_in(text, " @TESTS@", json_peek(tests, "command"));
     fill_in(text, " @SETUP@", json_peek(tests, "setup"));
     return file_write(path, text->str, text->len, error);
@@ -108,6 +117,7 @@ static bool set_up(FILE *stream, GError **error)
 
     const char *command = json_str(project->config, "test.command");
     show(stream, BOLD, "Overseer is set up in %s\n", project->root);
+    show(stream, PLAIN, "Its drop folder is %s/\n", project_relative(project, project->requests));
     show(stream, PLAIN, "Tasks land on the branch %s.\n",
          json_str(project->config, "git.merge_target"));
     if (*command && json_is(tests, "command", command))
@@ -133,6 +143,37 @@ bool open_or_init_project(GError **error)
     return file_exists(config) || set_up(stderr, error);
 }
 
+void warn_of_uncommitted(FILE *stream)
+{
+    enum { NAMED = 3, STATUS_WIDTH = 3 };
+    g_autofree char *status = GIT(NULL, "status", "--porcelain", "--untracked-files=normal", "--",
+                                  ".", ":(exclude).overseer");
+    g_auto(GStrv) lines = g_strsplit(status ? status : "", "\n", -1);
+    int count = g_strv_length(lines);
+    if (!count)
+        return;
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (int i = 0; i < MIN(count, NAMED); i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "", lines[i] + STATUS_WIDTH);
+    if (count > NAMED)
+        g_string_append_printf(names, " and %d more", count - NAMED);
+    show(stream, YELLOW, "Tasks see only what is committed, and these are not: %s\n", names->str);
+}
+
+char *find_model(GError **error)
+{
+    g_autofree char *program = path_of_program("ov-model");
+    g_auto(Outcome) outcome = {0};
+    if (!process_run(&(Process){ARGV(program, "find"), .folder = project->root}, &outcome, error))
+        return NULL;
+    if (outcome.status) {
+        fail(error, "%s", g_strstrip(outcome.err->str));
+        return NULL;
+    }
+    auto_jv server = json_parse(outcome.out->str, strcspn(outcome.out->str, "\n"), NULL);
+    return g_strdup_printf("%s at %s", json_str(server, "model"), json_str(server, "url"));
+}
+
 bool offer_model(void)
 {
     /* It shares our terminal, so that Ctrl-C reaches it. */
@@ -145,10 +186,24 @@ bool offer_model(void)
     return status == 0;
 }
 
+/* A model that is there is left unloaded until there is work. */
+static void show_model(void)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *model = find_model(&cause);
+    if (!model && !offer_model())
+        return; /* which has said why */
+    if (model || (model = find_model(NULL)))
+        show(stdout, PLAIN, "The model is %s.\n", model);
+    else
+        show(stdout, YELLOW, "%s\n", cause->message);
+}
+
 static bool init(char **args, GError **error)
 {
     if (!set_up(as_json ? stderr : stdout, error))
         return false;
+    warn_of_uncommitted(as_json ? stderr : stdout);
     jv reply = jv_object();
     json_set_str(&reply, "path", project->root);
     json_set(&reply, "directories", jv_copy(json_peek(project->config, "paths")));
@@ -161,7 +216,7 @@ static bool init(char **args, GError **error)
 
     g_autofree char *steps = json_join(reply, "instructions", "\n  ");
     json_clear(&reply);
-    offer_model();
+    show_model();
     show(stdout, PLAIN, "\nNext:\n  %s\n", steps);
     return true;
 }

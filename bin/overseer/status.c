@@ -45,7 +45,10 @@ char *advise(jv task)
 static char *doing(jv task)
 {
     g_auto(LeaseView) lease = lease_look(project, json_str(task, "claim.token"));
-    return lease.held ? describe_live(lease.status) : NULL;
+    if (lease.held)
+        return describe_live(lease.status);
+    bool abandoned = json_has(task, "claim") && schedule_health(project, task) == CLAIM_ABANDONED;
+    return abandoned ? g_strdup("interrupted; " HOW_TO_GO_ON) : NULL;
 }
 
 /* Takes over `value`, and shows nothing if it is NULL or empty. */
