@@ -31,6 +31,18 @@ load queue
     same "$(fish -c 'overseer completion fish | source; complete -C "ov-queue claim --dr"' | cut -f1)" --drain
 }
 
+@test "a task's id is completed where a command takes one" {
+    same "$(overseer --complete status '')" ''
+    [ ! -e .overseer/tasks ]
+    id=$(add_task 'The title')
+    same "$(overseer --complete approve os)" "$id"$'\tThe title'
+    same "$(overseer --complete gate clear '' | cut -f1) $(overseer --complete logs -f '' | cut -f1)" "$id $id"
+    same "$(overseer --complete deny "$id" '')$(overseer --complete add '')" ''
+    contains "$(overseer --complete status --)" --json
+    overseer clean "$id" -f
+    same "$(overseer --complete status '')" ''
+}
+
 @test "zsh completes commands" {
     cat >type.zsh <<'ZSH'
 zmodload zsh/zpty
