@@ -275,6 +275,15 @@ END
     holds "$(cat ../good.out)" .verdict.proved
 }
 
+@test "--detect installs dependencies with the tool whose lock file is there, however long" {
+    echo '{"scripts": {"test": "jest"}, "devDependencies": {"jest": "1"}}' >package.json
+    holds "$(ov-test --detect)" '.setup == "npm install --no-package-lock"'
+    touch yarn.lock
+    holds "$(ov-test --detect)" '.setup == "yarn install --frozen-lockfile"'
+    truncate -s 5M package-lock.json
+    holds "$(ov-test --detect)" '.setup == "npm ci"'
+}
+
 @test "--detect finds the test command, or prints nothing" {
     while IFS='|' read -r file text command; do
         cd "$(mktemp -d "$BATS_TEST_TMPDIR/project.XXXXXX")"

@@ -53,24 +53,38 @@ static char *find_file(const Project *project, const char *files, const char *ho
 {
     g_auto(GStrv) paths = path_glob(project->root, files);
     for (char **path = paths; *path; path++) {
+        if (!holding)
+            return g_strdup(project_relative(project, *path));
         g_autoptr(GString) text = file_read(*path, 4 * MIB, NULL);
         /* What CMake generated is not in the commits that we test. */
         if (text && !g_str_has_prefix(text->str, "# CMAKE generated") &&
-            (!holding ||
-             g_regex_match_simple(holding, text->str, G_REGEX_MULTILINE | G_REGEX_RAW, 0)))
+            g_regex_match_simple(holding, text->str, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
             return g_strdup(project_relative(project, *path));
     }
     return NULL;
 }
 
+/* Each installs the versions that the project has locked, and writes no lock file of its own. */
+static const struct {
+    const char *lock, *command;
+} installers[] = {
+    {"{package-lock,npm-shrinkwrap}.json", "npm ci"},
+    {"pnpm-lock.yaml", "pnpm install --frozen-lockfile"},
+    {"yarn.lock", "yarn install --frozen-lockfile"},
+};
+
 static const char *setup_for(const Project *project, const char *command)
 {
     g_autofree char *needs =
         find_file(project, "package.json", "[dD]ependencies\"\\s*:\\s*\\{\\s*\"");
-    g_autofree char *lock = find_file(project, "package-lock.json", NULL);
     if (!g_str_has_prefix(command, "npm ") || !needs)
         return NULL;
-    return lock ? "npm ci" : "npm install";
+    for (size_t i = 0; i < G_N_ELEMENTS(installers); i++) {
+        g_autofree char *lock = find_file(project, installers[i].lock, NULL);
+        if (lock)
+            return installers[i].command;
+    }
+    return "npm install --no-package-lock";
 }
 
 jv detect_test_command(const Project *project)
