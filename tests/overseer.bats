@@ -24,6 +24,14 @@ on_terminal() {
     grep -q '# mine' .overseer/config.yaml
 }
 
+@test "init in a project's untracked folder means that project, and else says that it made a repository" {
+    mkdir new
+    contains "$(overseer -C new init)" "set up in $PWD"$'\n'
+    [ ! -e new/.git ]
+    rm -r .overseer
+    contains "$(overseer -C new init)" "Made a git repository in $PWD/new"
+}
+
 @test "init, do and daemon start name the files that a task would not see" {
     [[ $(overseer init) != *committed* ]]
     echo more >>greet.sh

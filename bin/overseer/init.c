@@ -29,14 +29,22 @@ bool has_branch(const char *name)
     return succeeds(GIT(NULL, "rev-parse", "--verify", ref));
 }
 
-/* The root of the repository that tracks this folder, or else of a new one here. */
-static char *find_repository(GError **error)
+/* The root of the repository that tracks this folder or is a project already, or else of a new one
+ * here: a folder that merely lies under a repository, as under one of dotfiles, is not part of it.
+ */
+static char *find_repository(FILE *stream, GError **error)
 {
+    g_autofree char *root = GIT(NULL, "rev-parse", "--show-toplevel");
     g_autofree char *below = GIT(NULL, "rev-parse", "--show-prefix");
     g_autofree char *tracked = below && *below ? GIT(NULL, "ls-files") : NULL;
-    if (!below || (*below && !(tracked && *tracked)))
-        return succeeds(GIT(error, "init", "--quiet")) ? g_get_current_dir() : NULL;
-    return GIT(error, "rev-parse", "--show-toplevel");
+    g_autofree char *config = root ? g_build_filename(root, ".overseer/config.yaml", NULL) : NULL;
+    if (root && below && (!*below || (tracked && *tracked) || file_exists(config)))
+        return g_steal_pointer(&root);
+    if (!succeeds(GIT(error, "init", "--quiet")))
+        return NULL;
+    char *here = g_get_current_dir();
+    show(stream, YELLOW, "Made a git repository in %s, as none tracks that folder.\n", here);
+    return here;
 }
 
 /* An empty commit, which leaves what the user has staged as it is. */
@@ -102,7 +110,7 @@ static bool reopen(const char *root, GError **error)
 
 static bool set_up(FILE *stream, GError **error)
 {
-    g_autofree char *root = find_repository(error);
+    g_autofree char *root = find_repository(stream, error);
     if (!root || !reopen(root, error) || !make_first_commit(error) ||
         !project_prepare(project, error))
         return false;
