@@ -45,7 +45,7 @@ work() {
 
     outcome=0
     for child in $children; do
-        wait "$child" || case $? in 75) outcome=75 ;; *) status=1 ;; esac
+        wait "$child" 2>/dev/null || case $? in 75) outcome=75 ;; *) status=1 ;; esac
     done
     children=''
     return $outcome
@@ -68,7 +68,7 @@ stop() {
     trap '' HUP INT TERM
     # shellcheck disable=SC2086 # a list of process ids
     kill $children 2>/dev/null
-    wait
+    wait 2>/dev/null
     [ "$watch" ] && exit 0 || exit "$1"
 }
 trap 'stop 129' HUP

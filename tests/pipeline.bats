@@ -31,14 +31,14 @@ it_landed() {
 @test "the pipeline written by hand does the same, from a script" {
     start_model <<<"$FIX"
     ask
-    sh -c "ov-queue intake; while [ -n \"\$($BY_HAND)\" ]; do :; done"
+    sh -c "while [ -n \"\$($BY_HAND)\" ]; do :; done"
     it_landed
 }
 
 @test "... from make" {
     start_model <<<"$FIX"
     ask
-    printf 'all:\n\tov-queue intake\n\twhile %s | grep .; do :; done\n' "$BY_HAND" >../Makefile
+    printf 'all:\n\twhile %s | grep .; do :; done\n' "$BY_HAND" >../Makefile
     make -s -f ../Makefile
     it_landed
 }
@@ -47,7 +47,7 @@ it_landed() {
     start_model <<<"$FIX"
     ask
     env -i PATH="$REPO/build/bin:/usr/bin:/bin" setsid -w sh -c \
-        "ov-queue intake; while $BY_HAND | grep .; do :; done" </dev/null
+        "while $BY_HAND | grep .; do :; done" </dev/null
     it_landed
 }
 

@@ -104,12 +104,18 @@ const Command add_command = {
     .run = add,
 };
 
-static bool intake(char **args, GError **error)
+jv take_in(GError **error)
 {
     auto_jv result = open_project(error) ? intake_run(project, error) : jv_invalid();
     jv refused = json_peek(result, "refused");
     json_each(refused, file)
         cli_warn("%s", json_str(file, "why"));
+    return jv_copy(result);
+}
+
+static bool intake(char **args, GError **error)
+{
+    auto_jv result = take_in(error);
     return json_ok(result) && print_tasks(json_peek(result, "tasks"), error);
 }
 

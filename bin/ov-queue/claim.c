@@ -137,12 +137,15 @@ static bool claim(char **args, GError **error)
                                                        : LANE_NONE;
     if (!shift.lanes)
         return fail_as(error, OV_MISUSE, "the lanes are work and land, not '%s'", lane_name);
+    auto_jv taken = take_in(error);
+    if (!json_ok(taken))
+        return false;
     return draining ? drain(&shift, error) : claim_once(&shift, error);
 }
 
 const Command claim_command = {
     .name = "claim",
-    .summary = "Claim the task whose turn it is, and print it",
+    .summary = "Take in the drop folder, claim the task whose turn it is, and print it",
     .options = OPTIONS(
         OPTION_FLAG("drain", 0, &draining,
                     "Feed the next when the last has come back, until no more can come"),

@@ -16,3 +16,5 @@ Store *open_store(StoreMode mode, GError **error);
 bool print_stored(jv task, GError **error);
 /* Reports an error that stops only one line or file of many, and clears it. Returns false. */
 bool complain(GError **error);
+/* Takes in the drop folder and reports what it refused. Gives what intake_run does. */
+jv take_in(GError **error);

@@ -86,6 +86,9 @@ static bool show_added(jv tasks, jv reply)
 
 static bool add_file(const char *path, GError **error)
 {
+    if (strchr(path, ' ') && !file_exists(path))
+        return fail(error, "there is no file '%s' (to add words: echo WORDS | overseer add -)",
+                    path);
     g_autoptr(GString) bytes = NULL;
     auto_jv overrides = request_overrides();
     auto_jv draft = add_read_file(project, path, overrides, &bytes, error);

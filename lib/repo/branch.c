@@ -37,7 +37,9 @@ bool repo_move_branch(Repo *repo, const char *branch, const char *from, const ch
     if (git_oid_fromstr(&new, to) || (from && git_oid_fromstr(&old, from)) ||
         git_reference_create_matching(&moved, repo->git, name, &new, from != NULL,
                                       from ? &old : NULL, "overseer"))
-        return fail_git(error, "cannot move the branch '%s'", branch);
+        return from
+                   ? fail_git(error, "cannot move the branch '%s'", branch)
+                   : fail_git(error, "cannot make the branch '%s' (see git.branch_prefix)", branch);
     return true;
 }
 

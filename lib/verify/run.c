@@ -2,6 +2,7 @@
 #include "verify/run.h"
 
 #include "base/file.h"
+#include "base/pulse.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "sandbox/sandbox.h"
@@ -181,6 +182,12 @@ static bool take_tree_to(Runner *runner, const char *commit, GError **error)
     return (runner->tree = setup_judge_tree(runner->repo, commit, error)) != NULL;
 }
 
+static void show_activity(const char *command)
+{
+    auto_jv news = JV_OBJECT(jv_string("tool"), jv_string(command));
+    pulse_report(news);
+}
+
 static jv run_afresh(Runner *runner, const char *commit, const char *command, GError **error)
 {
     const Project *project = runner->repo->project;
@@ -196,7 +203,10 @@ static jv run_afresh(Runner *runner, const char *commit, const char *command, GE
     };
     Time began = time_now();
     g_auto(Outcome) outcome = {0};
-    if (!sandbox_run(&sandbox, &tests, &outcome, error))
+    show_activity(command);
+    bool ran = sandbox_run(&sandbox, &tests, &outcome, error);
+    show_activity("");
+    if (!ran)
         return jv_invalid();
 
     g_autofree char *output = plain_text(outcome.out);
