@@ -13,7 +13,7 @@
 static const char *const verbs[] = {
     [INTENT_ADD] = "add|write|create|include|extend|with",
     [INTENT_EDIT] = EDIT "|remove|delete|drop",
-    [INTENT_REMOVE] = "remove|delete|drop|retire|" RESHAPE,
+    [INTENT_REMOVE] = ("remove|delete|drop|retire|" RESHAPE),
     [INTENT_SKIP] = "skip|disable|ignore|xfail|mark",
 };
 
