@@ -111,6 +111,13 @@ GStrv files_extra(Tree *tree, GError **error)
 
 static bool check_out(const Module *module, const char *commit, bool was_there, GError **error);
 
+static bool has_submodules(const Module *module)
+{
+    g_autofree char *listing =
+        g_build_filename(module->tree->path, module->prefix, ".gitmodules", NULL);
+    return file_exists(listing);
+}
+
 static git_repository *open_submodule(const Tree *tree, const char *prefix)
 {
     g_autofree char *theirs = g_build_filename(tree->repo->project->root, prefix, NULL);
@@ -140,7 +147,6 @@ static bool check_out_submodule(const Module *parent, const git_index_entry *ent
            check_out(&(Module){tree, git, prefix}, commit, was_there, error);
 }
 
-/* After the checkout, so that it is the new commit's rules that say what is ignored. */
 static bool sweep(const Module *module, const Survey *survey, GError **error)
 {
     Tree *tree = module->tree;
@@ -153,42 +159,59 @@ static bool sweep(const Module *module, const Survey *survey, GError **error)
     return paths != NULL;
 }
 
-/* Whether each file of `commit` is in place and untouched. */
-static bool is_in_place(const Module *module, const char *commit, Survey *survey)
+/* Whether the index is that of `commit`. */
+static bool holds_commit(const Module *module, git_index *index, const char *commit)
 {
     git_oid id, held;
     g_autoptr(git_commit) wanted = NULL;
-    return survey_take(survey, module, SURVEY_CONTENTS, NULL) && !*survey->changed &&
-           git_oid_fromstr(&id, commit) == 0 && git_commit_lookup(&wanted, module->git, &id) == 0 &&
-           git_index_write_tree_to(&held, survey->index, module->git) == 0 &&
+    return git_oid_fromstr(&id, commit) == 0 && git_commit_lookup(&wanted, module->git, &id) == 0 &&
+           git_index_write_tree_to(&held, index, module->git) == 0 &&
            git_oid_equal(&held, git_commit_tree_id(wanted));
 }
 
-static bool write_files(const Module *module, const char *commit, Survey *survey, GError **error)
+static bool read_tree(const Module *module, const char *how, const char *commit, GError **error)
 {
-    g_autoptr(GString) done =
-        module_git(module, ARGV("read-tree", "--reset", "-u", commit), NULL, error);
-    return done && survey_take(survey, module, SURVEY_NAMES, error);
+    g_autoptr(GString) done = module_git(module, ARGV("read-tree", how, "-u", commit), NULL, error);
+    return done != NULL;
+}
+
+/* The quick way, for files that are as the index has them: git then looks only at those that
+ * differ in `commit`. A branch's tree is swept by the new commit's rules for what is ignored. */
+static bool move_files(const Module *module, const char *commit, bool was_there)
+{
+    g_auto(Survey) survey = {0};
+    bool by_rules = module->tree->branch;
+    return survey_take(&survey, module, SURVEY_CONTENTS, NULL) && !*survey.changed &&
+           git_index_entrycount(survey.index) && (by_rules || sweep(module, &survey, NULL)) &&
+           ((was_there && holds_commit(module, survey.index, commit)) ||
+            read_tree(module, "-m", commit, NULL)) &&
+           (!by_rules || sweep(module, &survey, NULL));
+}
+
+static bool reset_files(const Module *module, const char *commit, GError **error)
+{
+    g_auto(Survey) survey = {0};
+    /* Git takes a file for present if a link to a folder leads to it, until that link is swept. */
+    return read_tree(module, "--reset", commit, error) &&
+           survey_take(&survey, module, SURVEY_NAMES, error) && sweep(module, &survey, error) &&
+           (!*survey.changed || read_tree(module, "--reset", commit, error));
 }
 
 /* `was_there` says that the tree last had these very files, and so that a look may be enough. */
 static bool check_out(const Module *module, const char *commit, bool was_there, GError **error)
 {
-    g_auto(Survey) survey = {0};
-    bool in_place = was_there && is_in_place(module, commit, &survey);
-    if (!(in_place || write_files(module, commit, &survey, error)) ||
-        !sweep(module, &survey, error))
+    if (!move_files(module, commit, was_there) && !reset_files(module, commit, error))
         return false;
-    /* Git takes a file for present if a link to a folder leads to it; that link has now gone. */
-    if (*survey.changed && !write_files(module, commit, &survey, error))
-        return false;
-    for (size_t i = 0; i < git_index_entrycount(survey.index); i++) {
-        const git_index_entry *entry = git_index_get_byindex(survey.index, i);
+    if (!has_submodules(module))
+        return true;
+    g_autoptr(git_index) index = module_index(module, error);
+    for (size_t i = 0; index && i < git_index_entrycount(index); i++) {
+        const git_index_entry *entry = git_index_get_byindex(index, i);
         if (entry->mode == GIT_FILEMODE_COMMIT &&
             !check_out_submodule(module, entry, was_there, error))
             return false;
     }
-    return true;
+    return index != NULL;
 }
 
 bool files_check_out(Tree *tree, const char *commit, GError **error)
@@ -319,9 +342,7 @@ static bool list_submodule_edits(const Module *module, jv *paths, GError **error
 jv tree_submodule_edits(Tree *tree, GError **error)
 {
     auto_jv paths = jv_array();
-    g_autofree char *listing = g_build_filename(tree->path, ".gitmodules", NULL);
-    return !file_exists(listing) ||
-                   list_submodule_edits(&(Module){tree, tree->repo->git, ""}, &paths, error)
-               ? jv_copy(paths)
-               : jv_invalid();
+    Module whole = {tree, tree->repo->git, ""};
+    return !has_submodules(&whole) || list_submodule_edits(&whole, &paths, error) ? jv_copy(paths)
+                                                                                  : jv_invalid();
 }

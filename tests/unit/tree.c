@@ -101,6 +101,20 @@ static void test_reset_in_place(Fixture *f, const void *data)
     }
 }
 
+static void test_many_folders(Fixture *f, const void *data)
+{
+    g_autoptr(GError) error = NULL;
+    expect(f->tree->path, "mkdir $(seq 300); for n in $(seq 300); do echo $n >$n/file; done", "");
+    tree_checkpoint(f->tree, "Many\n", &error);
+    expect(f->root, "git merge -q --ff-only one", "");
+    expect_checkpoint(f, "echo 0 >1/file; rm 150/file; touch 300/new",
+                      "M 1/file D 150/file A 300/new ");
+    expect(f->tree->path, "touch 77/stray", "");
+    tree_reset(f->tree, "main", &error);
+    g_assert_no_error(error);
+    expect(f->tree->path, "echo $(cat 1/* 150/*) $(ls 77) $(ls 300)", "1 150 file file");
+}
+
 static void test_link_for_a_folder(Fixture *f, const void *data)
 {
     expect_checkpoint(f, "echo 5 >src/a; mv src lib; ln -s lib src", "A lib/a A src D src/a ");
@@ -196,6 +210,7 @@ int main(int argc, char **argv)
         {"/a checkpoint holds every kind of edit", test_every_kind_of_edit},
         {"/an edit that keeps size and date is seen", test_quiet_edits},
         {"/a reset to the same commit mends any harm", test_reset_in_place},
+        {"/no change is missed among many folders", test_many_folders},
         {"/a folder can become a link", test_link_for_a_folder},
         {"/what a build leaves is not committed", test_litter},
         {"/a repository made in the tree is only files", test_nested_repository},
