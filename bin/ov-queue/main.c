@@ -8,9 +8,7 @@ Project *project;
 
 bool open_project(GError **error)
 {
-    if (!project && (project = project_open(error)))
-        sync_recover(project);
-    return project;
+    return project || (project = sync_open_project(error));
 }
 
 Store *open_store(StoreMode mode, GError **error)

@@ -16,9 +16,7 @@ volatile sig_atomic_t stop_signal;
 
 bool open_project(GError **error)
 {
-    if (!project && (project = project_open(error)))
-        sync_recover(project);
-    return project;
+    return project || (project = sync_open_project(error));
 }
 
 Store *open_store(StoreMode mode, GError **error)

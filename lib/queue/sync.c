@@ -352,12 +352,14 @@ jv sync_run(const Project *project, const char *remote, GError **error)
     return result;
 }
 
-void sync_recover(const Project *project)
+Project *sync_open_project(GError **error)
 {
-    g_autofree char *log = store_log_path(project);
-    g_autofree char *saved = file_exists(log) ? NULL : commit_at(project, SYNC_REF, NULL);
+    Project *project = project_open(error);
+    g_autofree char *log = project ? store_log_path(project) : NULL;
+    g_autofree char *saved = log && !file_exists(log) ? commit_at(project, SYNC_REF, NULL) : NULL;
     if (saved && *saved)
         jv_free(sync_run(project, NULL, NULL));
+    return project;
 }
 
 void sync_save(const Project *project)

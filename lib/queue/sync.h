@@ -10,9 +10,10 @@
 /* Brings the store and the ref up to date with each other, and with `remote` unless that is NULL.
  * Gives {imported, commit}. */
 jv sync_run(const Project *project, const char *remote, GError **error);
-/* These two use no remote, and leave any complaint to the next sync_run. The first restores a log
- * that has gone; the second commits the log, unless that was done a moment ago. */
-void sync_recover(const Project *project);
+/* The next two use no remote, and leave any complaint to the next sync_run. */
+/* As project_open, and restores a log that has gone. */
+Project *sync_open_project(GError **error);
+/* Commits the log, unless that was done a moment ago. */
 void sync_save(const Project *project);
 /* When a sync that nobody asked for is next worth its cost; 0 if there is nothing to do. */
 Time sync_due(const Project *project);
