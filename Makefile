@@ -19,23 +19,25 @@ $(B)/bin/overseer $(B)/bin/ov-queue: private OV_LIBS := -Wl,-Bstatic $(STATIC) -
 LIB_SOURCES := $(wildcard lib/*/*.c)
 BIN_SOURCES := $(wildcard bin/*.c bin/*/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
-SOURCES := $(LIB_SOURCES) $(BIN_SOURCES) $(UNIT_SOURCES)
-HEADERS := $(wildcard lib/*/*.h bin/*/*.h tests/unit/*.h)
+FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
+SOURCES := $(LIB_SOURCES) $(BIN_SOURCES) $(UNIT_SOURCES) $(FUZZ_SOURCES)
+HEADERS := $(wildcard lib/*/*.h bin/*/*.h tests/*/*.h)
 SCRIPTS := $(wildcard bin/*.sh)
 
 COMPILED := $(sort $(foreach file,$(BIN_SOURCES),$(basename $(word 2,$(subst /, ,$(file))))))
 PROGRAMS := $(COMPILED:%=$(B)/bin/%) $(SCRIPTS:%.sh=$(B)/%)
 UNITS := $(UNIT_SOURCES:%.c=$(B)/%)
+FUZZERS := $(filter-out %/driver,$(FUZZ_SOURCES:%.c=$(B)/%))
 PAGES := $(foreach page,$(wildcard man/*),$(B)/share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)))
 objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
 
-.PHONY: all units test test-live bench demo lint format install uninstall dist deb clean
+.PHONY: all units test test-sanitized test-live fuzz bench demo lint format install uninstall dist deb clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
 
 all: $(PROGRAMS) $(PAGES) $(B)/share/overseer
-units: $(UNITS)
+units: $(UNITS) $(FUZZERS)
 
 $(B)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -49,14 +51,15 @@ $(COMPILED:%=$(B)/bin/%): $(B)/bin/%: $$(call objects,$$(wildcard bin/$$*.c bin/
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(OV_LIBS)
 
-$(UNITS): $(B)/%: $(B)/obj/%.o $(B)/libov.a
+$(FUZZERS): $(B)/obj/tests/fuzz/driver.o
+$(UNITS) $(FUZZERS): $(B)/%: $(B)/obj/%.o $(B)/libov.a | $(B)/tests/share/overseer
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(OV_LIBS)
 
 $(B)/bin/%: bin/%.sh
 	install -D $< $@
 
-$(B)/share/overseer:
+$(B)/share/overseer $(B)/tests/share/overseer:
 	@mkdir -p $(@D)
 	ln -sfn $(CURDIR)/share $@
 
@@ -70,7 +73,22 @@ $(PAGES): $(B)/libov.a $(call objects,$(BIN_SOURCES))
 test:
 	@share/packaging/prerequisites build test
 	@$(MAKE) --no-print-directory -s -j"$$(nproc)" all units
-	@tests/run $(TESTS)
+	@BUILD=$(abspath $(B)) tests/run $(TESTS)
+
+SANITIZED = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+test-sanitized:
+	@$(MAKE) --no-print-directory test B=$(B)/sanitized CFLAGS='$(SANITIZED)' STATIC=
+
+FUZZ ?= $(notdir $(FUZZERS))
+FUZZ_SECONDS ?= 600
+fuzz:
+	@share/packaging/prerequisites build fuzz
+	@$(MAKE) --no-print-directory -s -j"$$(nproc)" $(FUZZ:%=$(B)/fuzz/tests/fuzz/%) B=$(B)/fuzz \
+	  CC=clang CFLAGS='$(SANITIZED) -fsanitize=fuzzer-no-link -w' LDFLAGS=-fsanitize=fuzzer
+	for name in $(FUZZ); do mkdir -p $(B)/fuzz/corpus/$$name && G_SLICE=always-malloc \
+	  $(B)/fuzz/tests/fuzz/$$name -max_total_time=$(FUZZ_SECONDS) -timeout=5 \
+	  -artifact_prefix=tests/fuzz/$$name/ $(B)/fuzz/corpus/$$name tests/fuzz/$$name || exit; \
+	done
 
 # Each of these tests has a network of its own and mostly waits, so they run at once.
 MACHINE_SUITES = $(patsubst %,tests/live/%.bats,podman slurm ssh)

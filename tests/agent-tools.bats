@@ -176,7 +176,7 @@ setup() {
 }
 
 @test "the agent holds under 20 MiB while a command prints 1 GB and it opens a 1 GB file" {
-    ! ldd "$REPO/build/bin/ov-agent" | grep -q libasan || skip 'the sanitizer has memory of its own'
+    ! ldd "$BUILD/bin/ov-agent" | grep -q libasan || skip 'the sanitizer has memory of its own'
     start_model < <({
         call run command 'echo head; head -c 1G /dev/zero; echo tail'
         call run command 'echo first >big; truncate -s 1G big'

@@ -2,7 +2,7 @@
 # For the suites of ov-github: the fake, and the people who use it.
 
 # Each test that passes leaves its exchanges here, for tests/live/github.bats to validate.
-GITHUB_LOGS=$REPO/build/github-exchanges
+GITHUB_LOGS=$BUILD/github-exchanges
 
 teardown() {
     stop_background

@@ -270,7 +270,7 @@ clears() {
     git remote set-url origin git@github.com:team/greeter.git
     contains "$(overseer doctor)" 'takes no GitHub issues until'
     [ "$(calls true)" = "$count" ]
-    [[ $(ldd "$REPO"/build/bin/ov-gate) != *@(curl|git2)* ]]
+    [[ $(ldd "$BUILD"/bin/ov-gate) != *@(curl|git2)* ]]
 }
 
 @test "review runs a pull request's tests in the sandbox, and publishes nothing that a stranger's printed" {

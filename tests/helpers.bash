@@ -3,12 +3,13 @@
 
 bats_require_minimum_version 1.7.0
 REPO=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+export BUILD=${BUILD:-$REPO/build}
 export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-120}
 
 # Enters an empty repository on branch $1 (main), with a home of its own and our programs in PATH.
 new_repository() {
-    export PATH=$REPO/build/bin:$PATH HOME=$BATS_TEST_TMPDIR/home TZ=UTC
-    export GIT_CONFIG_NOSYSTEM=1 G_DEBUG=fatal-warnings OVERSEER_MODEL_PORTS=
+    export PATH=$BUILD/bin:$PATH HOME=$BATS_TEST_TMPDIR/home TZ=UTC
+    export GIT_CONFIG_NOSYSTEM=1 G_DEBUG=fatal-warnings G_SLICE=always-malloc OVERSEER_MODEL_PORTS=
     unset "${!XDG_@}" NO_COLOR OVERSEER_RUN OVERSEER_MEMORY GITHUB_TOKEN "${!SLACK_@}"
     mkdir -p "$HOME" "$BATS_TEST_TMPDIR/project"
     git config --global user.name Tester
@@ -100,6 +101,13 @@ holds() {
 # usage: contains TEXT PART
 contains() {
     [[ $1 == *"$2"* ]] || { printf 'expected: %s\nin: %s\n' "$2" "$1" >&2 && return 1; }
+}
+
+# usage: example PAGE N. The Nth piece of code under the page's EXAMPLES, as a reader sees it.
+example() {
+    sed -n '/^.SH EXAMPLES/,/^.SH/p' "$REPO/man/$1".[1-8] |
+        awk -v wanted="$2" '/^.EE/ { inside = 0 } inside; /^.EX/ { inside = ++count == wanted }' |
+        sed "s/\\\\-/-/g; s/\\\\(aq/'/g; s/\\\\&//g; s/\\\\e/\\\\/g" | grep -A9999 .
 }
 
 # usage: add_task TITLE [JSON]. Queues a task with these members too, and prints its id.

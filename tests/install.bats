@@ -16,14 +16,14 @@ load queue
 }
 
 @test "each program has a sound manual page, with every option of its --help" {
-    for program in "$REPO"/build/bin/*; do
-        page=$REPO/build/share/man/man1/${program##*/}.1
+    for program in "$BUILD"/bin/*; do
+        page=$BUILD/share/man/man1/${program##*/}.1
         for option in $("$program" --help | grep -oE -- '^ +(-., )?--[a-z-]+' | grep -oE -- '--.*'); do
             contains "$(sed 's/\\-/-/g' "$page")" "$option"
         done
     done
-    mandoc -T lint -W warning "$REPO"/build/share/man/*/*
-    grep -q 'workers.count: 1' "$REPO/build/share/man/man5/overseer-config.5"
+    mandoc -T lint -W warning "$BUILD"/share/man/*/*
+    grep -q 'workers.count: 1' "$BUILD/share/man/man5/overseer-config.5"
 }
 
 @test "bash and fish complete commands and options" {

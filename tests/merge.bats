@@ -172,7 +172,7 @@ setup() {
 @test "it lands with a bare environment and no git identity" {
     ready a 'echo >a'
     rm "$HOME/.gitconfig"
-    env -i PATH=/usr/bin:/bin HOME="$HOME" "$REPO/build/bin/ov-merge" <"$TASKS/os-a"
+    env -i PATH=/usr/bin:/bin HOME="$HOME" "$BUILD/bin/ov-merge" <"$TASKS/os-a"
     [ "$(git log -1 --format='%s by %an')" = 'Do a by Overseer' ]
 }
 

@@ -46,7 +46,7 @@ it_landed() {
 @test "... and in cron's bare environment" {
     start_model <<<"$FIX"
     ask
-    env -i PATH="$REPO/build/bin:/usr/bin:/bin" setsid -w sh -c \
+    env -i PATH="$BUILD/bin:/usr/bin:/bin" setsid -w sh -c \
         "while $BY_HAND | grep .; do :; done" </dev/null
     it_landed
 }
@@ -54,7 +54,7 @@ it_landed() {
 @test "ov-run needs no PATH, home or git identity" {
     start_model <<<"$FIX"
     ask
-    (cd / && env -i "$REPO/build/bin/ov-run" -C "$BATS_TEST_TMPDIR/project" </dev/null)
+    (cd / && env -i "$BUILD/bin/ov-run" -C "$BATS_TEST_TMPDIR/project" </dev/null)
     it_landed
 }
 

@@ -6,7 +6,7 @@ load verify
 
 setup() {
     new_project
-    export PATH=$REPO/build/bin:/usr/bin:$PATH
+    export PATH=$BUILD/bin:/usr/bin:$PATH
 }
 
 python_tests() {

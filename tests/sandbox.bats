@@ -113,7 +113,7 @@ setup() {
 
     rm ~/bin/bwrap
     ln -s "$(command -v git)" ~/bin
-    holds "$(PATH=~/bin "$REPO/build/bin/ov-test" <<<"$task")" '.context.away | test("apt install bubblewrap")'
+    holds "$(PATH=~/bin "$BUILD/bin/ov-test" <<<"$task")" '.context.away | test("apt install bubblewrap")'
 }
 
 @test "it works for an ordinary user, even after a test has locked its own files away" {
@@ -124,7 +124,7 @@ setup() {
     place=$(mktemp -d)
     mkdir "$place/bin" "$place/home"
     cp -R . "$place/project"
-    cp "$REPO/build/bin/ov-test" "$place/bin"
+    cp "$BUILD/bin/ov-test" "$place/bin"
     chown -R nobody "$place"
     run env -C "$place/project" HOME="$place/home" PATH=/usr/bin:/bin \
         setpriv --reuid nobody --regid nogroup --clear-groups "$place/bin/ov-test" <<<"$task"

@@ -7,7 +7,7 @@ load verify
 
 setup() {
     new_project
-    export PATH=$REPO/build/bin:/usr/bin:$PATH
+    export PATH=$BUILD/bin:/usr/bin:$PATH
     configure agent.max_attempts 1
     configure agent.max_restarts 0
     configure workers.count 2

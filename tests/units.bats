@@ -5,6 +5,12 @@ load helpers
 
 @test "every program of tests/unit passes" {
     for source in "$REPO"/tests/unit/*.c; do
-        "$REPO/build/tests/unit/$(basename "$source" .c)"
+        "$BUILD/tests/unit/$(basename "$source" .c)"
+    done
+}
+
+@test "each parser bears its seeds, and all that fuzzing has found" {
+    for inputs in "$REPO"/tests/fuzz/*/; do
+        "$BUILD/tests/fuzz/$(basename "$inputs")" "$inputs"*
     done
 }

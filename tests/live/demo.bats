@@ -7,7 +7,7 @@ load ../helpers
 export BATS_TEST_TIMEOUT=1800
 
 @test "the demo's model mends the example, and a test goes from failing to passing" {
-    export PATH=$REPO/build/bin:$PATH
+    export PATH=$BUILD/bin:$PATH
     run -0 "$REPO/share/examples/demo" "$BATS_TEST_TMPDIR/stats" 3>&-
     cd "$BATS_TEST_TMPDIR/stats"
     holds "$(ov-queue list)" ".verdict.proved and .commit == \"$(git rev-parse main)\""

@@ -20,7 +20,7 @@ install_description() {
 has_fresh_logs() {
     local newest
     # shellcheck disable=SC2012
-    newest=$(ls -t "$REPO"/build/bin/* "$REPO"/tests/github* "$REPO"/tests/fakes/github* | sed -n 1p)
+    newest=$(ls -t "$BUILD"/bin/* "$REPO"/tests/github* "$REPO"/tests/fakes/github* | sed -n 1p)
     find "$GITHUB_LOGS" -type f ! -newer "$newest" -delete
     [ "$(find "$GITHUB_LOGS" -type f | wc -l)" = "$(cat "$REPO"/tests/github*.bats | grep -c '^@test')" ]
 }

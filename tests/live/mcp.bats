@@ -18,7 +18,7 @@ EVERYTHING='{"name": "everything", "command": "npx", "args": ["-y", "@modelconte
 install_server() {
     cd "$(mktemp -d "$BATS_FILE_TMPDIR/install.XXXXXX")" || return
     configure mcp.servers "[$1]"
-    XDG_DATA_HOME=$CACHE "$REPO/build/bin/ov-mcp" list >/dev/null
+    XDG_DATA_HOME=$CACHE "$BUILD/bin/ov-mcp" list >/dev/null
 }
 
 install_node_tools() {

@@ -3,7 +3,7 @@
 
 # Sets GGUF to the 135M model, and puts the servers in PATH.
 setup_file() {
-    GGUF=$(PATH=$REPO/build/bin:$PATH "$REPO/share/examples/small-model" 135M 3>&-)
+    GGUF=$(PATH=$BUILD/bin:$PATH "$REPO/share/examples/small-model" 135M 3>&-)
     local cache=${XDG_CACHE_HOME:-$HOME/.cache}/overseer
     export GGUF PATH=$PATH:$cache/tools/bin:$cache/ollama/bin
 }

@@ -10,7 +10,7 @@ start_box() {
     mkdir "$KEYS/$1"
     boot "$1" "$(command -v sshd)" -D -e -f /dev/null -h "$KEYS/host" -o "ListenAddress=127.0.0.1:$2" \
         -o "AuthorizedKeysFile=$KEYS/user.pub" -o StrictModes=no -o PidFile=none \
-        -o PasswordAuthentication=no -o "SetEnv=HOME=$KEYS/$1 PATH=$REPO/build/bin:/usr/bin:/bin"
+        -o PasswordAuthentication=no -o "SetEnv=HOME=$KEYS/$1 PATH=$BUILD/bin:/usr/bin:/bin"
     printf 'Host %s\n  Port %s\n' "$1" "$2" >>"$KEYS/config"
     wait_until inside ssh -F "$KEYS/config" "$1" true 2>/dev/null
 }
