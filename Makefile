@@ -52,9 +52,10 @@ $(COMPILED:%=$(B)/bin/%): $(B)/bin/%: $$(call objects,$$(wildcard bin/$$*.c bin/
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(OV_LIBS)
 
 $(FUZZERS): $(B)/obj/tests/fuzz/driver.o
+$(B)/tests/fuzz/wire: $(call objects,$(filter-out %/main.c %/link.c,$(wildcard bin/ov-top/*.c)))
 $(UNITS) $(FUZZERS): $(B)/%: $(B)/obj/%.o $(B)/libov.a | $(B)/tests/share/overseer
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(OV_LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(B)/libov.a $(OV_LIBS)
 
 $(B)/bin/%: bin/%.sh
 	install -D $< $@
