@@ -20,14 +20,14 @@ static GArray *children_of(pid_t pid)
     return children;
 }
 
-bool family_exceeds(pid_t pid, int limit)
+GArray *family_list(pid_t pid, guint limit)
 {
-    g_autoptr(GArray) family = children_of(pid);
-    for (guint i = 0; i < family->len && family->len <= (guint)limit; i++) {
+    GArray *family = children_of(pid);
+    for (guint i = 0; i < family->len && family->len <= limit; i++) {
         g_autoptr(GArray) children = children_of(g_array_index(family, pid_t, i));
         g_array_append_vals(family, children->data, children->len);
     }
-    return family->len > (guint)limit;
+    return family;
 }
 
 void family_kill(pid_t pid)

@@ -1,9 +1,9 @@
 /* A process and its descendants, whatever groups and sessions they have made. */
 #pragma once
 
-#include <stdbool.h>
+#include <glib.h>
 #include <sys/types.h>
 
-/* Whether it has more than `limit` descendants. */
-bool family_exceeds(pid_t pid, int limit);
+/* The pid_t of each descendant, by generation. It stops looking once it has more than `limit`. */
+GArray *family_list(pid_t pid, guint limit);
 void family_kill(pid_t pid);

@@ -1,7 +1,6 @@
 /* Child processes: no terminal, a deadline, bounded output and no survivors. */
 #include "base/process.h"
 
-#include "base/family.h"
 #include "base/file.h"
 #include "base/pulse.h"
 #include "base/text.h"
@@ -138,10 +137,10 @@ static bool take_output(struct pollfd *pipe, Clip *clip)
 
 static bool is_runaway(const Process *process, pid_t pid, Clip *complaints)
 {
-    if (!process->max_processes || !family_exceeds(pid, process->max_processes))
+    g_autofree char *reason = process->object ? process->object(pid, process->object_data) : NULL;
+    if (!reason)
         return false;
-    g_autofree char *note =
-        g_strdup_printf("\n[Stopped: more than %d processes at once.]\n", process->max_processes);
+    g_autofree char *note = g_strdup_printf("\n[Stopped: %s.]\n", reason);
     clip_append(complaints, note, strlen(note));
     return true;
 }

@@ -17,7 +17,9 @@ typedef struct {
     bool merge_stderr;       /* into `out` */
     size_t output_limit;     /* keep only the two ends of more than this; 0: keep all */
     int timeout_secs;        /* 0: none, and then the wait does not count as progress */
-    int max_processes;       /* it is ended once it has more descendants than this; 0: any */
+    /* Asked ten times a second. To end the child, it gives a reason, which joins the output. */
+    char *(*object)(pid_t pid, void *data);
+    void *object_data;
 } Process;
 
 typedef struct {

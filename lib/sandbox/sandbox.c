@@ -2,6 +2,7 @@
  * covers an earlier one, so the order of make_plan() is the policy. */
 #include "sandbox/sandbox.h"
 
+#include "base/family.h"
 #include "sandbox/container.h"
 #include "sandbox/plan.h"
 
@@ -46,6 +47,14 @@ static void make_plan(Plan *plan, const Sandbox *sandbox, const Process *asked)
     plan_set_all(plan, asked->env, false);
 }
 
+static char *object_to_crowd(pid_t pid, void *plan)
+{
+    guint most = json_int(((Plan *)plan)->sandbox->project->config, "sandbox.max_processes");
+    g_autoptr(GArray) family = family_list(pid, most);
+    return most && family->len > most ? g_strdup_printf("more than %u processes at once", most)
+                                      : NULL;
+}
+
 /* The process that runs `asked` in bubblewrap; `plan` keeps its lists. Variables go by the
  * environment and not by arguments, which other users can see. */
 static Process wrap(Plan *plan, const Process *asked)
@@ -60,7 +69,8 @@ static Process wrap(Plan *plan, const Process *asked)
     process.env = (const char *const *)plan->env;
     process.bare_env = true;
     process.folder = "/";
-    process.max_processes = (int)json_int(plan->sandbox->project->config, "sandbox.max_processes");
+    process.object = object_to_crowd;
+    process.object_data = plan;
     return process;
 }
 
