@@ -37,6 +37,12 @@ static bool run(char **args, GError **error)
     return bot && bot_wake(bot, error) && session_run(bot, error);
 }
 
+static bool check(char **args, GError **error)
+{
+    g_autoptr(Bot) bot = open_bot(error);
+    return bot && bot_wake(bot, error);
+}
+
 static bool read_words(char **args, GError **error)
 {
     g_autoptr(Bot) bot = open_bot(error);
@@ -62,6 +68,7 @@ static const Command program = {
                                    "The fleet's file, in place of overlord.yml")),
     .run = run,
     .commands = COMMANDS(
+        &(Command){"check", .summary = "Check the settings, with no call to Slack", .run = check},
         &(Command){"manifest", .summary = "Print the manifest to make the Slack app from",
                    .run = print_manifest},
         &(Command){"read", "WORDS...", "Print the command that a message would be taken for",
