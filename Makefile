@@ -78,7 +78,8 @@ test:
 
 SANITIZED = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitized:
-	@$(MAKE) --no-print-directory test B=$(B)/sanitized CFLAGS='$(SANITIZED)' STATIC=
+	@$(MAKE) --no-print-directory test B=$(B)/sanitized CFLAGS='$(SANITIZED)' STATIC= \
+	  LDFLAGS='-static-libasan -static-libubsan'
 
 FUZZ ?= $(notdir $(FUZZERS))
 FUZZ_SECONDS ?= 600

@@ -5,6 +5,8 @@ bats_require_minimum_version 1.7.0
 REPO=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export BUILD=${BUILD:-$REPO/build}
 export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-120}
+export ASAN_OPTIONS=log_exe_name=1:log_path=${REPORTS:-.}/${BATS_TEST_FILENAME##*/}-${BATS_TEST_NUMBER:-}
+export UBSAN_OPTIONS=$ASAN_OPTIONS:print_stacktrace=1
 
 # Enters an empty repository on branch $1 (main), with a home of its own and our programs in PATH.
 new_repository() {
