@@ -2,6 +2,7 @@
 #include "base/cli.h"
 
 #include "base/fields.h"
+#include "base/file.h"
 #include "base/help.h"
 #include "base/text.h"
 
@@ -37,15 +38,16 @@ static bool show(char *text)
     return true;
 }
 
-static bool takes_value(const CommandPath *path, const char *word)
+/* The option that `word` names, if the next word is its value. */
+static const GOptionEntry *option_with_value(const CommandPath *path, const char *word)
 {
-    for (int i = 0; i <= path->last; i++)
+    for (int i = 0; i <= path->last && word[0] == '-' && word[1]; i++)
         for (const GOptionEntry *option = path->steps[i]->options; option && option->long_name;
              option++)
             if (word[1] == '-' ? g_str_equal(word + 2, option->long_name)
-                               : word[1] && word[1] == option->short_name && !word[2])
-                return option->arg != G_OPTION_ARG_NONE;
-    return false;
+                               : word[1] == option->short_name && !word[2])
+                return option->arg == G_OPTION_ARG_NONE ? NULL : option;
+    return NULL;
 }
 
 /* Takes the names of commands out of `words` and follows them. Returns where it stopped. */
@@ -53,7 +55,7 @@ static char **descend(CommandPath *path, char **words)
 {
     while (*words && path->steps[path->last]->commands && !g_str_equal(*words, "--")) {
         if (**words == '-') {
-            words += 1 + (words[1] && takes_value(path, *words));
+            words += 1 + (words[1] && option_with_value(path, *words));
             continue;
         }
         const Command *const *inner = path->steps[path->last]->commands;
@@ -91,9 +93,14 @@ static bool parse_options(const CommandPath *path, GStrv *args, GError **error)
     return true;
 }
 
+static GStrv argument_names(const Command *command)
+{
+    return g_strsplit(command->arguments ? command->arguments : "", " ", -1);
+}
+
 static bool check_arguments(const Command *command, char **args, GError **error)
 {
-    g_auto(GStrv) names = g_strsplit(command->arguments ? command->arguments : "", " ", -1);
+    g_auto(GStrv) names = argument_names(command);
     guint given = g_strv_length(args), wanted = g_strv_length(names);
     if (given < wanted && names[given][0] != '[')
         return fail_as(error, OV_MISUSE, "%s is missing", names[given]);
@@ -111,23 +118,52 @@ static bool refuse_command(const Command *command, const char *word, GError **er
     return fail_as(error, OV_MISUSE, "unknown command '%s'", word);
 }
 
+/* Offers a task where the synopsis has one. Few programs link the store, so `overseer` does it. */
+static bool complete_value(const char *name, const char *typed, GError **error)
+{
+    if (!g_str_equal(name, "ID") && !g_str_equal(name, "[ID]") && !g_str_equal(name, "TASK"))
+        return true;
+    g_autofree char *overseer = path_of_program("overseer");
+    execl(overseer, overseer, "--complete-id", typed, NULL);
+    return fail_errno(error, "cannot run '%s'", overseer);
+}
+
+/* `words` are those of a command line, up to the one that is being typed. */
+static bool complete(CommandPath *path, char **words, GError **error)
+{
+    const char *typed = g_steal_pointer(&words[g_strv_length(words) - 1]);
+    descend(path, words);
+
+    guint given = 0;
+    for (; *words; words++) {
+        const GOptionEntry *option = option_with_value(path, *words);
+        if (!option)
+            given += **words != '-';
+        else if (!*++words)
+            return complete_value(option->arg_description, typed, error);
+        else if (option->arg_data == &folder && chdir(*words) < 0)
+            return false;
+    }
+    const Command *command = path->steps[path->last];
+    if (*typed == '-' || (command->commands && !given))
+        return show(help_completions(path, typed));
+    g_auto(GStrv) names = argument_names(command);
+    return given >= g_strv_length(names) || complete_value(names[given], typed, error);
+}
+
 static bool dispatch(CommandPath *path, char **argv, GError **error)
 {
     const char *first = argv[1] ? argv[1] : "";
     if (g_str_equal(first, "--help=man"))
         return show(help_man(path));
-    if (g_str_equal(first, "--complete") && argv[2]) {
-        char **last = argv + g_strv_length(argv) - 1;
-        const char *word = g_steal_pointer(last);
-        descend(path, argv + 2);
-        return show(help_completions(path, word));
-    }
+    if (g_str_equal(first, "--complete") && argv[2])
+        return complete(path, argv + 2, error);
     if (g_str_equal(first, "-v") && !argv[2])
         argv[1] = (char *)"--version";
 
     char **rest = descend(path, argv + 1);
     const Command *command = path->steps[path->last];
-    bool stray = *rest && command->commands && !command->run;
+    bool stray = *rest && command->commands;
     g_auto(GStrv) stray_words = stray ? g_strdupv(rest) : NULL;
     if (stray)
         *rest = NULL;

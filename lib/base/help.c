@@ -1,6 +1,8 @@
 /* A table of commands, described for a terminal, for the manual and for a shell's completion. */
 #include "base/help.h"
 
+#include <string.h>
+
 char *help_name(const CommandPath *path)
 {
     GString *name = g_string_new(path->steps[1]->name);
@@ -11,10 +13,8 @@ char *help_name(const CommandPath *path)
 
 static char *command_synopsis(const char *name, const Command *command)
 {
-    const char *arguments = command->arguments  ? command->arguments
-                            : command->commands ? "COMMAND"
-                                                : NULL;
-    return g_strjoin(" ", name, arguments, NULL);
+    const char *inner = command->run ? "[COMMAND]" : "COMMAND";
+    return g_strjoin(" ", name, command->commands ? inner : command->arguments, NULL);
 }
 
 static char *option_synopsis(const GOptionEntry *option)
@@ -23,6 +23,14 @@ static char *option_synopsis(const GOptionEntry *option)
     g_autofree char *names =
         g_strconcat(option->short_name ? letter : "", "--", option->long_name, NULL);
     return g_strjoin(" ", names, option->arg_description, NULL);
+}
+
+static void text_item(GString *text, const char *term, const char *meaning)
+{
+    enum { WIDTH = 24 };
+    if (strlen(term) > WIDTH)
+        g_string_append_printf(text, "  %s\n", g_steal_pointer(&term));
+    g_string_append_printf(text, "  %-*s %s\n", WIDTH, term ? term : "", meaning);
 }
 
 char *help_text(const CommandPath *path)
@@ -38,14 +46,14 @@ char *help_text(const CommandPath *path)
         g_string_append(text, "\nCommands:\n");
     for (const Command *const *inner = command->commands; inner && *inner; inner++) {
         g_autofree char *synopsis = command_synopsis((*inner)->name, *inner);
-        g_string_append_printf(text, "  %-24s %s\n", synopsis, (*inner)->summary);
+        text_item(text, synopsis, (*inner)->summary);
     }
     g_string_append(text, "\nOptions:\n");
     for (int i = path->last; i >= 0; i--)
         for (const GOptionEntry *option = path->steps[i]->options; option && option->long_name;
              option++) {
             g_autofree char *synopsis = option_synopsis(option);
-            g_string_append_printf(text, "  %-24s %s\n", synopsis, option->description);
+            text_item(text, synopsis, option->description);
         }
     g_string_append_printf(text, "\nThe manual: man %s\n", path->steps[1]->name);
     return g_string_free(text, false);
