@@ -3,6 +3,8 @@
 
 load helpers
 
+UNITS=$REPO/share/packaging/systemd
+
 setup() {
     new_project
     start_model <<<'{"phase": "implement", "calls": [{"name": "write", "arguments": {"path": "greet.sh", "content": "echo hello\n"}}]}'
@@ -43,4 +45,37 @@ recipe() {
 @test "make has the tests mended" {
     recipe 'From make' | make -f - mend
     sh test.sh
+}
+
+# usage: start_unit NAME. Runs a unit of this project as systemd would: in its folder, with its
+# environment file, and with nothing of ours. Its output goes to ~/journal.
+start_unit() {
+    local unit environment
+    unit=$(sed "s|%f|$PWD|; s|%E|$HOME/.config|" "$UNITS/$1.service")
+    mapfile -t environment <"$(sed -n 's/^EnvironmentFile=-//p' <<<"$unit")"
+    [[ $unit == *StandardOutput=null* ]] && output=/dev/null || output=~/journal
+    # shellcheck disable=SC2046 # a command line
+    in_background env -i -C "/$(sed -n 's/^WorkingDirectory=//p' <<<"$unit")" HOME="$HOME" \
+        "${environment[@]}" $(sed -n 's/^ExecStart=//p' <<<"$unit") >>"$output" 2>>~/journal
+}
+
+@test "each systemd unit is sound, works on the queue, and stops cleanly" {
+    run -0 systemd-analyze verify --man=no "$UNITS"/*
+    [[ $output != *overseer* ]]
+    configure serve.port 0
+    mkdir ~/bin && ln -s /bin/echo ~/bin/systemctl
+    [[ $(recipe 'Under systemd' | PATH=~/bin:$PATH sh -e) == '--user enable --now overseer@'*-project ]]
+    echo "projects: {greeter: {path: $PWD}}" >~/.config/overseer/overlord.yml
+
+    for unit in overseer@ overseer-party@ overseer-fleet; do
+        echo "echo $unit" >greet.sh && git commit -qam 'Break the greeting'
+        id=$(add_task "Mend the greeting, under $unit")
+        start_unit $unit
+        wait_until is_in_state "$id" completed
+        kill "$BACKGROUND_PID" && wait "$BACKGROUND_PID"
+    done
+    run ! grep -E 'token=|overseer join' ~/journal
+
+    tunnel=$(sed -n 's/^ExecStart=\(.*\) %i$/\1/p' "$UNITS/overseer-tunnel@.service")
+    contains "$($tunnel -G -F none node.invalid)" 'exitonforwardfailure yes'
 }
