@@ -22,7 +22,7 @@ bool pulse(bool progress, GError **error)
 
 void pulse_report(jv news)
 {
-    if (current)
+    if (current && current->report)
         current->report(current->data, news);
 }
 
