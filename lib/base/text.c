@@ -27,9 +27,11 @@ char *text_decode(const GString *bytes, const char *name, GError **error)
     return g_string_free(text, false);
 }
 
-static bool reorders_text(gunichar c)
+/* The last are tags: a copy of ASCII that a model reads, and that a terminal does not show. */
+static bool reorders_or_hides(gunichar c)
 {
-    return (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+    return (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069) ||
+           (c >= 0xE0000 && c <= 0xE007F);
 }
 
 char *text_printable(const char *text)
@@ -38,7 +40,7 @@ char *text_printable(const char *text)
     GString *shown = g_string_sized_new(strlen(valid));
     for (const char *p = valid; *p; p = g_utf8_next_char(p)) {
         gunichar c = g_utf8_get_char(p);
-        bool unsafe = (g_unichar_iscntrl(c) && c != '\n' && c != '\t') || reorders_text(c);
+        bool unsafe = (g_unichar_iscntrl(c) && c != '\n' && c != '\t') || reorders_or_hides(c);
         if (c != '\r' || p[1] != '\n')
             g_string_append_unichar(shown, unsafe ? '?' : c);
     }
