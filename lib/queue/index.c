@@ -43,6 +43,8 @@ static const char indexes[] =
     "CREATE INDEX by_stem ON tasks (stem) WHERE stem NOT NULL;"
     "CREATE INDEX by_hash ON tasks (hash);"
     "CREATE INDEX by_state ON tasks (state);"
+    "CREATE INDEX removed ON tasks (state) WHERE deleted;"
+    "CREATE INDEX ended ON tasks (updated) WHERE NOT open AND NOT deleted;"
     "CREATE INDEX by_need ON needs (need);";
 
 /* The Go Overseer's records have no `rev`, so their times decide. */
