@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "queue/legacy.h"
 #include "queue/news.h"
+#include "queue/spare.h"
 
 #include <signal.h>
 #include <string.h>
@@ -77,6 +78,8 @@ static bool stamp_write(Store *store, Stamp stamp)
 static bool open_log(Store *store, GError **error)
 {
     bool is_new = !file_exists(store->log_path);
+    if (is_new)
+        spare_restore(store->project, store->log_path);
     g_string_truncate(store->window, 0);
     fd_close(&store->log);
     store->log = file_open(store->log_path, O_RDWR | O_CREAT | O_APPEND, error);
@@ -116,6 +119,7 @@ static bool rebuild_index(Store *store, GError **error)
         !legacy_rescue(store->index_path, store->log_path, error) ||
         !path_remove(store->index_path, error) || !open_log(store, error))
         return false;
+    spare_keep(store->project, store->log_path);
     g_autoptr(FILE) log = fopen(store->log_path, "re");
     if (!log)
         return fail_errno(error, "cannot read '%s'", store->log_path);
