@@ -62,7 +62,7 @@ $(B)/bin/%: bin/%.sh
 
 $(B)/share/overseer $(B)/tests/share/overseer:
 	@mkdir -p $(@D)
-	ln -sfn $(CURDIR)/share $@
+	ln -sfn "$(CURDIR)/share" $@
 
 # In a page, the line `.\" run: COMMAND` stands for what that command of ours prints.
 $(PAGES): man/$$(@F) | $(PROGRAMS)
@@ -74,7 +74,7 @@ $(PAGES): $(B)/libov.a $(call objects,$(BIN_SOURCES))
 test:
 	@share/packaging/prerequisites build test
 	@$(MAKE) --no-print-directory -s -j"$$(nproc)" all units
-	@BUILD=$(abspath $(B)) tests/run $(TESTS)
+	@BUILD="$(abspath $(B))" tests/run $(TESTS)
 
 SANITIZED = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitized:
@@ -124,23 +124,33 @@ lint:
 format:
 	clang-format -i $(SOURCES) $(HEADERS)
 
-ROOT = $(DESTDIR)$(PREFIX)
-install: all
-	install -D -t $(ROOT)/bin $(PROGRAMS)
-	mkdir -p $(ROOT)/share/overseer
-	cp -RL share/. $(ROOT)/share/overseer
-	cp -R $(B)/share/man $(ROOT)/share
-	install -Dm644 -t $(ROOT)/share/zsh/site-functions completions/_overseer
-	install -Dm644 -t $(ROOT)/share/fish/vendor_conf.d completions/overseer.fish
-	for name in $(COMPILED); do \
-	  install -Dm644 completions/overseer.bash $(ROOT)/share/bash-completion/completions/$$name; \
-	done
+# Not every shell expands the ~ of PREFIX=~/.local.
+ROOT = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+NAMES = $(notdir $(PROGRAMS))
+UNIT_FILES = $(wildcard share/packaging/systemd/*)
+SHARED = $(patsubst %,doc/%.md,cookbook machines models) \
+	$(filter-out doc/% examples/% packaging/%,$(shell find -L share -type f -printf '%P\n'))
+# Where each shell looks for its completions, and the file of ours that it finds there.
+LINKS = $(NAMES:%=bash-completion/completions/%=overseer.bash) zsh/site-functions/_overseer=_overseer \
+	fish/vendor_conf.d/overseer.fish=overseer.fish
 
+.SILENT: install uninstall
+install: all
+	install -D -t "$(ROOT)/bin" $(PROGRAMS)
+	install -Dm644 -t "$(ROOT)/share/systemd/user" $(UNIT_FILES)
+	for file in $(SHARED); do install -Dm644 share/$$file "$(ROOT)/share/overseer/$$file" || exit; done
+	for page in $(PAGES:$(B)/%=%); do install -Dm644 $(B)/$$page "$(ROOT)/$$page" || exit; done
+	umask 022 && cd "$(ROOT)/share" && for link in $(LINKS); do \
+	  mkdir -p $${link%/*} && ln -sf ../../overseer/completions/$${link#*=} $${link%=*} || exit; \
+	done
+	echo "Installed in $(ROOT)"
+
+# File by file: with PREFIX=~/.local, share/overseer/ also holds the user's notes.
 uninstall:
-	rm -f $(PROGRAMS:$(B)/%=$(ROOT)/%) $(PAGES:$(B)/%=$(ROOT)/%) \
-	  $(COMPILED:%=$(ROOT)/share/bash-completion/completions/%) \
-	  $(ROOT)/share/zsh/site-functions/_overseer $(ROOT)/share/fish/vendor_conf.d/overseer.fish
-	rm -rf $(ROOT)/share/overseer
+	cd "$(ROOT)" && rm -f $(NAMES:%=bin/%) $(PAGES:$(B)/%=%) $(SHARED:%=share/overseer/%) \
+	  $(addprefix share/systemd/user/,$(notdir $(UNIT_FILES)))
+	cd "$(ROOT)" && for link in $(LINKS); do rm -f share/$${link%=*}; done
+	cd "$(ROOT)" && { rmdir $(sort $(dir $(SHARED:%=share/overseer/%))) share/overseer 2>/dev/null || :; }
 
 VERSION = $(shell sed -n 's/.*OV_VERSION "\(.*\)"/\1/p' lib/base/cli.h)
 dist:
@@ -150,7 +160,7 @@ dist:
 deb:
 	@share/packaging/prerequisites build deb
 	@rm -rf $(B)/deb
-	@$(MAKE) --no-print-directory -s -j"$$(nproc)" install DESTDIR=$(B)/deb PREFIX=/usr
+	@$(MAKE) --no-print-directory -s -j"$$(nproc)" install DESTDIR=$(B)/deb PREFIX=/usr >/dev/null
 	@share/packaging/deb $(B)/deb $(VERSION) $(B)
 
 clean:
