@@ -76,6 +76,10 @@ static bool parse_options(const CommandPath *path, GStrv *args, GError **error)
 {
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_help_enabled(context, false);
+    /* Options end where a prompt begins, since it may well speak of some. */
+    const char *arguments = path->steps[path->last]->arguments;
+    bool prompt = arguments && strstr(arguments, "PROMPT...");
+    g_option_context_set_strict_posix(context, prompt);
     for (int i = path->last; i >= 0; i--)
         if (path->steps[i]->options)
             g_option_context_add_main_entries(context, path->steps[i]->options, NULL);
@@ -84,7 +88,7 @@ static bool parse_options(const CommandPath *path, GStrv *args, GError **error)
     if (!g_option_context_parse_strv(context, args, &cause))
         return fail_as(error, OV_MISUSE, "%c%s", g_ascii_tolower(*cause->message),
                        cause->message + 1);
-    for (char **word = *args; *word; word++)
+    for (char **word = *args + 1; *word && (!prompt || word == *args + 1); word++)
         if (g_str_equal(*word, "--")) { /* GLib leaves it in before a word with a dash */
             g_free(*word);
             memmove(word, word + 1, (g_strv_length(word + 1) + 1) * sizeof *word);
