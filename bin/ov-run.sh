@@ -1,106 +1,84 @@
 #!/bin/sh
-# ov-run: the pipeline. Takes in the drop folder, and works until nothing can move.
+# shellcheck disable=SC2086,SC2317 # $only and $children are lists; functions are called by name
 set -u
-
 usage='usage: ov-run [-C DIR] [--watch] [--only ID]
 
 Take in the drop folder, and work until nothing can move. Prints each task that came to rest.
-Exits 0, or 1 if a task failed, or 75 if the model server is away.
 
   -C DIR       Run as if started in DIR
   -w, --watch  Stay, and work on whatever comes
   --only ID    Work on this task alone'
 
-self=$(readlink -f "$0")
-export PATH="${self%/*}:${PATH:-/usr/bin:/bin}" OVERSEER_RUN=$$
+# The pipelines. Their stages live for as long as any of them has work.
+work() { claim work | ov-agent | ov-queue put --keep | ov-handoff | ov-test | ov-review | put & }
+send() { claim work | ov-remote | ov-review | put & }
+land() { chores | claim land | ov-gate | ov-merge | put & }
 
-watch='' only='' status=0 outcome=1 children='' worked=''
+claim() { exec ov-queue claim --drain --lane "$1" $only; }
+put() { exec ov-queue put --report; }
+chores() { while ov-watch --once -q requests sync && intake; do ov-queue sync --when-due; done; }
+intake() { ov-queue intake >/dev/null; }
+learn() { ov-memory learn; ov-story --quiet 2>/dev/null; }
+
+# A stage whose reader has gone exits, so ending the last of a pipeline ends them all.
+stop() { trap '' HUP INT TERM; kill $children 2>/dev/null; wait 2>/dev/null; exit "${watch:-$1}"; }
+# The shell acts on a signal at once only while it waits for a job in the background.
+await() { "$@" & children=$! && wait $!; }
+reap() {
+    for child in $children; do
+        wait $child 2>/dev/null || case $? in 75) away=75 ;; *) failed=1 ;; esac
+    done
+    children='' && [ -z "$away" ]
+}
+
+# Runs a pipeline, and replaces it if it breaks while this run still has work in hand.
+keep() {
+    trap 'stop 143' TERM && failed=''
+    while "$1" && children=$! && reap && ov-watch --no-wait -q run; do await sleep 1; done
+    exit "${failed:-${away:-0}}"
+}
+
+round() {
+    away='' children='' worked=yes
+    settings=$(overseer config workers.count workers.launcher) || { failed=1 && return 1; }
+    workers=${settings%%[[:space:]]*}
+    if [ "$settings" = "$workers" ]; then worker=work; else worker=send; fi
+    while keep $worker & children="$children $!" && [ $((workers -= 1)) -gt 0 ]; do :; done
+    keep land & children="$children $!" && reap
+}
+
+self=$(readlink -f "$0") watch='' only='' children='' worked='' failed='' away=''
+export PATH="${self%/*}:${PATH:-/usr/bin:/bin}" OVERSEER_RUN=$$
 while [ $# -gt 0 ]; do
     case $1:$# in
-    -w:* | --watch:*) watch=yes ;;
+    -w:* | --watch:*) watch=0 ;; # which is then the status after a signal
     -h:* | --help:*) echo "$usage" && exit ;;
     --version:*) exec overseer --version ;;
+    --complete:*) for word; do :; done # ov-watch has -C and --only too, and so knows their values
+        [ "$word" != "${word#-}" ] || exec ov-watch "$@"
+        printf '%s\n' --watch --only --help --version | grep -F -- "$word"; exit 0 ;;
     -C:1 | --only:1) echo "ov-run: $1 needs a value" >&2 && exit 2 ;;
-    -C:*) shift && { cd "$1" || exit; } ;;
+    -C:*) shift && { cd "$1" || exit 1; } ;;
     --only:*) shift && { only=--only=$(ov-queue show "$1" --jq .id) || exit; } ;;
     *) echo "ov-run: unknown option '$1' (see 'ov-run --help')" >&2 && exit 2 ;;
     esac
     shift
 done
+trap 'stop 129' HUP && trap 'stop 130' INT && trap 'stop 143' TERM
 
-# One pipeline for each worker, and one lane for gates and landings. The stages live for as long
-# as any of them has work; so do the chores, which end when `claim` stops holding their pipe.
-work() {
-    settings=$(overseer config workers.count workers.launcher) || return
-    workers=${settings%%[[:space:]]*}
-    launcher=${settings#"$workers"} worked=yes
-    while :; do
-        if [ "$launcher" ]; then
-            ov-queue claim --drain --lane work ${only:+"$only"} | ov-remote |
-                ov-review | ov-queue put --report &
-        else
-            ov-queue claim --drain --lane work ${only:+"$only"} | ov-agent | ov-queue put --keep |
-                ov-handoff | ov-test | ov-review | ov-queue put --report &
-        fi
-        children="$children $!"
-        [ $((workers -= 1)) -gt 0 ] || break
-    done
-    while ov-watch --once --quiet requests sync && chores; do :; done |
-        ov-queue claim --drain --lane land ${only:+"$only"} | ov-gate |
-        ov-merge | ov-queue put --report &
-    children="$children $!"
-
-    outcome=0
-    for child in $children; do
-        wait "$child" 2>/dev/null || case $? in 75) outcome=75 ;; *) status=1 ;; esac
-    done
-    children=''
-    return $outcome
-}
-
-chores() {
-    ov-queue intake >/dev/null && { ov-queue sync --when-due || :; }
-}
-
-# Only once the work is done, so that no task waits for it.
-remember() {
-    ov-memory learn
-    ov-story --quiet 2>/dev/null
-}
-
-# The shell acts on a signal at once only while it waits for a job in the background.
-await() {
-    "$@" &
-    children=$!
-    wait $!
-}
-
-# A stage whose reader has gone exits, so ending the last of a pipeline ends them all.
-# shellcheck disable=SC2317 # the traps call it
-stop() {
-    trap '' HUP INT TERM
-    # shellcheck disable=SC2086 # a list of process ids
-    kill $children 2>/dev/null
-    wait 2>/dev/null
-    [ "$watch" ] && exit 0 || exit "$1"
-}
-trap 'stop 129' HUP
-trap 'stop 130' INT
-trap 'stop 143' TERM
-
-ov-queue recheck && chores || exit
+ov-queue recheck && intake && { ov-queue sync --when-due || :; } || exit
 while :; do
-    ov-watch --no-wait --quiet ${only:+"$only"} queue
+    ov-watch --no-wait -q $only queue
     case $?:$watch in
-    0:) work || { [ $status = 1 ] || status=$outcome; break; } ;;
-    0:yes) work; (remember >/dev/null &) ;;
+    0:) round || break ;;
+    0:0) round; (learn >/dev/null &) ;;
     75:) break ;;
-    *: | 141:*) exit 1 ;; # 141: our reader has gone
-    *) await ov-watch --once --quiet ${only:+"$only"} requests queue sync ||
+    *: | 141:0) exit 1 ;; # 141: our reader has gone
+    *) ov-queue sync --when-due; await ov-watch --once -q $only requests queue sync ||
         case $? in 141) exit ;; *) [ -d "$PWD" ] && await sleep 5 || exit ;; esac ;;
     esac
-    chores || await sleep 5
+    intake || await sleep 5
 done
-[ -z "$worked" ] || remember
+[ -z "$worked" ] || learn
 ov-queue sync --routine
-exit $status
+exit "${failed:-${away:-0}}"

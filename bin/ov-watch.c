@@ -56,7 +56,8 @@ static bool run(char **args, GError **error)
 static const Command program = {
     .name = "ov-watch",
     .arguments = "[SUBJECT...]",
-    .summary = "Print a line when there is something to do: for requests, queue, sync or events",
+    .summary =
+        "Print a line when there is something to do: for requests, queue, run, sync or events",
     .options = OPTIONS(
         OPTION_FLAG("once", 0, &once, "Exit as soon as there is something"),
         OPTION_FLAG("no-wait", 0, &no_wait, "Look just once, and exit 75 if there is nothing"),

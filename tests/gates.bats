@@ -50,6 +50,17 @@ ready_to_land() {
     same "$(wc -l <asked)" 2
 }
 
+@test "a gate is checked at once after the clock has been put back" {
+    configure gates.commands.up 'test -e up'
+    id=$(add_task t '{gate: {type: "command", ref: "up"}}')
+    ov-queue claim | ov-gate | ov-queue put | jq -c '.rev += 1 | .updated_at = .gate.check_at' >../checked
+    same "$(count ready)" 0
+    cat ../checked >>.overseer/tasks/tasks.jsonl
+    touch up
+    ov-queue claim | ov-gate | ov-queue put
+    is_in_state "$id" pending
+}
+
 @test "a request can only name a command that the configuration has" {
     run -1 ov-queue add <<<'{"title": "t", "gate": {"type": "command", "ref": "touch made"}}'
     contains "$output" 'not one of gates.commands'

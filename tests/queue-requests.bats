@@ -71,6 +71,33 @@ gist() {
     holds "$(ov-queue intake)" '.description == "and the rest"'
 }
 
+@test "a request that is taken between two appends is still one task" {
+    for line in '# Half' 'and more' 'and the rest'; do
+        mkdir -p .overseer/requests && echo "$line" >>.overseer/requests/slow.md
+        ov-queue intake
+    done
+    holds "$(ov-queue list | jq -s)" 'map([.title, .description]) == [["Half", "and more\nand the rest"]]'
+    touch -d '-1 minute' .overseer/requests_processed/slow.md
+    echo 'Something else' | drop slow.md
+    same "$(titles intake)" 'Something else'
+}
+
+@test "past each limit, a request is refused by name" {
+    run -1 ov-queue add < <(jq -cn '{title: "t", files: [range(1001)]}, {title: "t", description: ("x" * 1048576)}')
+    contains "$output" 'stdin:1: files has over the limit of 1000 items'
+    contains "$output" 'stdin:2: the title and description are over the limit of 1 MiB'
+    mkdir .overseer/formulas
+    jq -n '{steps: [{title: "t", description: ("{{description}}" * 200)}]}' >.overseer/formulas/big.yaml
+    run -1 ov-queue add < <(jq -cn '{title: "t", formula: "big", description: ("x" * 100000)}')
+    contains "$output" 'big.yaml: its variables come to over the limit of 16 MiB'
+    same "$(count list)" 0
+}
+
+@test "tasks whose own ids and titles begin alike get a branch each" {
+    add_task t '{id: "os-ticket-1001"}' && add_task t '{id: "os-ticket-1002"}'
+    same "$(ov-queue list --jq .branch | sort -u | wc -l)" 2
+}
+
 @test "what cannot be read is set aside whole, with file, line and cause" {
     printf -- '---\ntitle: a\ntest: "open\n---\n' | drop yaml.md
     printf -- '---\n\npriorty: 1\n---\n# t\n' | drop miss.md

@@ -89,16 +89,37 @@ LOG=.overseer/tasks/tasks.jsonl
     same "$(ls -A ../empty)" ''
 }
 
-@test "the ref restores the queue after git clean -xfd" {
+@test "git clean -xfd loses neither a task that the ref lacks, nor a pause" {
+    add_task a
+    ov-queue compact
+    add_task b
+    overseer pause
+    git clean -qxfd
+    same "$(titles list)|$(titles claim)|$(git status --porcelain)" 'a b||'
+    overseer resume
+    git clean -qxfd
+    same "$(titles claim)" a
+}
+
+@test "the ref restores a queue that has gone altogether" {
     add_task a
     ov-queue sync
     work '.state = "completed"'
     rm .overseer/sync.json # as if the last commit were long ago
     overseer add - <<<'# b'
     before=$(ov-queue list | sort)
-    git clean -qxfd
+    git clean -qxfd && rm .git/overseer-tasks.jsonl
     same "$(ov-queue list | sort)" "$before"
     same "$(git branch --format '%(refname:short)') $(git status --porcelain)" 'main '
+}
+
+@test "a log that was compacted twice since the last sync is saved whole" {
+    id=$(add_task a)
+    ov-queue sync
+    patch "$id" '{title: "changed"}'
+    ov-queue compact && ov-queue compact
+    ov-queue sync
+    git grep -q changed refs/overseer/queue
 }
 
 @test "routine commits of the queue are debounced, and push nothing unasked" {

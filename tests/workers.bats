@@ -132,11 +132,14 @@ processes_are() {
     grep -q stopped .overseer/logs/daemon.log
 }
 
-@test "a daemon outlasts an outage and a broken configuration" {
+@test "a daemon outlasts an outage, a broken configuration, and Slack's refusal of it" {
     port=$(unused_port)
     configure llama.server_url "http://127.0.0.1:$port"
     own_file_task 1
-    overseer daemon start
+    configure slack.api_url "http://127.0.0.1:$port"
+    run -0 env SLACK_BOT_TOKEN=xoxb-1 SLACK_APP_TOKEN=xapp-1 overseer daemon start
+    contains "$output" 'slack.users is empty'
+    contains "$output" 'has started without Slack'
     wait_until sh -c 'overseer status --json | jq -e .away'
     cp .overseer/config.yaml ../config
     echo '{' >.overseer/config.yaml
@@ -203,6 +206,20 @@ resumes_after() {
     wait "$BACKGROUND_PID"
     holds "$(ov-queue show os-1)" '.state == "completed" and .restarts >= 1'
     run -1 pgrep -fx 'sleep 601'
+}
+
+@test "a worker that is killed is replaced while the other is still busy" {
+    configure workers.count 2
+    configure llama.slots 2
+    start_slow_model
+    for n in 1 2; do own_file_task $n; done
+    in_background ov-run
+    wait_until model_is_holding 2
+    kill -KILL "$(overseer agents --json | jq -e '.[0].pid')"
+    wait_until model_is_holding 3
+    touch ../go
+    wait "$BACKGROUND_PID"
+    same "$(count list --state completed)" 2
 }
 
 @test "a task whose worker sticks every time fails, after a bounded number of tries" {

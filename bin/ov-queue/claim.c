@@ -33,15 +33,6 @@ static bool claim_once(const Shift *shift, GError **error)
     return json_ok(tasks) && store_close(store, error) && print_all(tasks, error);
 }
 
-static bool run_has_claims(Store *store)
-{
-    auto_jv claimed = schedule_claimed(store);
-    json_each(claimed, task)
-        if (json_int(task, "claim.run") == run_id())
-            return true;
-    return false;
-}
-
 /* Its times are on the steady clock. */
 typedef struct {
     const Shift *shift;
@@ -108,7 +99,7 @@ static bool feed(Drain *drain, GError **error)
     }
 
     Shift other = {BOTH_LANES & ~drain->shift->lanes, drain->shift->only};
-    if (awaits || run_has_claims(store)) {
+    if (awaits || schedule_run_is_busy(store)) {
         drain->busy_until = time_steady() + PATIENCE;
     } else {
         g_autoptr(GArray) theirs = schedule_offer(store, &other, 1);

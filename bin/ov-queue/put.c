@@ -31,6 +31,8 @@ static void note_outage(jv task)
 
 static bool store_one(jv *task, jv *born, GError **error)
 {
+    auto_jv children = jv_copy(json_peek_member(*born, task_id(*task)));
+    json_del_member(born, task_id(*task)); /* they are stored with it, or never */
     g_autoptr(Store) store = open_store(STORE_WRITE, error);
     if (!store)
         return false;
@@ -42,7 +44,7 @@ static bool store_one(jv *task, jv *born, GError **error)
         lease_end(project, json_str(*task, "context.lease"));
     if (!(claimed ? claim_put(store, task, keep, error) : edit_apply(store, task, error)))
         return false;
-    claim_put_children(store, *task, born);
+    claim_put_children(store, children);
     if (claimed && keep)
         store_spare_sync(store);
     if (claimed && !keep) /* before the lock goes, and the task is offered again */
@@ -63,11 +65,12 @@ static bool pass_on(jv task, GError **error)
 static bool put(char **args, GError **error)
 {
     g_autoptr(JsonlReader) input = jsonl_reader_new(STDIN_FILENO, "stdin");
-    auto_jv task = jv_invalid(), born = jv_array();
+    auto_jv task = jv_invalid(), born = jv_object(); /* by their parents' ids */
     bool clean = true;
     for (GError *cause = NULL; jsonl_read(input, &task, &cause);) {
         if (json_bool(task, "context.born")) {
-            json_append(&born, "", jv_copy(task));
+            if (task_id_is_valid(json_str(task, "parent_task_id")))
+                json_append(&born, json_str(task, "parent_task_id"), jv_copy(task));
         } else if (!cause && store_one(&task, &born, &cause)) {
             if (!pass_on(task, error))
                 return false;

@@ -43,6 +43,8 @@ static bool sync_queue(char **args, GError **error)
     if (routine && (!due || (when_due && due > time_now())))
         return true;
     auto_jv result = sync_run(project, choose_remote(args[0]), error);
+    if (routine)
+        sync_tidy(project);
     return json_ok(result) && (routine || jsonl_print(result, error));
 }
 

@@ -6,6 +6,8 @@
 #include "base/process.h"
 #include "queue/verbs.h"
 
+#include <string.h>
+
 static gboolean branches, force, finished_only;
 
 static bool is_confirmed(int count)
@@ -27,25 +29,36 @@ static jv find_all(GError **error)
                  : jv_invalid();
 }
 
-static bool remove_records(jv tasks, GError **error)
+/* A task that was retried while we asked is spared, and taken out of `tasks`. */
+static bool remove_records(jv *tasks, GError **error)
 {
     g_autoptr(Store) store = open_store(STORE_WRITE, error);
     if (!store)
         return false;
-    json_each(tasks, seen) {
-        auto_jv task = store_get(store, task_id(seen)); /* it may have landed since */
+    auto_jv all = *tasks;
+    *tasks = jv_array();
+    json_each(all, seen) {
+        auto_jv task = store_get(store, task_id(seen));
+        if (json_int(task, "round") != json_int(seen, "round") && states[task_state(seen)].finished)
+            continue;
         verb_remove(store, task);
+        json_append(tasks, "", jv_copy(task));
     }
     return store_close(store, error);
 }
 
-static bool remove_remains(jv task, GError **error)
+/* Most have gone with their landing, so git is asked first which are left. */
+static void remove_branches(jv tasks)
 {
-    const char *branch = json_str(task, "branch");
-    g_autofree char *workspace = project_workspace(project, task, "");
-    if (branches && !json_is(project->config, "git.merge_target", branch))
-        g_free(GIT(NULL, "branch", "--delete", "--force", "--", branch)); /* most have gone */
-    return path_remove(workspace, error);
+    g_autofree char *listing =
+        GIT(NULL, "for-each-ref", "--format=%(refname:strip=2)", "refs/heads");
+    auto_jv left = jv_object();
+    for (char *rest = listing, *name; (name = strsep(&rest, "\n"));)
+        json_set_member(&left, name, jv_true());
+    json_del_member(&left, json_str(project->config, "git.merge_target"));
+    json_each(tasks, task)
+        if (json_has(json_peek_member(left, json_str(task, "branch")), ""))
+            g_free(GIT(NULL, "branch", "--delete", "--force", "--", json_str(task, "branch")));
 }
 
 static bool remove_logs(GError **error)
@@ -66,6 +79,8 @@ static bool clean(char **args, GError **error)
     auto_jv found = *args ? open_task(*args, error) : find_all(error);
     if (!json_ok(found))
         return false;
+    if (*args && finished_only && !states[task_state(found)].finished)
+        return fail(error, "%s is %s, and has not ended", task_id(found), json_str(found, "state"));
     auto_jv tasks = *args ? JV_ARRAY(jv_copy(found)) : jv_copy(found), reply = jv_object();
     int count = json_len(tasks, "");
     json_set_bool(&reply, "cleaned_logs", false);
@@ -74,14 +89,18 @@ static bool clean(char **args, GError **error)
                                                 : "There is nothing to remove");
 
     bool everything = !*args && !finished_only;
-    if (!remove_records(tasks, error) || (everything && !remove_logs(error)))
+    if (!remove_records(&tasks, error) || (everything && !remove_logs(error)))
         return false;
     json_each(tasks, task) {
-        if (!remove_remains(task, error))
+        g_autofree char *workspace = project_workspace(project, task, "");
+        if (!path_remove(workspace, error))
             return false;
         json_append(&reply, "cleaned_tasks", jv_string(task_id(task)));
     }
+    if (branches)
+        remove_branches(tasks);
     json_set_bool(&reply, "cleaned_logs", everything);
+    count = json_len(tasks, "");
     return show_reply(jv_copy(reply), "Removed %d task%s", count, count == 1 ? "" : "s");
 }
 

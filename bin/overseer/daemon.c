@@ -10,7 +10,6 @@
 #include "queue/companion.h"
 #include "task/event.h"
 
-#include <glib-unix.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -49,13 +48,11 @@ static bool open_subject(bool (*open)(GError **), GError **error)
 
 pid_t start_run(const char *const *options, int complaints, int *lifeline, GError **error)
 {
-    int ends[2];
-    if (!g_unix_open_pipe(ends, FD_CLOEXEC, error))
-        return -1;
+    auto_fd output = -1;
     fd_close(lifeline);
-    *lifeline = ends[0];
+    if (!pipe_open(lifeline, &output, error))
+        return -1;
     fcntl(*lifeline, F_SETFL, O_NONBLOCK);
-    auto_fd output = ends[1];
     g_autofree char *program = path_of_program(chosen_fleet() ? "ov-fleet" : "ov-run");
     Process run = {chosen_fleet() ? ARGV(program, "--config", chosen_fleet(), "run", options[0])
                                   : ARGV(program, options[0], options[1]),
@@ -259,9 +256,12 @@ static bool start(char **args, GError **error)
         warn_of_uncommitted(stderr);
         offer_model();
     }
+    g_autoptr(GError) refusal = NULL;
+    if (!companion_check_slack(project ? project->root : "/", chosen_fleet(), &refusal))
+        cli_warn("%s", refusal->message);
     /* The logs have every event; this file is for what the programs say besides. */
     g_autofree char *self = path_of_program("overseer");
-    g_autofree char *log = project ? g_build_filename(project->logs, "stderr.log", NULL)
+    g_autofree char *log = project ? event_child_log(project, "stderr")
                                    : fleet_state_path(chosen_fleet(), "stderr.log");
     Process daemon = {ARGV(self, "daemon", "--quiet", project ? NULL : "--config", chosen_fleet()),
                       .folder = project ? project->root : "/"};
@@ -269,7 +269,7 @@ static bool start(char **args, GError **error)
         return false;
     for (int waited = 0; waited < START_MS && !running(); waited += STEP_MS)
         g_usleep(STEP_MS * G_TIME_SPAN_MILLISECOND);
-    return running() ? show_state("has started", running())
+    return running() ? show_state(refusal ? "has started without Slack" : "has started", running())
                      : fail(error, "the daemon did not start; see %s", log);
 }
 

@@ -76,37 +76,26 @@ static const Command program = {
     .unknown = run_plug_in,
 };
 
-/* Whether the last of these words, which is being typed, stands where a command takes an ID. */
-static bool wants_id(const Command *command, char **words)
-{
-    if (!words[1])
-        return **words != '-' && command->arguments &&
-               g_str_has_prefix(command->arguments + (*command->arguments == '['), "ID");
-    for (const Command *const *inner = command->commands; inner && *inner; inner++)
-        if (g_str_equal((*inner)->name, *words))
-            return wants_id(*inner, words + 1);
-    return **words == '-' && wants_id(command, words + 1);
-}
-
 /* The latest tasks, with their titles. Pressing Tab must not make a project of a folder. */
 static void complete_id(const char *typed)
 {
     g_autoptr(Project) here = project_open(NULL);
     g_autoptr(Store) store =
         here && file_exists(here->tasks) ? store_open(here, STORE_READ, NULL) : NULL;
-    auto_jv tasks =
-        store ? store_select(store, "NOT deleted ORDER BY rowid DESC LIMIT 200") : jv_array();
+    if (!store)
+        return;
+    auto_jv tasks = store_select(
+        store, "instr(id, %Q) = 1 AND NOT deleted ORDER BY rowid DESC LIMIT 200", typed);
     json_each(tasks, task) {
         g_autofree char *title = text_line(json_str(task, "title"), 60);
-        if (g_str_has_prefix(task_id(task), typed))
-            printf("%s\t%s\n", task_id(task), title);
+        printf("%s\t%s\n", task_id(task), title);
     }
 }
 
 int main(int argc, char **argv)
 {
-    if (argc > 2 && g_str_equal(argv[1], "--complete") && wants_id(&program, argv + 2)) {
-        complete_id(argv[argc - 1]);
+    if (argc == 3 && g_str_equal(argv[1], "--complete-id")) {
+        complete_id(argv[2]);
         return 0;
     }
     return cli_main(&program, argv);

@@ -102,7 +102,7 @@ jv amend_task(jv old, jv draft, jv fresh)
     jv task = jv_copy(old), asked = json_peek(old, "asked");
     json_copy_members(&task, fresh, ARGV("title", "description", "formula", "meta"));
     for (const char *const *key = ARGV("test", "files", "priority", "due_at", "defer_until",
-                                       "requires_approval", "model", "max_retries");
+                                       "requires_approval", "model", "max_retries", "split");
          *key; key++)
         if (differ(asked, draft, ARGV(*key)))
             json_copy_members(&task, fresh, ARGV(*key));

@@ -129,6 +129,8 @@ static bool claim_one(Store *store, jv *task, const char *worker, GArray *leases
 
     task_complete(task, project->config);
     State state = task_state(*task);
+    if (json_time(*task, "updated_at") > time_now()) /* the clock was put back */
+        json_del(task, "gate.check_at");
     json_set_str(task, "claim.token", token);
     json_set_str(task, "claim.worker", worker);
     json_set_time(task, "claim.at", time_now());
@@ -230,15 +232,11 @@ bool claim_put(Store *store, jv *task, bool keep, GError **error)
     return true;
 }
 
-void claim_put_children(Store *store, jv parent, jv *born)
+void claim_put_children(Store *store, jv children)
 {
-    auto_jv all = *born;
-    *born = jv_array();
-    json_each(all, item) {
+    json_each(children, item) {
         auto_jv child = jv_copy(item), known = store_get(store, task_id(item));
-        if (!json_is(child, "parent_task_id", task_id(parent))) {
-            json_append(born, "", jv_copy(child));
-        } else if (!json_has(known, "") && task_id_is_valid(task_id(child))) {
+        if (!json_has(known, "") && task_id_is_valid(task_id(child))) {
             task_complete(&child, store_project(store)->config);
             store_put(store, &child);
         }

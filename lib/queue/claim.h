@@ -14,8 +14,8 @@ void claim_reap(Store *store);
  * `task` becomes the stored record, with its context, and `context.rests` if it has come to rest.
  */
 bool claim_put(Store *store, jv *task, bool keep, GError **error);
-/* Takes the children of `parent` out of the array `born`, and stores those that are new. */
-void claim_put_children(Store *store, jv parent, jv *born);
+/* Stores those of an array of tasks, which a stage has made, that are new. */
+void claim_put_children(Store *store, jv children);
 
 /* Ends every claim, which stops the workers. */
 void claim_end_all(Store *store);

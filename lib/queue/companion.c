@@ -45,12 +45,28 @@ static Time keep(Companion *companion, const char *const *argv, const char *fold
     return companion->pid > 0 ? NEVER : companion->not_before;
 }
 
+static bool has_slack_tokens(void)
+{
+    return *(g_getenv("SLACK_BOT_TOKEN") ?: "") && *(g_getenv("SLACK_APP_TOKEN") ?: "");
+}
+
+/* These end a command line. */
+#define SLACK_OPTIONS(fleet) (fleet) ? "--fleet" : NULL, "--config", (fleet)
+
 Time companion_keep_slack(Companion *companion, const char *folder, const char *fleet)
 {
-    bool has_tokens = *(g_getenv("SLACK_BOT_TOKEN") ?: "") && *(g_getenv("SLACK_APP_TOKEN") ?: "");
-    return has_tokens ? keep(companion,
-                             ARGV("ov-slack", fleet ? "--fleet" : NULL, "--config", fleet), folder)
-                      : NEVER;
+    return has_slack_tokens() ? keep(companion, ARGV("ov-slack", SLACK_OPTIONS(fleet)), folder)
+                              : NEVER;
+}
+
+bool companion_check_slack(const char *folder, const char *fleet, GError **error)
+{
+    if (!has_slack_tokens())
+        return true;
+    g_autofree char *program = path_of_program("ov-slack");
+    g_autofree char *output = process_output(
+        &(Process){ARGV(program, "check", SLACK_OPTIONS(fleet)), .folder = folder}, error);
+    return output;
 }
 
 bool companion_github_is_wanted(const Project *project)

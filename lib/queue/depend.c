@@ -62,13 +62,28 @@ static jv waiting_for(Store *store, const char *id, const char *stem)
         store, "id IN (SELECT task FROM needs WHERE need IN (%Q, %Q)) AND NOT deleted", id, stem);
 }
 
+static bool has_dependency_in_store(Store *store, jv task)
+{
+    jv dependencies = json_peek(task, "dependencies");
+    json_each(dependencies, dependency) {
+        g_autofree char *need = index_need(json_str(dependency, ""));
+        g_autoptr(GArray) found = store_find(store, "id = %Q OR stem = %Q LIMIT 1", need, need);
+        if (found->len)
+            return true;
+    }
+    return false;
+}
+
 bool depend_check(Store *store, jv task, GError **error)
 {
+    if (!names(task, task) && !has_dependency_in_store(store, task))
+        return true;
+
     /* The search goes out through those who wait for the task, since a new one seldom has any.
      * `awaited` gives, for each task found, the one that it waits for. */
     auto_jv found = JV_ARRAY(jv_copy(task)), awaited = jv_object();
     json_set_member(&awaited, task_id(task), jv_false());
-    for (int i = 0; json_len(task, "dependencies") && i < json_len(found, ""); i++) {
+    for (int i = 0; i < json_len(found, ""); i++) {
         jv last = json_peek_item(found, i);
         if (names(task, last)) {
             g_autoptr(GString) ring = g_string_new(name_of(task));

@@ -6,13 +6,18 @@
 
 #include <string.h>
 
+#define MOST_FILLED (16 * REQUEST_LIMIT)
+
+enum { MOST_STEPS = 100 };
+
 typedef struct {
     jv values;
     const char *name; /* of the formula's file */
+    size_t filled;    /* bytes that have taken their places so far */
 } Variables;
 
 /* In a command, a value is one quoted word whatever it holds. */
-static jv fill_text(const Variables *variables, const char *text, bool command, GError **error)
+static jv fill_text(Variables *variables, const char *text, bool command, GError **error)
 {
     g_autoptr(GString) filled = g_string_new(NULL);
     for (const char *open, *close; (open = strstr(text, "{{")) && (close = strstr(open, "}}"));
@@ -27,13 +32,18 @@ static jv fill_text(const Variables *variables, const char *text, bool command, 
         }
         g_autofree char *plain = json_to_text(value);
         g_autofree char *quoted = g_shell_quote(plain);
+        if ((variables->filled += strlen(plain)) > MOST_FILLED) {
+            fail(error, "%s: its variables come to over the limit of %zu MiB", variables->name,
+                 MOST_FILLED / MIB);
+            return jv_invalid();
+        }
         g_string_append_len(filled, text, open - text);
         g_string_append(filled, command ? quoted : plain);
     }
     return jv_string(g_strstrip(g_string_append(filled, text)->str));
 }
 
-static jv fill(const Variables *variables, jv value, bool command, GError **error)
+static jv fill(Variables *variables, jv value, bool command, GError **error)
 {
     if (jv_get_kind(value) == JV_KIND_STRING)
         return fill_text(variables, json_str(value, ""), command, error);
@@ -51,23 +61,6 @@ static jv fill(const Variables *variables, jv value, bool command, GError **erro
         json_set_member(&filled, key, part);
     }
     return jv_copy(filled);
-}
-
-static jv read_formula(const char *path, const char *name, GError **error)
-{
-    static const Field keys[] = {
-        {.key = "description"},
-        {.key = "variables", .kind = FIELD_MAP},
-        {.key = "steps", .kind = FIELD_LIST},
-        {.key = "test_step"},
-        {0},
-    };
-    g_auto(Origin) origin = {.name = name};
-    auto_jv typed = yaml_read_file(path, &origin, error);
-    auto_jv formula = json_ok(typed) ? fields_read(keys, typed, &origin, error) : jv_invalid();
-    if (json_ok(formula) && !json_len(formula, "steps"))
-        fail(error, "%s has no steps", name);
-    return json_len(formula, "steps") ? jv_copy(formula) : jv_invalid();
 }
 
 /* What a step says outranks what it inherits from the request. */
@@ -93,8 +86,7 @@ static jv make_step(jv request, jv own, jv earlier, bool gets_test, GError **err
     return jv_copy(draft);
 }
 
-static jv expand(const Project *project, jv request, jv formula, const Variables *variables,
-                 GError **error)
+static jv expand(jv config, jv request, jv formula, Variables *variables, GError **error)
 {
     auto_jv drafts = jv_array(), names = jv_array();
     jv steps = json_peek(formula, "steps");
@@ -103,11 +95,15 @@ static jv expand(const Project *project, jv request, jv formula, const Variables
                                                      : g_strdup_printf("%d", step_index + 1);
         bool gets_test = json_has(formula, "test_step") ? json_is(formula, "test_step", name)
                                                         : step_index == json_len(steps, "") - 1;
+        if (json_lists(names, "", name)) {
+            fail(error, "%s: two steps have the id '%s'", variables->name, name);
+            return jv_invalid();
+        }
         auto_jv typed = fill(variables, step, false, error);
         if (!json_ok(typed))
             return jv_invalid();
         json_del(&typed, "id");
-        auto_jv own = request_from_json(typed, project->config, error);
+        auto_jv own = request_from_json(typed, config, error);
         jv draft = json_ok(own) ? make_step(request, own, names, gets_test, error) : jv_invalid();
         if (!json_ok(draft)) {
             fail_within(error, "%s: step %s", variables->name, name);
@@ -131,6 +127,29 @@ static void define(jv *values, jv more)
     }
 }
 
+jv formula_apply(jv typed, const Origin *origin, jv request, jv config, GError **error)
+{
+    static const Field keys[] = {
+        {.key = "description"},
+        {.key = "variables", .kind = FIELD_MAP},
+        {.key = "steps", .kind = FIELD_LIST},
+        {.key = "test_step"},
+        {0},
+    };
+    auto_jv formula = fields_read(keys, typed, origin, error), values = jv_object();
+    if (!json_ok(formula))
+        return jv_invalid();
+    if (json_len(formula, "steps") < 1 || json_len(formula, "steps") > MOST_STEPS) {
+        fail(error, "%s must have from 1 to %d steps", origin->name, MOST_STEPS);
+        return jv_invalid();
+    }
+    json_set_str(&values, "description", "");
+    define(&values, json_peek(formula, "variables"));
+    define(&values, json_peek(request, "meta"));
+    define(&values, request);
+    return expand(config, request, formula, &(Variables){values, .name = origin->name}, error);
+}
+
 jv formula_expand(const Project *project, jv request, GError **error)
 {
     const char *formula_name = json_str(request, "formula");
@@ -143,14 +162,8 @@ jv formula_expand(const Project *project, jv request, GError **error)
              formula_name, name);
         return jv_invalid();
     }
-    auto_jv formula = read_formula(path, name, error);
-    if (!json_ok(formula))
-        return jv_invalid();
-
-    auto_jv values = jv_object();
-    json_set_str(&values, "description", "");
-    define(&values, json_peek(formula, "variables"));
-    define(&values, json_peek(request, "meta"));
-    define(&values, request);
-    return expand(project, request, formula, &(Variables){values, name}, error);
+    g_auto(Origin) origin = {.name = name};
+    auto_jv typed = yaml_read_file(path, &origin, error);
+    return json_ok(typed) ? formula_apply(typed, &origin, request, project->config, error)
+                          : jv_invalid();
 }

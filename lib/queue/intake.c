@@ -15,6 +15,8 @@
 #define WHY ".why"
 /* Where the kernel will not tell us of a writer, a file counts as closed once it is this old. */
 #define QUIET_SPAN (2 * SECOND)
+/* The longest that a script may pause between two appends to one request. */
+#define APPEND_SPAN (10 * SECOND)
 
 static Time changed_at(const struct stat *file)
 {
@@ -117,10 +119,28 @@ static bool put_away(const Project *project, jv taken, GError **error)
     return true;
 }
 
+/* If we took a file between two appends, the later one made a new file of just the rest. This puts
+ * the two together again, and so the task is amended. */
+static void rejoin(const Project *project, const char *path, const char *name)
+{
+    g_autofree char *earlier = beside_requests(project, "requests_processed", name);
+    struct stat first, second;
+    if (stat(earlier, &first) < 0 || stat(path, &second) < 0 ||
+        ABS(changed_at(&second) - changed_at(&first)) > APPEND_SPAN)
+        return;
+    g_autoptr(GString) text = file_read(earlier, REQUEST_LIMIT, NULL);
+    g_autoptr(GString) rest = file_read(path, REQUEST_LIMIT, NULL);
+    if (!text || !rest || !request_has_opening(text->str) || request_has_opening(rest->str))
+        return;
+    g_string_append_len(text, rest->str, rest->len);
+    file_write_synced(path, text->str, text->len, NULL);
+}
+
 static jv take(Store *store, const char *name, const Adding *how, jv *result)
 {
     const Project *project = store_project(store);
     g_autofree char *path = g_build_filename(project->requests, name, NULL);
+    rejoin(project, path, name);
     jv taken = jv_object();
     json_set_str(&taken, "file", name);
     json_set(&taken, "version", version_of(path));

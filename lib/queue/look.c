@@ -46,12 +46,17 @@ static bool look_at_requests(Look *look, GError **error)
     return true;
 }
 
+static Store *open_to_watch(const Look *look, GError **error)
+{
+    return watch_folder(look, look->project->tasks, error)
+               ? store_open(look->project, STORE_READ, error)
+               : NULL;
+}
+
 static bool look_at_queue(Look *look, GError **error)
 {
     Time now = time_now();
-    g_autoptr(Store) store = watch_folder(look, look->project->tasks, error)
-                                 ? store_open(look->project, STORE_READ, error)
-                                 : NULL;
+    g_autoptr(Store) store = open_to_watch(look, error);
     if (!store)
         return false;
     for (Lane lane = LANE_WORK; lane <= LANE_LAND; lane++) {
@@ -61,6 +66,14 @@ static bool look_at_queue(Look *look, GError **error)
     }
     wake_by(look, schedule_wake(store, now));
     return store_close(store, error);
+}
+
+static bool look_at_run(Look *look, GError **error)
+{
+    g_autoptr(Store) store = open_to_watch(look, error);
+    if (store && schedule_run_is_busy(store))
+        note(look, "run", "state", "busy");
+    return store && store_close(store, error);
 }
 
 static bool look_at_sync(Look *look, GError **error)
@@ -88,10 +101,8 @@ static const struct {
     const char *name;
     bool (*look)(Look *look, GError **error);
 } subjects[] = {
-    {"requests", look_at_requests},
-    {"queue", look_at_queue},
-    {"sync", look_at_sync},
-    {"events", look_at_events},
+    {"requests", look_at_requests}, {"queue", look_at_queue},   {"run", look_at_run},
+    {"sync", look_at_sync},         {"events", look_at_events},
 };
 
 bool look_at(Look *look, const char *const *names, GError **error)

@@ -16,5 +16,5 @@ typedef struct {
     Time wake; /* when to look again, if nothing changes before */
 } Look;
 
-/* `names` are subjects: "requests", "queue", "sync" and "events". */
+/* `names` are subjects: "requests", "queue", "run", "sync" and "events". */
 bool look_at(Look *look, const char *const *names, GError **error);

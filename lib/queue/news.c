@@ -60,9 +60,8 @@ jv news_of(jv old, jv task)
         json_copy_members(&event, task,
                           ARGV("created_at", "usage", "attempts", "approval.by", "verdict.proved",
                                "verdict.reason", "author"));
-    if (task_state(task) == TASK_COMPLETED && !json_has(task, "verdict"))
-        json_copy_members(&event, task,
-                          ARGV("summary")); /* as of a release, which has no other evidence */
+    if (task_state(task) == TASK_COMPLETED && !json_has(task, "verdict")) /* as a release is */
+        json_copy_members(&event, task, ARGV("summary"));
     if (task_is_subtask(task))
         json_set_bool(&event, "subtask", true);
     return JV_OBJECT(jv_string("event"), event, jv_string("old"), jv_copy(old), jv_string("task"),
@@ -74,7 +73,7 @@ static void notify(const Project *project, jv event)
 {
     g_autofree char *json = json_dump(event);
     g_autofree char *line = g_strconcat(json, "\n", NULL);
-    g_autofree char *log = g_build_filename(project->logs, "notify.log", NULL);
+    g_autofree char *log = event_child_log(project, "notify");
     auto_jv failure =
         event_new(EVENT_ERROR, jv_null(), "notify", "notify.command failed; see notify.log");
     g_autofree char *complaint = json_dump(failure), *events = event_log_path(project);
@@ -97,7 +96,7 @@ void news_tell(const Project *project, jv event)
 static void send_spans(const Project *project)
 {
     g_autofree char *program = path_of_program("ov-trace");
-    g_autofree char *log = g_build_filename(project->logs, "trace.log", NULL);
+    g_autofree char *log = event_child_log(project, "trace");
     process_detach(&(Process){ARGV(program, "--unless-queued"), .folder = project->root}, log,
                    NULL);
 }

@@ -2,6 +2,7 @@
 #include "queue/run.h"
 
 #include "base/file.h"
+#include "queue/spare.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -38,8 +39,7 @@ static jv read_hold(const char *path)
     return text ? json_parse(text->str, text->len, NULL) : jv_invalid();
 }
 
-/* A hold that ends further off than it was long is from before the clock was put back: it is over.
- */
+/* A hold that ends further off than it was long dates from before the clock was put back. */
 static Time held_until(jv hold)
 {
     Time until = json_time(hold, "until"), now = time_now();
@@ -112,12 +112,17 @@ static char *pause_path(const Project *project)
 
 bool run_is_paused(const Project *project)
 {
-    g_autofree char *path = pause_path(project);
-    return file_exists(path);
+    g_autofree char *path = pause_path(project), *spare = spare_path(project, path);
+    return file_exists(path) || file_exists(spare);
 }
 
 bool run_set_paused(const Project *project, bool paused, GError **error)
 {
-    g_autofree char *path = pause_path(project);
-    return paused ? file_write_synced(path, "", 0, error) : path_remove(path, error);
+    g_autofree char *path = pause_path(project), *spare = spare_path(project, path);
+    if (!paused)
+        return path_remove(spare, error) && path_remove(path, error);
+    if (!file_write_synced(path, "", 0, error))
+        return false;
+    spare_keep(project, path);
+    return true;
 }

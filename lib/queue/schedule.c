@@ -35,6 +35,15 @@ jv schedule_claimed(Store *store)
     return store_select(store, "token NOT NULL");
 }
 
+bool schedule_run_is_busy(Store *store)
+{
+    auto_jv claimed = schedule_claimed(store);
+    json_each(claimed, task)
+        if (json_int(task, "claim.run") == run_id())
+            return true;
+    return false;
+}
+
 /* Two scopes can overlap only if the part of one before any wildcard begins the other's. */
 static bool patterns_overlap(const char *a, const char *b)
 {
@@ -93,7 +102,8 @@ static const char *scope_rival(const Project *project, jv task, jv others)
     "EXISTS (SELECT 1 FROM tasks AS p WHERE p.id = tasks.parent AND p.state = 'implementing' AND " \
     "NOT p.lane)"
 
-/* The SQL for a task that is ours to take now. */
+/* The SQL for a task that is ours to take now. A gate that was checked in the future, as it seems
+ * once the clock has been put back, is due. */
 static char *takeable(Store *store, const Shift *shift)
 {
     const Project *project = store_project(store);
@@ -103,10 +113,12 @@ static char *takeable(Store *store, const Shift *shift)
         if (schedule_health(project, task) != CLAIM_LIVE)
             g_string_append_printf(lapsed, ", '%s'", task_id(task));
     g_autofree char *clone = sync_clone_name(project);
+    Time now = time_now();
     return sqlite3_mprintf(
-        "unmet = 0 AND wake <= %lld AND (+token IS NULL OR +id IN (%s))"
+        "unmet = 0 AND (+wake <= %lld OR +state = 'blocked' AND updated > %lld)"
+        " AND (+token IS NULL OR +id IN (%s))"
         " AND coalesce(owner = %Q, owner IS NULL) AND NOT " PARENT_IS_PAUSED "%z",
-        time_now(), lapsed->str, clone,
+        now, now, lapsed->str, clone,
         shift->only ? sqlite3_mprintf(" AND +id IN " LINEAGE, shift->only) : NULL);
 }
 

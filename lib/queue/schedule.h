@@ -23,6 +23,8 @@ typedef enum {
 ClaimHealth schedule_health(const Project *project, jv task);
 /* The tasks that have a claim, live or not. */
 jv schedule_claimed(Store *store);
+/* Whether one of those is this run's. */
+bool schedule_run_is_busy(Store *store);
 
 /* The places of at most `limit` tasks that are ready, in their turn: landings, then started tasks,
  * then by priority, due date and age. A task whose claim has lapsed is among them. */

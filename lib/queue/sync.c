@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "queue/amend.h"
 #include "queue/edit.h"
+#include "queue/spare.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -57,13 +58,15 @@ static jv read_mark(const Project *project)
     return text ? json_parse(text->str, text->len, NULL) : jv_null();
 }
 
+/* A compacted log may get the inode of an earlier one, but not its time of birth. */
 static void mark_log(const Project *project, jv *mark)
 {
     g_autofree char *path = store_log_path(project);
-    struct stat log = {0};
-    stat(path, &log);
-    json_set_printf(mark, "inode", "%ju", (uintmax_t)log.st_ino);
-    json_set_num(mark, "size", log.st_size);
+    struct statx log = {0};
+    statx(AT_FDCWD, path, 0, STATX_INO | STATX_SIZE | STATX_BTIME, &log);
+    json_set_printf(mark, "inode", "%llu %lld.%u", log.stx_ino, log.stx_btime.tv_sec,
+                    log.stx_btime.tv_nsec);
+    json_set_num(mark, "size", log.stx_size);
 }
 
 char *sync_clone_name(const Project *project)
@@ -373,11 +376,21 @@ jv sync_run(const Project *project, const char *remote, GError **error)
     return result;
 }
 
+void sync_tidy(const Project *project)
+{
+    /* Refs and their logs are left alone, since a worker that found one locked would fail. */
+    g_free(GIT(project, NULL, "-c", "gc.packRefs=false", "-c", "gc.reflogExpire=never", "-c",
+               "gc.reflogExpireUnreachable=never", "gc", "--auto", "--quiet"));
+}
+
 Project *sync_open_project(GError **error)
 {
     Project *project = project_open(error);
     g_autofree char *log = project ? store_log_path(project) : NULL;
-    g_autofree char *saved = log && !file_exists(log) ? commit_at(project, SYNC_REF, NULL) : NULL;
+    if (!log || file_exists(log))
+        return project;
+    spare_restore(project, log);
+    g_autofree char *saved = commit_at(project, SYNC_REF, NULL);
     if (saved && *saved)
         jv_free(sync_run(project, NULL, NULL));
     return project;

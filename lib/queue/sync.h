@@ -1,5 +1,4 @@
-/* Keeping the queue in a git ref of its own: a backup here, and a way to share it between clones.
- */
+/* Keeping the queue in a git ref of its own: a backup, and a way to share it between clones. */
 #pragma once
 
 #include "base/time.h"
@@ -10,6 +9,8 @@
 /* Brings the store and the ref up to date with each other, and with `remote` unless that is NULL.
  * Gives {imported, commit}. */
 jv sync_run(const Project *project, const char *remote, GError **error);
+/* Lets git pack loose objects in the background if it finds that due, as `git commit` does. */
+void sync_tidy(const Project *project);
 /* The next two use no remote, and leave any complaint to the next sync_run. */
 /* As project_open, and restores a log that has gone. */
 Project *sync_open_project(GError **error);

@@ -110,11 +110,13 @@ bool verb_cancel(Store *store, jv *task, const Saying *saying, GError **error)
     if (!is_unfinished(*task, error))
         return false;
     end_task(task, TASK_CANCELLED, "cancelled", saying);
-    auto_jv children = store_select(store, "parent = %Q AND NOT deleted", task_id(*task));
-    json_each(children, item) {
+    auto_jv descendants =
+        store_select(store, "id IN " LINEAGE " AND id != %Q AND open ORDER BY rowid",
+                     task_id(*task), task_id(*task));
+    json_each(descendants, item) {
         auto_jv child = jv_copy(item);
-        if (verb_cancel(store, &child, saying, NULL))
-            edit_store(store, &child);
+        end_task(&child, TASK_CANCELLED, "cancelled", saying);
+        edit_store(store, &child);
     }
     return true;
 }
@@ -212,9 +214,7 @@ void verb_remove(Store *store, jv task)
 {
     /* The state stays, for the tasks that depend on this one. */
     auto_jv tombstone = jv_object();
-    for (const char *const *key = ARGV("id", "state", "source", "parent_task_id"); *key; key++)
-        if (json_has(task, *key))
-            json_set(&tombstone, *key, jv_copy(json_peek(task, *key)));
+    json_copy_members(&tombstone, task, ARGV("id", "state", "source", "parent_task_id"));
     json_set_bool(&tombstone, "deleted", true);
     edit_store(store, &tombstone);
 }

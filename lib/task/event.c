@@ -83,9 +83,25 @@ static void append(const char *path, const char *text)
         rename(path, older);
 }
 
+static char *text_log_path(const Project *project, const char *name)
+{
+    g_autofree char *plain = g_strdelimit(g_strdup(name), "/", '_');
+    return g_strdup_printf("%s/%s.log", project->logs, plain);
+}
+
+char *event_child_log(const Project *project, const char *name)
+{
+    char *path = text_log_path(project, name);
+    g_autofree char *older = older_path(path);
+    auto_fd log = file_open(path, O_RDONLY, NULL);
+    if (is_full(log))
+        rename(path, older);
+    return path;
+}
+
 static void append_text(const Project *project, const char *name, const char *line)
 {
-    g_autofree char *path = g_strdup_printf("%s/%s.log", project->logs, name);
+    g_autofree char *path = text_log_path(project, name);
     append(path, line);
 }
 

@@ -17,6 +17,8 @@ void event_write(const Project *project, jv event);
 /* "[2027-03-01 09:00:00] [INFO] [queue] os-3fa91c07 message", safe for a terminal. */
 char *event_line(jv event);
 char *event_log_path(const Project *project);
+/* The path of logs/NAME.log, for a child to append to. A full one is moved away first. */
+char *event_child_log(const Project *project, const char *name);
 /* Whether a person should hear of it at once. The others wait for the digest. */
 bool event_is_urgent(const Project *project, jv event);
 

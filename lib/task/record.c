@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { ID_DIGITS = 12, BRANCH_DIGITS = 8, SLUG_BYTES = 30 };
+enum { ID_DIGITS = 12, ID_LIMIT = 80, BRANCH_DIGITS = 8, SLUG_BYTES = 30 };
 
 const StateInfo states[] = {
     [TASK_PENDING] = {"pending", NULL, LANE_WORK},
@@ -60,7 +60,8 @@ const char *task_id(jv task)
 bool task_id_is_valid(const char *id)
 {
     size_t length = strspn(id, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_");
-    return g_str_has_prefix(id, "os-") && length > strlen("os-") && length <= 80 && !id[length];
+    return g_str_has_prefix(id, "os-") && length > strlen("os-") && length <= ID_LIMIT &&
+           !id[length];
 }
 
 void task_move(jv *task, State state)
@@ -123,13 +124,15 @@ static char *slug_of(const char *title)
     return g_string_free(slug, false);
 }
 
-static void name_branch(jv *task, jv config)
+/* The start of an id tells tasks apart only if we made it. */
+static void name_branch(jv *task, bool id_is_ours, jv config)
 {
     g_autofree char *slug = slug_of(json_str(*task, "title"));
     const char *prefix = json_str(config, "git.branch_prefix");
     json_set_printf(task, "branch", "%s%stask-%.*s%s%s", prefix,
-                    *prefix && !g_str_has_suffix(prefix, "/") ? "/" : "", BRANCH_DIGITS,
-                    task_id(*task) + strlen("os-"), *slug ? "-" : "", slug);
+                    *prefix && !g_str_has_suffix(prefix, "/") ? "/" : "",
+                    id_is_ours ? BRANCH_DIGITS : ID_LIMIT, task_id(*task) + strlen("os-"),
+                    *slug ? "-" : "", slug);
 }
 
 void task_complete(jv *draft, jv config)
@@ -151,7 +154,7 @@ void task_complete(jv *draft, jv config)
     json_update(&task, *draft);
 
     if (json_is(task, "branch", ""))
-        name_branch(&task, config);
+        name_branch(&task, !json_has(*draft, "id") || json_has(*draft, "parent_task_id"), config);
     if (!json_has(task, "content_hash")) {
         g_autofree char *hash = task_hash(task);
         json_set_str(&task, "content_hash", hash);

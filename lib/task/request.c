@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { TITLE_COLUMNS = 200 };
+enum { TITLE_COLUMNS = 200, MOST_ITEMS = 1000 };
 
 const Field request_keys[] = {
     {"title", FIELD_TEXT, NULL, "The title, in place of the first heading"},
@@ -82,14 +82,27 @@ static bool read_gates(jv *draft, jv config, GError **error)
     return true;
 }
 
+/* The scheduler compares such lists item by item. */
+static const char *overlong_list(jv draft)
+{
+    static const char *const lists[] = {"depends_on", "dependencies", "files", "gate"};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        if (json_len(draft, lists[i]) > MOST_ITEMS)
+            return lists[i];
+    return NULL;
+}
+
 static jv read_keys(jv typed, const Origin *origin, jv config, GError **error)
 {
     auto_jv draft = fields_read(request_keys, typed, origin, error);
     if (!json_ok(draft))
         return jv_invalid();
-    if (!read_gates(&draft, config, error)) {
+    const char *list = overlong_list(draft);
+    if (list)
+        fail(error, "%s has over the limit of %d items", list, MOST_ITEMS);
+    if (list || !read_gates(&draft, config, error)) {
         if (origin)
-            fail_within(error, "%s:%d", origin->name, origin_line(origin, "gate"));
+            fail_within(error, "%s:%d", origin->name, origin_line(origin, list ?: "gate"));
         return jv_invalid();
     }
     return jv_copy(draft);
@@ -127,6 +140,8 @@ jv request_from_json(jv object, jv config, GError **error)
     json_set_str(&draft, "title", title);
     if (!*title)
         fail(error, "a task needs a title");
+    else if (strlen(title) + strlen(json_str(draft, "description")) > REQUEST_LIMIT)
+        fail(error, "the title and description are over the limit of 1 MiB");
     else if (json_has(draft, "id") && !task_id_is_valid(task_id(draft)))
         fail(error, "an id is 'os-' and then letters or digits; leave it out to get one");
     else if (task_state(draft) == TASK_UNKNOWN)
@@ -224,11 +239,12 @@ static bool take_front_matter(char **lines, const char *name, jv config, jv *dra
                         origin.first_line);
         g_autofree char *text = block_text(line);
         auto_jv typed = yaml_read(text, &origin, error);
-        jv keys = json_ok(typed) ? read_keys(typed, &origin, config, error) : jv_invalid();
+        auto_jv keys = json_ok(typed) ? read_keys(typed, &origin, config, error) : jv_invalid();
         if (!json_ok(keys))
             return false;
-        json_update(&keys, *draft);
-        json_assign(draft, keys);
+        json_each_member(keys, key, value)
+            if (!json_has(json_peek_member(*draft, key), ""))
+                json_set_member(draft, key, jv_copy(value));
         for (; line <= end; line++)
             **line = '\0';
         line = skip_blank(line);
@@ -256,6 +272,12 @@ static char **title_line(char **lines)
             return line;
     }
     return skip_blank(lines);
+}
+
+bool request_has_opening(const char *text)
+{
+    return g_regex_match_simple("\\A(\\xEF\\xBB\\xBF)?\\s*(#[^#]|---+\\s*\\n[\\w -]+:)", text,
+                                G_REGEX_RAW, 0);
 }
 
 /* Takes the title out of `lines`, unless it has to be cut or the front matter has another. */
