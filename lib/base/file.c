@@ -5,6 +5,7 @@
 #include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -159,6 +160,15 @@ GStrv folder_list(const char *path)
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
+    if (remove(path) == 0 || errno == ENOENT)
+        return 0;
+    if (place->level == 0)
+        return -1;
+    /* Go, for one, leaves folders that their owner cannot write to. */
+    g_autofree char *parent = g_strndup(path, place->base);
+    chmod(parent, S_IRWXU);
+    if (type == FTW_DNR && chmod(path, S_IRWXU) == 0)
+        return path_remove(path, NULL) ? 0 : -1;
     return remove(path);
 }
 

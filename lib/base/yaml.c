@@ -9,17 +9,19 @@
 /* What is copied from a web page has these for spaces. One that is meant is written "\_". */
 #define NO_BREAK_SPACE "\u00A0"
 
-/* Aliases can make a small file stand for a huge value. */
-enum { MAX_DEPTH = 32, MAX_VALUES = 100000 };
+enum { MAX_DEPTH = 32, MAX_VALUES = 100000, MAX_BYTES = 16 * MIB };
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_parser_t, yaml_parser_delete)
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_document_t, yaml_document_delete)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_event_t, yaml_event_delete)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_emitter_t, yaml_emitter_delete)
 
+/* It reads events: libyaml's own loader takes quadratic time on deep nesting and on many anchors.
+ */
 typedef struct {
-    yaml_document_t *document;
+    yaml_parser_t *parser;
     Origin *origin;
-    int values;
+    jv anchors;           /* name -> {value, values, bytes} */
+    gint64 values, bytes; /* so far, with aliases written out: they can make a small file huge */
     GError **error;
 } Reader;
 
@@ -45,17 +47,38 @@ static int line_of(const Origin *origin, yaml_mark_t mark)
     return origin->first_line + (int)mark.line + 1;
 }
 
-static jv refuse(Reader *reader, const yaml_node_t *node, const char *cause, const char *path)
+static jv refuse(Reader *reader, const yaml_event_t *event, const char *cause, const char *path)
 {
     fail(reader->error, "%s:%d: %s: %s", reader->origin->name,
-         line_of(reader->origin, node->start_mark), *path ? path : "YAML", cause);
+         line_of(reader->origin, event->start_mark), *path ? path : "YAML", cause);
     return jv_invalid();
 }
 
-static jv read_scalar(const yaml_node_t *node)
+static bool next_event(Reader *reader, yaml_event_t *event)
 {
-    const char *text = (const char *)node->data.scalar.value;
-    if (node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE) {
+    yaml_parser_t *parser = reader->parser;
+    yaml_event_delete(event);
+    if (yaml_parser_parse(parser, event))
+        return true;
+
+    /* An open quote or bracket is noticed long after the line that has it. */
+    bool unclosed =
+        parser->context && (strstr(parser->context, "quoted") || strstr(parser->context, "flow") ||
+                            strstr(parser->context, "simple key"));
+    return fail(reader->error,
+                "%s:%d: bad YAML: %s (indent with spaces, and quote a value that holds ': ')",
+                reader->origin->name,
+                line_of(reader->origin, unclosed ? parser->context_mark : parser->problem_mark),
+                parser->problem);
+}
+
+static jv read_node(Reader *reader, const yaml_event_t *event, const char *path, int depth);
+
+static jv read_scalar(Reader *reader, const yaml_event_t *event)
+{
+    const char *text = (const char *)event->data.scalar.value;
+    reader->bytes += (gint64)event->data.scalar.length;
+    if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE) {
         if (!*text || g_str_equal(text, "~"))
             return jv_null();
         auto_jv value = strchr("-0123456789tfn", *text) ? jv_parse(text) : jv_invalid();
@@ -63,93 +86,136 @@ static jv read_scalar(const yaml_node_t *node)
         if (g_strcmp0(printed, text) == 0)
             return jv_copy(value);
     }
-    return jv_string_sized(text, (int)node->data.scalar.length);
+    return jv_string(text);
 }
 
-static jv read_node(Reader *reader, int index, const char *path, int depth);
+static jv read_alias(Reader *reader, const yaml_event_t *event, const char *path)
+{
+    jv anchor = json_peek_member(reader->anchors, (const char *)event->data.alias.anchor);
+    if (!json_has(anchor, ""))
+        return refuse(reader, event, "no such anchor (quote a value that begins with '*')", path);
+    reader->values += json_int(anchor, "values");
+    reader->bytes += json_int(anchor, "bytes");
+    return jv_copy(json_peek(anchor, "value"));
+}
 
-static jv read_sequence(Reader *reader, const yaml_node_t *node, const char *path, int depth)
+static jv read_sequence(Reader *reader, const char *path, int depth)
 {
     auto_jv list = jv_array();
-    const yaml_node_item_t *first = node->data.sequence.items.start;
-    for (const yaml_node_item_t *item = first; item < node->data.sequence.items.top; item++) {
-        g_autofree char *inner = g_strdup_printf("%s.%d", path, (int)(item - first));
-        jv value = read_node(reader, *item, inner, depth + 1);
+    g_auto(yaml_event_t) item = {0};
+    while (next_event(reader, &item)) {
+        if (item.type == YAML_SEQUENCE_END_EVENT)
+            return jv_copy(list);
+        g_autofree char *inner = g_strdup_printf("%s.%d", path, json_len(list, ""));
+        jv value = read_node(reader, &item, inner, depth + 1);
         if (!json_ok(value))
-            return value;
+            break;
         json_append(&list, "", value);
     }
-    return jv_copy(list);
+    return jv_invalid();
 }
 
-static jv read_mapping(Reader *reader, const yaml_node_t *node, const char *path, int depth)
+/* `<<: *name`, or a list of such, stands for the members that the mapping does not have itself. */
+static void inherit(jv *object, jv parents)
 {
-    auto_jv object = jv_object();
-    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
-         pair < node->data.mapping.pairs.top; pair++) {
-        const yaml_node_t *key = yaml_document_get_node(reader->document, pair->key);
-        if (key->type != YAML_SCALAR_NODE)
-            return refuse(reader, key, "a key must be plain text (quote a value with braces)",
+    json_each(parents, parent)
+        inherit(object, parent);
+    json_each_member(parents, key, value)
+        if (!json_has(json_peek_member(*object, key), ""))
+            json_set_member(object, key, jv_copy(value));
+}
+
+static jv read_mapping(Reader *reader, const char *path, int depth)
+{
+    auto_jv object = jv_object(), parents = jv_array();
+    g_auto(yaml_event_t) key = {0}, member = {0};
+    while (next_event(reader, &key)) {
+        if (key.type == YAML_MAPPING_END_EVENT) {
+            inherit(&object, parents);
+            return jv_copy(object);
+        }
+        if (key.type != YAML_SCALAR_EVENT)
+            return refuse(reader, &key, "a key must be plain text (quote a value with braces)",
                           path);
-        const char *name = (const char *)key->data.scalar.value;
+        const char *name = (const char *)key.data.scalar.value;
         g_autofree char *inner = g_strconcat(path, *path ? "." : "", name, NULL);
         if (json_has(json_peek_member(object, name), ""))
-            return refuse(reader, key, "given twice", inner);
+            return refuse(reader, &key, "given twice", inner);
 
         json_set_member(&reader->origin->lines, inner,
-                        jv_number(line_of(reader->origin, key->start_mark)));
-        jv value = read_node(reader, pair->value, inner, depth + 1);
+                        jv_number(line_of(reader->origin, key.start_mark)));
+        jv value = next_event(reader, &member) ? read_node(reader, &member, inner, depth + 1)
+                                               : jv_invalid();
         if (!json_ok(value))
-            return value;
-        json_set_member(&object, name, value);
+            break;
+        if (key.data.scalar.plain_implicit && g_str_equal(name, "<<"))
+            json_append(&parents, "", value);
+        else
+            json_set_member(&object, name, value);
     }
-    return jv_copy(object);
+    return jv_invalid();
 }
 
-static jv read_node(Reader *reader, int index, const char *path, int depth)
+static jv read_node(Reader *reader, const yaml_event_t *event, const char *path, int depth)
 {
-    const yaml_node_t *node = yaml_document_get_node(reader->document, index);
-    if (!node)
-        return jv_null();
-    if (depth > MAX_DEPTH || ++reader->values > MAX_VALUES)
-        return refuse(reader, node, "past the limit of 32 levels or 100,000 values", "");
-    if (node->type == YAML_SEQUENCE_NODE)
-        return read_sequence(reader, node, path, depth);
-    if (node->type == YAML_MAPPING_NODE)
-        return read_mapping(reader, node, path, depth);
-    return read_scalar(node);
+    if (depth > MAX_DEPTH || reader->values > MAX_VALUES || reader->bytes > MAX_BYTES)
+        return refuse(reader, event, "past the limit of 32 levels, 100,000 values or 16 MiB", "");
+    if (event->type == YAML_ALIAS_EVENT)
+        return read_alias(reader, event, path);
+
+    gint64 values = reader->values++, bytes = reader->bytes;
+    reader->bytes += (gint64)strlen(path);
+    jv value = event->type == YAML_SEQUENCE_START_EVENT  ? read_sequence(reader, path, depth)
+               : event->type == YAML_MAPPING_START_EVENT ? read_mapping(reader, path, depth)
+                                                         : read_scalar(reader, event);
+    /* Each of these three kinds of event begins with its anchor. */
+    if (event->data.scalar.anchor && json_ok(value)) {
+        jv anchor = jv_object();
+        json_set(&anchor, "value", jv_copy(value));
+        json_set_num(&anchor, "values", (double)(reader->values - values));
+        json_set_num(&anchor, "bytes", (double)(reader->bytes - bytes));
+        json_set_member(&reader->anchors, (const char *)event->data.scalar.anchor, anchor);
+    }
+    return value;
 }
 
-static jv read_document(yaml_parser_t *parser, Origin *origin, GError **error)
+static jv read_stream(Reader *reader)
 {
-    g_auto(yaml_document_t) document = {0};
-    if (yaml_parser_load(parser, &document))
-        return read_node(&(Reader){&document, origin, 0, error}, 1, "", 0);
-
-    /* An open quote or bracket is noticed long after the line that has it. */
-    bool unclosed =
-        parser->context && (strstr(parser->context, "quoted") || strstr(parser->context, "flow") ||
-                            strstr(parser->context, "simple key"));
-    fail(error, "%s:%d: bad YAML: %s (indent with spaces, and quote a value that holds ': ')",
-         origin->name, line_of(origin, unclosed ? parser->context_mark : parser->problem_mark),
-         parser->problem);
+    auto_jv document = jv_null();
+    g_auto(yaml_event_t) event = {0};
+    while (next_event(reader, &event)) {
+        if (event.type == YAML_STREAM_END_EVENT)
+            return jv_copy(document);
+        if (event.type != YAML_DOCUMENT_START_EVENT)
+            continue;
+        int line = line_of(reader->origin, event.start_mark);
+        auto_jv value =
+            next_event(reader, &event) ? read_node(reader, &event, "", 0) : jv_invalid();
+        if (!json_ok(value))
+            break;
+        if (!json_has(document, ""))
+            json_assign(&document, jv_copy(value));
+        else if (json_has(value, "")) {
+            fail(reader->error, "%s:%d: a second YAML document follows (remove the '---')",
+                 reader->origin->name, line);
+            break;
+        }
+    }
     return jv_invalid();
 }
 
 jv yaml_read(const char *text, Origin *origin, GError **error)
 {
-    g_autoptr(GString) plain = g_string_new(text);
-    g_string_replace(plain, NO_BREAK_SPACE, " ", 0);
+    g_auto(GStrv) runs = g_strsplit(text, NO_BREAK_SPACE, -1);
+    g_autofree char *plain = g_strjoinv(" ", runs);
     g_auto(yaml_parser_t) parser;
     yaml_parser_initialize(&parser);
-    yaml_parser_set_input_string(&parser, (const unsigned char *)plain->str, plain->len);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)plain, strlen(plain));
 
-    auto_jv value = read_document(&parser, origin, error);
-    int end = line_of(origin, parser.mark);
-    auto_jv rest = json_ok(value) ? read_document(&parser, origin, error) : jv_invalid();
-    if (json_has(rest, ""))
-        fail(error, "%s:%d: a second YAML document follows (remove the '---')", origin->name, end);
-    return jv_get_kind(rest) == JV_KIND_NULL ? jv_copy(value) : jv_invalid();
+    Reader reader = {.parser = &parser, .origin = origin, .anchors = jv_object(), .error = error};
+    jv value = read_stream(&reader);
+    json_clear(&reader.anchors);
+    return value;
 }
 
 jv yaml_read_file(const char *path, Origin *origin, GError **error)
@@ -175,7 +241,9 @@ static int add_node(yaml_document_t *document, jv value)
     if (jv_get_kind(value) == JV_KIND_OBJECT) {
         int map = yaml_document_add_mapping(document, NULL, YAML_BLOCK_MAPPING_STYLE);
         json_each_member(value, key, member) {
-            int name = add_scalar(document, key, YAML_ANY_SCALAR_STYLE);
+            int name =
+                add_scalar(document, key,
+                           *key == '<' ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE);
             yaml_document_append_mapping_pair(document, map, name, add_node(document, member));
         }
         return map;

@@ -47,6 +47,29 @@ static void yaml_reads_back_what_it_wrote(void)
     }
 }
 
+static char *as_json(const char *yaml)
+{
+    g_auto(Origin) origin = {.name = "text"};
+    g_autoptr(GError) error = NULL;
+    auto_jv value = yaml_read(yaml, &origin, &error);
+    return error ? g_strdup(error->message) : json_dump(value);
+}
+
+static void yaml_merges_keys_and_bounds_aliases(void)
+{
+    g_autofree char *merged = as_json("a: &base {x: 1, y: 2}\nb: {y: 3, <<: *base}");
+    g_assert_cmpstr(merged, ==, "{\"a\":{\"x\":1,\"y\":2},\"b\":{\"y\":3,\"x\":1}}");
+
+    g_autofree char *long_text = g_strnfill(500000, 'x'), *deep = g_strnfill(500000, '[');
+    g_autoptr(GString) echoes = g_string_new(NULL);
+    g_string_printf(echoes, "- &a %s\n", long_text);
+    for (int i = 0; i < 100; i++)
+        g_string_append(echoes, "- *a\n");
+    g_autofree char *too_large = as_json(echoes->str), *too_deep = as_json(deep);
+    g_assert_nonnull(strstr(too_large, "past the limit"));
+    g_assert_nonnull(strstr(too_deep, "past the limit"));
+}
+
 static void a_line_fits_its_columns_and_has_no_control(void)
 {
     for (int round = 0; round < ROUNDS; round++) {
@@ -75,6 +98,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/yaml/reads-back-what-it-wrote", yaml_reads_back_what_it_wrote);
+    g_test_add_func("/yaml/merges-keys-and-bounds-aliases", yaml_merges_keys_and_bounds_aliases);
     g_test_add_func("/text/a-line-fits-its-columns", a_line_fits_its_columns_and_has_no_control);
     g_test_add_func("/time/survives-the-record", a_time_survives_the_record);
     return g_test_run();
