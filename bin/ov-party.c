@@ -65,13 +65,17 @@ static bool refresh(jv *seat, int *status, GError **error)
 }
 
 /* Joining again gives the same seat, and with it the same prompts. */
-static jv old_seat(const char *url)
+static jv old_seat(const char *url, GError **error)
 {
-    auto_jv seat = api_seat(NULL);
-    if (!json_is(seat, "url", url) || !refresh(&seat, NULL, NULL))
-        return jv_null();
+    auto_jv seat = api_seat(url, NULL);
+    int status = UNAUTHORIZED;
+    if (!json_has(seat, "") || !refresh(&seat, &status, error)) {
+        if (status == UNAUTHORIZED) /* else it may still be good, and must not be replaced */
+            g_clear_error(error);
+        return *error ? jv_invalid() : jv_null();
+    }
     if (!name || json_is(seat, "asked", name))
-        return jv_copy(seat);
+        return api_keep_seat(seat, error) ? jv_copy(seat) : jv_invalid();
     cli_warn("a new name is a new seat; that of %s stays taken until the host dismisses it",
              json_str(seat, "name"));
     return jv_null();
@@ -80,7 +84,8 @@ static jv old_seat(const char *url)
 static jv take_seat(const char *given, GError **error)
 {
     auto_jv invitation = read_invitation(given, error);
-    auto_jv seat = json_ok(invitation) ? old_seat(json_str(invitation, "url")) : jv_invalid();
+    auto_jv seat =
+        json_ok(invitation) ? old_seat(json_str(invitation, "url"), error) : jv_invalid();
     if (!json_ok(seat) || json_is(seat, "role", "member") ||
         (json_has(seat, "") && !strchr(given, '#')))
         return jv_copy(seat);
@@ -100,7 +105,7 @@ static jv take_seat(const char *given, GError **error)
 
 static jv last_seat(GError **error)
 {
-    auto_jv seat = api_seat(error);
+    auto_jv seat = api_seat(NULL, error);
     if (json_ok(seat) && !json_has(seat, ""))
         fail_as(error, OV_MISUSE, "you have joined no party yet; give the host's invite");
     return !*error && refresh(&seat, NULL, error) ? jv_copy(seat) : jv_invalid();
@@ -211,9 +216,8 @@ static bool dismiss(char **args, GError **error)
 static bool leave(char **args, GError **error)
 {
     auto_jv nothing = jv_object(), you = call("/party/leave", nothing, error);
-    auto_jv seat = api_seat(NULL);
-    return json_ok(you) &&
-           (!json_is(seat, "name", json_str(you, "name")) || api_keep_seat(jv_null(), error)) &&
+    auto_jv server = api_find(true, NULL);
+    return json_ok(you) && api_forget_seat(server, error) &&
            tell(you, error, "You have left the party.");
 }
 

@@ -25,6 +25,8 @@ static bool complete_options(jv config, GError **error)
     if (options.token && strlen(options.token) < SHORTEST_TOKEN)
         return fail_as(error, OV_MISUSE, "OVERSEER_SERVE_TOKEN needs at least %d characters",
                        SHORTEST_TOKEN);
+    if (anew && !is_party)
+        return fail_as(error, OV_MISUSE, "--new goes with --party");
     if (is_party && is_private)
         return fail_as(error, OV_MISUSE, "a party cannot be --private");
     return seats > 0 || fail_as(error, OV_MISUSE, "a party needs at least one seat");

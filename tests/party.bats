@@ -115,8 +115,10 @@ SCRIPT
 {"phase": "scope", "content": "```json\n[\"./greet.sh\", \"new/note.txt\"]\n```"}
 {"phase": "safety", "match": "Harmful", "content": "It leaks keys.\nUNSAFE"}
 {"phase": "safety", "match": "Puzzling", "repeat": true, "content": "It may or may not be SAFE."}
-{"phase": "safety", "content": "It is ordinary.\nSAFE"}
+{"phase": "safety", "repeat": true, "content": "It is ordinary.\nSAFE"}
 SCRIPT
+    holds "$(example ov-screen 1 | id=$first sh -e)" '. == {state: "review", files: ["greet.sh"], error: null}'
+    is_in_state "$first" blocked
     start_server ov-serve --port 0 --party
     for prompt in Sweeping Vague Harmful Puzzling '-f ../outside Outside' '-f .overseer/config.yaml Ours'; do
         # shellcheck disable=SC2086 # options and words
@@ -169,7 +171,7 @@ SCRIPT
 
     in_background overseer join "${CODE,,}" --server "$URL" --name 'back end' --json >../joined
     wait_until shows "$HOST" /party '.members[1].role == "guest"'
-    overseer party admit 'back end'
+    example ov-party 2 | sh -e
     wait "$BACKGROUND_PID"
     member=$(jq -r .token ../joined)
     [ "$(seat 'back end')" = "$member" ]
@@ -188,6 +190,26 @@ SCRIPT
     answers 401 "$member" /status
     run -1 overseer join "$INVITE" --name 'back end'
     contains "$output" 'ask the host for a new one'
+}
+
+@test "a prompt's words are never options, and a seat outlasts a visit to another party" {
+    mkdir ../other ../away && git init -q ../other
+    start_server ov-serve -C ../other --port 0 --party
+    other=$INVITE
+    cp .overseer/config.yaml ../other/.overseer
+    start_server ov-serve --port 0 --party
+    cd ../away
+    echo 'Mend the login' >request.md
+    example ov-party 1 | invite=$INVITE sh -e
+    shows "$HOST" /queue 'map([.title, .by, .files[0]]) ==
+        [["Let clean take -f and --quiet", "backend", null], ["Mend the login", "backend", "src/auth.c"]]'
+
+    token=$(seat backend)
+    overseer join "$other" --name backend
+    [ "$(seat backend)" = "$token" ]
+    overseer party leave
+    answers 401 "$token" /status
+    run -2 overseer join
 }
 
 @test "a member who connects again, even to a new server, has lost no event" {

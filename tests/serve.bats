@@ -35,11 +35,11 @@ SCRIPT
     wait_until heard stream 'any(.event == "task" and .data.needs == "approval")'
     shows "$HOST" "/tasks/$id/transcript" 'map(.n) == (map(.n) | unique) and
         (.[-3:] | map(.kind) == ["thinking", "call", "result"] and .[1].text == "greet.sh")'
-    answers 200 "$HOST" "/tasks/$id/diff"
-    contains "$REPLY" '+echo hello'
     answers 409 "$HOST" "/tasks/$id/approve" '{"commit": "0000000"}'
-    answers 200 "$HOST" "/tasks/$id/approve" "{\"commit\": \"$(field "$id" .head)\"}"
-    ov-run >/dev/null
+    { example ov-serve 1 && example ov-serve 2; } | id=$id sh -e >../printed
+    grep -qx '+echo hello' change.diff
+    holds "$(jq -s . ../printed)" '.[0] == "pending" and .[1].state == "merging"'
+    ov-run --only "$id" >/dev/null
 
     wait_until heard stream 'any(.event == "log" and .data.type == "completed")'
     shows "$HOST" '/tasks?state=completed' 'length == 1'
@@ -65,7 +65,8 @@ SCRIPT
     answers 404 '' /../schemas/join.json '' --path-as-is
     answers 404 "$HOST" /party
     answers 404 "$HOST" /tasks/os-1
-    answers 405 "$HOST" /status '{}'
+    answers 405 "$HOST" /tasks '' -iX PUT
+    contains "$REPLY" 'Allow: GET, POST'
     answers 400 "$HOST" '/tasks?state=done'
     answers 400 "$HOST" '/events?after=x'
     for body in '{"title":' '[]' '{}' '{"title": 1}' '{"title": "t", "state": "merging"}' \
@@ -82,10 +83,11 @@ SCRIPT
 }
 
 @test "beyond loopback it wants TLS, which members can then check" {
-    run -2 ov-serve --port 0 --listen 192.0.2.1
+    # Loopback, by a name that we do not know for that.
+    run -2 ov-serve --port 0 --listen 127.1
     contains "$output" 'need TLS'
     run -2 ov-serve --port 0 --url http://party.invalid
-    run -2 overseer join 'http://party.invalid/#join=secret'
+    run -2 overseer join "http://127.1:$(unused_port)/#join=secret"
     contains "$output" 'in the clear'
 
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=party \
@@ -115,6 +117,20 @@ SCRIPT
     answers 503 "$HOST" /status
     exec {fourth}>&-
     wait_until answers 200 "$HOST" /status
+}
+
+@test "long lists and transcripts come whole, and no backlog hides a task that needs the host" {
+    jq -cn 'range(1100) | {title: "Task \(.)", split: false}' | ov-queue add >/dev/null
+    id=$(add_task Last '{state: "review"}')
+    mkdir -p ".overseer/workspaces/$id"
+    jq -cn 'range(3000) | {type: "sample", text: "\(.) \("x" * 900)"}' >".overseer/workspaces/$id/transcript.jsonl"
+    start_server ov-serve --port 0
+    listen "$HOST" stream
+    [ "$(grep -c '^event: task' ../stream)" = 501 ]
+    grep -q '"needs":"approval"' ../stream
+    shows "$HOST" /queue 'map(.title) == [range(1000) | "Task \(.)"]'
+    shows "$HOST" "/tasks/$id/transcript" 'map(.text[:4] | tonumber) == [range(2500; 3000)]'
+    answers 201 "$HOST" /tasks '{"title": "Whole", "split": false}'
 }
 
 @test "a worker of the user's own reports, asks, and has its commit tested" {

@@ -7,9 +7,12 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "net/handle.h"
+#include "net/loopback.h"
 
 #include <string.h>
 #include <unistd.h>
+
+#define HEAD_LIMIT (256 * KIB)
 
 enum { DEFAULT_WAIT_SECS = 30, DOWNLOAD_WAIT_SECS = 300 };
 
@@ -21,6 +24,7 @@ typedef struct {
     CURL *curl;
     struct curl_slist *headers;
     GString *arrived;
+    size_t head_length;
     bool finished;
     CURLcode result;
     char complaint[CURL_ERROR_SIZE];
@@ -61,10 +65,11 @@ const char *http_header(const HttpResponse *response, const char *name)
     return json_str(json_peek_member(response->headers, name), "");
 }
 
+/* A stream that nobody attends to still grows whenever another request waits. */
 static size_t collect_body(char *bytes, size_t size, size_t count, void *data)
 {
-    g_string_append_len(((Transfer *)data)->arrived, bytes, count);
-    return count;
+    GString *arrived = g_string_append_len(((Transfer *)data)->arrived, bytes, count);
+    return arrived->len <= 2 * HTTP_BODY_LIMIT ? count : 0;
 }
 
 static size_t collect_header(char *bytes, size_t size, size_t count, void *data)
@@ -81,7 +86,7 @@ static size_t collect_header(char *bytes, size_t size, size_t count, void *data)
         g_autofree char *name = g_ascii_strdown(line, colon - line);
         json_set_member(&transfer->response->headers, name, jv_string(g_strstrip(colon + 1)));
     }
-    return count;
+    return (transfer->head_length += count) <= HEAD_LIMIT ? count : 0;
 }
 
 static bool add_header(Transfer *transfer, const char *header, GError **error)
@@ -110,8 +115,7 @@ bool http_is_loopback(const char *url)
 {
     g_autofree char *host = NULL;
     return g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &host, NULL, NULL) &&
-           (g_str_equal(host, "localhost") || g_str_equal(host, "::1") ||
-            (g_hostname_is_ip_address(host) && g_str_has_prefix(host, "127.")));
+           loopback_has(host);
 }
 
 static bool transfer_prepare(Transfer *transfer, GError **error)
@@ -129,6 +133,7 @@ static bool transfer_prepare(Transfer *transfer, GError **error)
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, transfer->headers);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)request->total_secs);
+    curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, (long)request->at_most_once);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->complaint);
     curl_easy_setopt(curl, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect_body);
@@ -155,6 +160,8 @@ static void advance_transfers(void)
 static bool transfer_verdict(const Transfer *transfer, GError **error)
 {
     CURLcode code = transfer->result;
+    if (transfer->head_length > HEAD_LIMIT)
+        return fail(error, "the answer's headers are over %zu KiB", HEAD_LIMIT / KIB);
     bool lasting = code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL;
     bool use_detail = *transfer->complaint && code != CURLE_COULDNT_CONNECT;
     return code == CURLE_OK || fail_as(error, lasting ? OV_FAILED : OV_LATER, "%s",
@@ -163,7 +170,8 @@ static bool transfer_verdict(const Transfer *transfer, GError **error)
 
 static bool take_body(void *events, HttpResponse *response, const GString *bytes, GError **error)
 {
-    if (events && g_str_has_prefix(http_header(response, "content-type"), "text/event-stream"))
+    static const char type[] = "text/event-stream";
+    if (events && !g_ascii_strncasecmp(http_header(response, "content-type"), type, strlen(type)))
         return sse_feed(events, bytes->str, bytes->len, error);
     g_string_append_len(response->body, bytes->str, bytes->len);
     return response->body->len <= HTTP_BODY_LIMIT ||
@@ -194,7 +202,7 @@ static bool transfer_run(Transfer *transfer, Sink sink, void *data, GError **err
 {
     const HttpRequest *request = transfer->request;
     int patience = request->first_secs ? request->first_secs : DEFAULT_WAIT_SECS;
-    gint64 heard = g_get_monotonic_time();
+    Time heard = time_steady();
     curl_multi_add_handle(connections, transfer->curl);
     for (;;) {
         advance_transfers();
@@ -202,10 +210,10 @@ static bool transfer_run(Transfer *transfer, Sink sink, void *data, GError **err
         if (sink && transfer->arrived->len) {
             if (!drain(transfer, sink, data, error))
                 return false;
-            heard = g_get_monotonic_time();
+            heard = time_steady();
             patience = request->idle_secs ? request->idle_secs : patience;
         }
-        bool silent = g_get_monotonic_time() - heard > patience * SECOND;
+        bool silent = time_steady() - heard > patience * SECOND;
         if (!sink && (transfer->response->status || silent))
             return true;
         if (transfer->finished)

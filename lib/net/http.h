@@ -17,6 +17,7 @@ typedef struct {
     int first_secs;             /* the wait for the body to begin; 0: 30 */
     int idle_secs;              /* the longest silence after that; 0: as `first_secs` */
     int total_secs;             /* for the whole exchange; 0: no limit */
+    bool at_most_once;          /* libcurl sends again if a kept connection closes unanswered */
     SseHandler on_event;        /* gets a text/event-stream body as it comes */
     void *data;
     HttpStream *meanwhile; /* whose events are handled too, while this request waits */

@@ -3,7 +3,6 @@
 
 #include "net/http.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 struct SseReader {
@@ -61,6 +60,13 @@ static void replace(char **text, const char *value)
     *text = g_strdup(value);
 }
 
+static void set_retry(SseReader *reader, const char *value)
+{
+    guint64 ms;
+    if (g_ascii_string_to_unsigned(value, 10, 0, G_MAXINT, &ms, NULL))
+        reader->retry_ms = (int)ms;
+}
+
 static bool take_line(SseReader *reader, GError **error)
 {
     const char *line = reader->line->str, *value;
@@ -74,7 +80,7 @@ static bool take_line(SseReader *reader, GError **error)
     else if ((value = field(line, "id")))
         replace(&reader->id, value);
     else if ((value = field(line, "retry")))
-        reader->retry_ms = CLAMP(strtol(value, NULL, 10), 0, G_MAXINT);
+        set_retry(reader, value);
     else if (*line != ':')
         g_string_append_c(g_string_append(reader->stray, line), '\n');
     reader->has_field |= value != NULL;
@@ -84,7 +90,9 @@ static bool take_line(SseReader *reader, GError **error)
 bool sse_feed(SseReader *reader, const char *bytes, size_t length, GError **error)
 {
     for (const char *at = bytes; at < bytes + length; at++) {
-        if (*at != '\r' && *at != '\n') {
+        if (!*at) { /* it would end the line's text, and with it the event's */
+            g_string_append(reader->line, "\uFFFD");
+        } else if (*at != '\r' && *at != '\n') {
             g_string_append_c(reader->line, *at);
         } else if (*at == '\r' || !reader->after_cr) {
             if (!take_line(reader, error))

@@ -23,21 +23,21 @@ struct WebSocket {
     int fd;
     wslay_event_context_ptr frames;
     GQueue arrived;
-    gint64 heard;
+    Time heard;
     bool broken;
 };
 
 /* Waits a moment for the connection to be ready, unless it is past `deadline`. */
-static bool await(const WebSocket *socket, short events, gint64 deadline, GError **error)
+static bool await(const WebSocket *socket, short events, Time deadline, GError **error)
 {
     poll(&(struct pollfd){socket->fd, events, 0}, 1, PULSE_MS);
-    return g_get_monotonic_time() < deadline ||
+    return time_steady() < deadline ||
            fail_as(error, OV_LATER, "silent for %d seconds", PATIENCE_SECS);
 }
 
 static bool send_all(WebSocket *socket, const void *bytes, size_t length, GError **error)
 {
-    gint64 deadline = g_get_monotonic_time() + PATIENCE_SECS * SECOND;
+    Time deadline = time_steady() + PATIENCE_SECS * SECOND;
     for (size_t done = 0, sent = 0; done < length; done += sent, sent = 0) {
         CURLcode code = curl_easy_send(socket->curl, (char *)bytes + done, length - done, &sent);
         if (code != CURLE_OK && code != CURLE_AGAIN)
@@ -54,7 +54,7 @@ static ssize_t receive(WebSocket *socket, void *bytes, size_t room)
     size_t got = 0;
     if (curl_easy_recv(socket->curl, bytes, room, &got) == CURLE_AGAIN)
         return 0;
-    socket->heard = g_get_monotonic_time();
+    socket->heard = time_steady();
     return got ? (ssize_t)got : -1;
 }
 
@@ -113,7 +113,7 @@ static bool connect_to(WebSocket *socket, const char *url, GError **error)
 /* A byte at a time, so that the first frame stays for wslay. */
 static bool read_head(WebSocket *socket, GString *head, GError **error)
 {
-    gint64 deadline = g_get_monotonic_time() + PATIENCE_SECS * SECOND;
+    Time deadline = time_steady() + PATIENCE_SECS * SECOND;
     while (!g_str_has_suffix(head->str, "\r\n\r\n")) {
         char byte;
         ssize_t got = receive(socket, &byte, 1);
@@ -197,7 +197,7 @@ int websocket_fd(const WebSocket *socket)
 
 GTimeSpan websocket_silence(const WebSocket *socket)
 {
-    return g_get_monotonic_time() - socket->heard;
+    return time_steady() - socket->heard;
 }
 
 char *websocket_read(WebSocket *socket, GError **error)

@@ -1,7 +1,7 @@
 /* Who is calling, and whether they may. */
 #include "serve/access.h"
 
-#include "serve/address.h"
+#include "net/loopback.h"
 #include "serve/secret.h"
 
 #include <netdb.h>
@@ -64,7 +64,7 @@ bool access_check_origin(const Call *call, GError **error)
     g_autofree char *asked =
         g_strconcat(g_uri_peek_scheme(server->url), "://", call_header(call, "Host"), NULL);
     g_autofree char *host = host_of(asked);
-    if (!address_is_loopback(host) && !names(server->url, host) && !names(server->public_url, host))
+    if (!loopback_has(host) && !names(server->url, host) && !names(server->public_url, host))
         return refuse(error, MHD_HTTP_FORBIDDEN,
                       "this server does not go by that name (its host can give it --url)");
     return !*origin || g_ascii_strcasecmp(origin, asked) == 0 ||

@@ -2,17 +2,12 @@
 #include "serve/address.h"
 
 #include "base/file.h"
+#include "net/loopback.h"
 #include "serve/secret.h"
 
 #include <string.h>
 
 #define INVITE_MARK "/#join="
-
-bool address_is_loopback(const char *host)
-{
-    return g_ascii_strcasecmp(host, "localhost") == 0 || g_str_equal(host, "::1") ||
-           (g_hostname_is_ip_address(host) && g_str_has_prefix(host, "127."));
-}
 
 char *address_read(const char *url, GError **error)
 {
@@ -24,7 +19,7 @@ char *address_read(const char *url, GError **error)
         fail_as(error, OV_MISUSE, "'%s' is not an address like https://example.org:4444", url);
         return NULL;
     }
-    if (!secure && !address_is_loopback(host)) {
+    if (!secure && !loopback_has(host)) {
         fail_as(error, OV_MISUSE, "'%s' would carry tokens in the clear (use https, or a tunnel)",
                 url);
         return NULL;

@@ -3,7 +3,6 @@
 
 #include "task/project.h"
 
-bool address_is_loopback(const char *host);
 /* `url` as "SCHEME://HOST[:PORT]". NULL if a token would cross a network to it in the clear. */
 char *address_read(const char *url, GError **error);
 

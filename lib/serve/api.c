@@ -5,21 +5,35 @@
 #include "serve/address.h"
 #include "serve/secret.h"
 
-static char *seat_path(void)
+/* A seat's token has no other copy, so those of earlier parties are set aside by their URLs. */
+static char *seat_path(const char *url)
 {
-    return g_build_filename(g_get_user_state_dir(), "overseer", "seat.json", NULL);
+    g_autofree char *digest = url ? secret_digest(url) : NULL;
+    return g_strdup_printf("%s/overseer/seat%s%.12s.json", g_get_user_state_dir(), url ? "-" : "",
+                           digest ?: "");
 }
 
-jv api_seat(GError **error)
+jv api_seat(const char *url, GError **error)
 {
-    g_autofree char *path = seat_path();
-    return secret_load(path, error);
+    g_autofree char *last = seat_path(NULL), *own = seat_path(url);
+    auto_jv seat = secret_load(last, url ? NULL : error);
+    return !url || json_is(seat, "url", url) ? jv_copy(seat) : secret_load(own, error);
 }
 
 bool api_keep_seat(jv seat, GError **error)
 {
-    g_autofree char *path = seat_path();
-    return json_has(seat, "") ? secret_save(path, seat, error) : path_remove(path, error);
+    auto_jv old = api_seat(NULL, NULL);
+    g_autofree char *last = seat_path(NULL), *aside = seat_path(json_str(old, "url"));
+    g_autofree char *own = seat_path(json_str(seat, "url"));
+    return (!json_has(old, "url") || secret_save(aside, old, error)) &&
+           secret_save(last, seat, error) && path_remove(own, error);
+}
+
+bool api_forget_seat(jv server, GError **error)
+{
+    auto_jv seat = api_seat(NULL, NULL);
+    g_autofree char *last = seat_path(NULL);
+    return !json_is(seat, "token", json_str(server, "token")) || path_remove(last, error);
 }
 
 jv api_find(bool or_joined, GError **error)
@@ -33,7 +47,7 @@ jv api_find(bool or_joined, GError **error)
     }
     g_autoptr(Project) project = project_open(NULL);
     jv ours = project ? address_published(project) : jv_null();
-    return json_has(ours, "") || !or_joined ? ours : api_seat(error);
+    return json_has(ours, "") || !or_joined ? ours : api_seat(NULL, error);
 }
 
 bool api_send(jv server, const char *path, HttpRequest request, HttpResponse *response,

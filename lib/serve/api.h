@@ -7,10 +7,12 @@
  * with `or_joined`, the party that the user last joined. Null if there is none. */
 jv api_find(bool or_joined, GError **error);
 
-/* The user's seat in the party that they last joined; null if there is none. */
-jv api_seat(GError **error);
-/* With null, forgets it. */
+/* The user's seat in the party at `url` or, with NULL, in the last that they joined; or null. */
+jv api_seat(const char *url, GError **error);
+/* Makes it the last. */
 bool api_keep_seat(jv seat, GError **error);
+/* Forgets the last, if it has this server's token. */
+bool api_forget_seat(jv server, GError **error);
 
 /* Fills in the request's url and token. Any answer but 2xx is an error, in the server's words. */
 bool api_send(jv server, const char *path, HttpRequest request, HttpResponse *response,

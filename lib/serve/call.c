@@ -9,6 +9,7 @@
 
 #define REFUSAL g_quark_from_static_string("overseer-refusal")
 #define JOB_PATIENCE (20 * SECOND)
+#define OUTPUT_LIMIT (16 * MIB)
 
 enum { MAX_JOBS = 16 };
 
@@ -60,6 +61,8 @@ bool call_send(Call *call, unsigned status, const char *type, struct MHD_Respons
     MHD_add_response_header(response, "Content-Type", type);
     if (status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
+    if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
+        MHD_add_response_header(response, "Allow", call->allowed);
     if (status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE)
         MHD_add_response_header(response, "Retry-After", "1");
     MHD_queue_response(call->connection, status, response);
@@ -67,14 +70,28 @@ bool call_send(Call *call, unsigned status, const char *type, struct MHD_Respons
     return call->answered = true;
 }
 
+static bool send_line(Call *call, unsigned status, GString *json)
+{
+    size_t length = g_string_append_c(json, '\n')->len;
+    return call_send(call, status, "application/json",
+                     MHD_create_response_from_buffer_with_free_callback(
+                         length, g_string_free(json, false), g_free));
+}
+
 bool call_send_json(Call *call, unsigned status, jv value)
 {
     g_autofree char *json = json_dump(value);
-    char *line = g_strconcat(json, "\n", NULL);
     json_clear(&value);
-    return call_send(
-        call, status, "application/json",
-        MHD_create_response_from_buffer_with_free_callback(strlen(line), line, g_free));
+    return send_line(call, status, g_string_new(json));
+}
+
+bool call_send_items(Call *call, guint most)
+{
+    const GPtrArray *items = call->items;
+    GString *json = g_string_new("[");
+    for (guint i = items->len - MIN(items->len, most); i < items->len; i++)
+        g_string_append(g_string_append(json, items->pdata[i]), i + 1 < items->len ? "," : "");
+    return send_line(call, MHD_HTTP_OK, g_string_append_c(json, ']'));
 }
 
 void call_send_error(Call *call, const GError *error)
@@ -89,49 +106,61 @@ void call_send_error(Call *call, const GError *error)
                    JV_OBJECT(jv_string("error"), jv_string(message)));
 }
 
-bool call_send_output(Call *call, const char *type, const char *const *argv, GError **error)
+static bool start_job(Call *call, const char *const *argv, GError **error)
 {
-    Server *server = call->server;
-    if (server->waiting.length >= MAX_JOBS)
+    int jobs = 0;
+    for (GList *link = call->server->waiting.head; link; link = link->next)
+        jobs += ((Call *)link->data)->job != NULL;
+    if (jobs >= MAX_JOBS)
         return refuse(error, MHD_HTTP_SERVICE_UNAVAILABLE, "the server is busy (try again)");
-    if (!(call->job = job_start(server->project, argv, NULL, JOB_PATIENCE, error)))
-        return false;
-    call->job_type = type;
-    g_queue_push_tail(&server->waiting, call);
-    MHD_suspend_connection(call->connection);
-    return true;
+    return (call->job = job_start(call->server->project, argv, NULL, JOB_PATIENCE, error));
 }
 
-static void send_job(Call *call)
+bool call_send_output(Call *call, const char *type, const char *const *argv, GError **error)
 {
-    g_autoptr(GError) error = NULL;
-    if (!job_check(call->job, &error)) {
-        call_send_error(call, error);
-        return;
-    }
-    off_t size = lseek(call->job->out, 0, SEEK_END);
+    if (!call->job)
+        return start_job(call, argv, error);
+    if (!job_is_over(call->job))
+        return true;
+    if (!job_check(call->job, error))
+        return false;
+    size_t size = lseek(call->job->out, 0, SEEK_END);
+    if (size > OUTPUT_LIMIT)
+        return refuse(error, MHD_HTTP_CONFLICT, "that is over %zu MiB (the host can run '%s %s')",
+                      OUTPUT_LIMIT / MIB, argv[0], argv[1]);
     struct MHD_Response *response = MHD_create_response_from_fd(size, g_steal_fd(&call->job->out));
     if (*json_str(call->task, "head"))
         MHD_add_response_header(response, "Overseer-Head", json_str(call->task, "head"));
-    call_send(call, MHD_HTTP_OK, call->job_type, response);
+    return call_send(call, MHD_HTTP_OK, type, response);
+}
+
+void call_put_off(Call *call)
+{
+    g_queue_push_tail(&call->server->waiting, call);
+    MHD_suspend_connection(call->connection);
 }
 
 void calls_tend(Server *server)
 {
-    for (guint left = server->waiting.length; left; left--) {
+    bool sliced = false;
+    for (guint left = server->waiting.length; left && !sliced; left--) {
         Call *call = g_queue_pop_head(&server->waiting);
-        if (job_is_over(call->job)) {
-            send_job(call);
+        g_autoptr(GError) error = NULL;
+        sliced = !call->job;
+        if (!call->route->handle(call, &error))
+            call_send_error(call, error);
+        if (call->answered)
             MHD_resume_connection(call->connection);
-        } else {
+        else
             g_queue_push_tail(&server->waiting, call);
-        }
     }
 }
 
 void call_free(Call *call)
 {
-    g_autoptr(Job) job = call->job;
+    g_clear_pointer(&call->job, job_free);
+    g_clear_pointer(&call->walk, walk_free);
+    g_ptr_array_unref(call->items);
     json_clear(&call->caller.person);
     json_clear(&call->message);
     json_clear(&call->task);

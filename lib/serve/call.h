@@ -3,6 +3,8 @@
 
 #include "queue/verbs.h"
 #include "serve/server.h"
+#include "serve/steps.h"
+#include "serve/walk.h"
 
 #include <microhttpd.h>
 
@@ -14,7 +16,8 @@ typedef struct {
     unsigned roles;     /* who may call it; 0 for anyone */
     bool private;       /* ... of whom a member has to be the task's author */
     const char *schema; /* of its body, in share/schemas; NULL for an empty one */
-    /* Answers the call, or fails. An error that `refuse` did not make is our own fault. */
+    /* Answers the call, or fails. An error that `refuse` did not make is our own fault. One with
+     * much to do does a slice of it and neither, and is called again once the others have run. */
     bool (*handle)(Call *call, GError **error);
     Verb *verb;
 } Route;
@@ -26,12 +29,17 @@ struct Call {
     char *segment; /* what "*" stood for */
     Caller caller;
     GString *body;
-    size_t body_length; /* with what was too much to keep */
-    jv message;         /* the body, checked */
-    jv task;            /* that the path names */
-    Job *job;           /* whose output is the answer */
-    const char *job_type;
+    size_t body_length;  /* with what was too much to keep */
+    jv message;          /* the body, checked */
+    jv task;             /* that the path names */
+    const char *allowed; /* the methods of a route that was called with another */
     bool answered;
+
+    /* How far the handler has got. */
+    Job *job; /* whose output is the answer */
+    Walk *walk;
+    StepsPlace place;
+    GPtrArray *items; /* of the array that is the answer, as JSON */
 };
 
 /* Fails with an HTTP status. */
@@ -47,10 +55,14 @@ const char *call_token(const Call *call);
 /* These take over what they send, and return true. */
 bool call_send(Call *call, unsigned status, const char *type, struct MHD_Response *response);
 bool call_send_json(Call *call, unsigned status, jv value);
-/* The answer is what one of our programs prints. */
+/* Sends the last `most` of the call's items. */
+bool call_send_items(Call *call, guint most);
+/* The answer is what one of our programs prints, once that has ended. */
 bool call_send_output(Call *call, const char *type, const char *const *argv, GError **error);
 void call_send_error(Call *call, const GError *error);
 
-/* Answers the calls whose jobs are over. */
+/* Has calls_tend go on with a call that its handler has not answered yet. */
+void call_put_off(Call *call);
+/* Answers the calls whose jobs are over, and gives one of the others a slice. */
 void calls_tend(Server *server);
 void call_free(Call *call);

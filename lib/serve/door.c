@@ -2,6 +2,7 @@
 #include "serve/door.h"
 
 #include "base/file.h"
+#include "net/loopback.h"
 #include "serve/access.h"
 #include "serve/address.h"
 #include "serve/routes.h"
@@ -11,6 +12,7 @@
 #include <errno.h>
 #include <netdb.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #define MEMBER_BODY_LIMIT (64 * KIB)
 #define CONNECTION_MEMORY (24 * KIB)
@@ -69,14 +71,15 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
     g_autoptr(GError) error = NULL;
     if (!call) {
         *state = call = g_new(Call, 1);
-        *call = (Call){server, connection, .caller.role = ROLE_NOBODY, .body = g_string_new(NULL)};
+        *call = (Call){server, connection, .caller.role = ROLE_NOBODY, .body = g_string_new(NULL),
+                       .items = g_ptr_array_new_with_free_func(g_free)};
         receive(call, method, path, &error);
     } else if (*length) {
         if (!take_body(call, bytes, *length))
             return MHD_NO;
         *length = 0;
-    } else if (!call->answered) {
-        answer(call, &error);
+    } else if (!call->answered && answer(call, &error) && !call->answered) {
+        call_put_off(call);
     }
     if (error)
         call_send_error(call, error);
@@ -140,13 +143,21 @@ static bool check_options(const ServerOptions *options, GError **error)
         return fail_as(error, OV_MISUSE, "a port is from 0 to 65535");
     if (!options->cert != !options->key)
         return fail_as(error, OV_MISUSE, "--cert and --key go together");
-    if (!options->cert && !address_is_loopback(options->listen))
+    if (!options->cert && !loopback_has(options->listen))
         return fail_as(error, OV_MISUSE,
                        "beyond loopback, tokens need TLS: give --cert and --key, or stay on "
                        "loopback behind a tunnel and give its address as --url");
     return options->url || !listens_everywhere(options) ||
            fail_as(error, OV_MISUSE, "with --listen %s, give --url the address that others use",
                    options->listen);
+}
+
+/* The usual soft limit of 1024 could leave the store none, while connections are still let in. */
+static void allow_descriptors(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
 static bool start_daemon(Server *server, const ServerOptions *options, int door, GError **error)
@@ -160,15 +171,15 @@ static bool start_daemon(Server *server, const ServerOptions *options, int door,
                                    {.option = MHD_OPTION_END}};
     /* Behind a tunnel, everyone has one address. */
     unsigned limit = connection_limit(server);
-    unsigned each = address_is_loopback(options->listen) ? 0 : MAX(limit / 4, 1);
+    unsigned each = loopback_has(options->listen) ? 0 : MAX(limit / 4, 1);
     server->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (key ? MHD_USE_TLS : 0), 0, on_accept, server,
         on_request, server, MHD_OPTION_LISTEN_SOCKET, door, MHD_OPTION_CONNECTION_LIMIT,
         limit + 2 * SPARE_CONNECTIONS, MHD_OPTION_PER_IP_CONNECTION_LIMIT, each,
         MHD_OPTION_CONNECTION_TIMEOUT, SILENCE_SECS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
         CONNECTION_MEMORY, MHD_OPTION_NOTIFY_COMPLETED, on_end, server,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_ARRAY, key ? tls : tls + 2,
-        MHD_OPTION_END);
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
+        MHD_OPTION_ARRAY, key ? tls : tls + 2, MHD_OPTION_END);
     return server->daemon ||
            fail(error, key ? "cannot start TLS (are --cert and --key a pair, in PEM?)"
                            : "cannot start the HTTP server");
@@ -190,6 +201,7 @@ bool door_open(Server *server, const ServerOptions *options, GError **error)
                       : g_uri_join(0, options->cert ? "https" : "http", NULL, options->listen,
                                    (int)strtol(port, NULL, 10), "", NULL, NULL);
     server->public_url = server->public_url ?: g_strdup(server->url);
+    allow_descriptors();
     return start_daemon(server, options, door, error);
 }
 

@@ -12,7 +12,7 @@ typedef struct {
 
 struct Feed {
     const Project *project;
-    EventTail *tail;
+    bool has_members;
     char *end;
     guint64 version;
     GHashTable *entries; /* by the cursor before them */
@@ -28,22 +28,21 @@ static void entry_free(void *data)
     g_free(entry);
 }
 
-Feed *feed_new(const Project *project)
+Feed *feed_new(const Project *project, bool has_members)
 {
     Feed *feed = g_new(Feed, 1);
     *feed = (Feed){
         project,
-        event_tail_new(project, false),
+        has_members,
         .entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free),
         .readers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
-    feed->end = event_tail_cursor(feed->tail);
+    feed_advance(feed);
     return feed;
 }
 
 void feed_free(Feed *feed)
 {
-    event_tail_free(feed->tail);
     g_queue_clear(&feed->ages);
     g_hash_table_unref(feed->entries);
     g_hash_table_unref(feed->readers);
@@ -53,13 +52,14 @@ void feed_free(Feed *feed)
 
 static const char *reader_of(Feed *feed, const char *id)
 {
-    char *reader = *id ? g_hash_table_lookup(feed->readers, id) : "";
+    char *reader = *id && feed->has_members ? g_hash_table_lookup(feed->readers, id) : "";
     g_autoptr(Store) store = reader ? NULL : store_open(feed->project, STORE_READ, NULL);
     if (!store)
         return reader ?: "";
     if (g_hash_table_size(feed->readers) >= KEPT_READERS)
         g_hash_table_remove_all(feed->readers);
     auto_jv task = store_get(store, id);
+    store_close(store, NULL); /* which keeps the index at hand for the next */
     g_hash_table_insert(feed->readers, g_strdup(id), reader = g_strdup(privacy_reader(task)));
     return reader;
 }
@@ -86,8 +86,10 @@ static bool take(Feed *feed, EventTail *tail, char **cursor)
 
 void feed_advance(Feed *feed)
 {
-    while (take(feed, feed->tail, &feed->end))
-        feed->version++;
+    g_autoptr(EventTail) tail = event_tail_new(feed->project, false);
+    g_autofree char *old = feed->end;
+    feed->end = event_tail_cursor(tail);
+    feed->version += g_strcmp0(old, feed->end) != 0;
 }
 
 const char *feed_end(const Feed *feed)

@@ -6,12 +6,12 @@
 
 typedef struct Feed Feed;
 
-Feed *feed_new(const Project *project);
+Feed *feed_new(const Project *project, bool has_members);
 void feed_free(Feed *feed);
 
-/* Takes in what has been logged since the last call. */
+/* Notes where the log ends now. Events are read only for those who ask. */
 void feed_advance(Feed *feed);
-/* The cursor after the last event that was taken in, and a count that grows with each. */
+/* The cursor of that place, and a count that grows whenever it moves. */
 const char *feed_end(const Feed *feed);
 guint64 feed_version(const Feed *feed);
 

@@ -46,6 +46,8 @@ bool job_check(const Job *job, GError **error)
     char complaint[KIB] = "";
     if (job->status == 0)
         return true;
+    if (job->deadline && time_steady() > job->deadline)
+        return fail(error, "it took too long");
     return pread(job->err, complaint, sizeof complaint - 1, 0) > 0
                ? fail(error, "%s", g_strstrip(complaint))
                : fail(error, "it ended with the status %d", job->status);

@@ -4,6 +4,7 @@
 #include "base/cli.h"
 #include "queue/run.h"
 #include "serve/steps.h"
+#include "serve/walk.h"
 #include "task/lease.h"
 
 #include <sys/stat.h>
@@ -14,21 +15,25 @@
 /* Longer than a client can stay connected without reading. */
 #define LINGER MINUTE
 
-enum { OPEN_ROWS = 500, FINISHED_ROWS = 100, KEPT_STEPS = 50, REST_FACTOR = 10 };
+enum { ROWS_A_STATE = 500, FINISHED_ROWS = 100, KEPT_STEPS = 50, REST_FACTOR = 10 };
 
 typedef struct {
     jv task;
     char *reader;
     StepsPlace place;
     GQueue steps; /* their keys on the board */
+    guint look;   /* the last that found it claimed */
 } Running;
 
 struct Lookout {
     const Project *project;
     Board *board;
-    jv shown;            /* the ids of the rows, as keys */
+    Walk *walk; /* of the look at the store that is under way, or NULL */
+    guint look; /* counts those */
+    Time began;
+    GHashTable *shown;   /* id -> the last look that posted its row */
     GHashTable *running; /* by id */
-    struct stat log;     /* the task log, when the rows were made */
+    struct stat log;     /* the task log, when that began */
     bool paused;
     Time rows_allowed, rows_due, live_due;
 };
@@ -45,16 +50,17 @@ static void running_free(void *data)
 Lookout *lookout_new(const Project *project, Board *board)
 {
     Lookout *lookout = g_new(Lookout, 1);
-    *lookout =
-        (Lookout){project, board, jv_object(),
-                  .running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, running_free)};
+    *lookout = (Lookout){
+        project, board, .shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, running_free)};
     return lookout;
 }
 
 void lookout_free(Lookout *lookout)
 {
     g_hash_table_unref(lookout->running);
-    json_clear(&lookout->shown);
+    g_hash_table_unref(lookout->shown);
+    g_clear_pointer(&lookout->walk, walk_free);
     g_free(lookout);
 }
 
@@ -74,16 +80,19 @@ jv lookout_status(const Project *project, Store *store)
         g_autofree char *path = g_strconcat("counts.", states[state].name, NULL);
         json_set_num(&status, path,
                      index_number(store_index(store),
-                                  "SELECT count(*) FROM tasks WHERE state = %Q AND NOT deleted",
-                                  states[state].name));
+                                  "SELECT count(*) - (SELECT count(*) FROM tasks WHERE deleted AND"
+                                  " state = %Q) FROM tasks WHERE state = %Q",
+                                  states[state].name, states[state].name));
     }
     return status;
 }
 
 static void post_steps(Lookout *lookout, Running *running)
 {
-    auto_jv steps = steps_read(lookout->project, running->task, &running->place, KEPT_STEPS);
+    auto_jv steps = steps_read(lookout->project, running->task, &running->place, LIVE_EVERY);
     json_each(steps, step) {
+        if (step_index < json_len(steps, "") - KEPT_STEPS)
+            continue;
         char *key = g_strdup_printf("%s step %.0f", task_id(running->task), json_num(step, "n"));
         g_auto(View) view = privacy_closed(step, running->reader);
         board_post(lookout->board, key, "step", &view);
@@ -123,74 +132,102 @@ static void look_at_running(void *id, void *running, void *lookout)
 }
 
 /* A task runs for as long as each look at the store finds it claimed. */
-static void note_running(Lookout *lookout, GHashTable *before, jv task, const char *reader)
+static void note_running(Lookout *lookout, jv task, const char *reader)
 {
-    void *id = NULL, *kept = NULL;
-    g_hash_table_steal_extended(before, task_id(task), &id, &kept);
-    Running *running = kept ?: g_new0(Running, 1);
+    Running *running = g_hash_table_lookup(lookout->running, task_id(task));
+    if (!running) {
+        running = g_new0(Running, 1);
+        running->reader = g_strdup(reader);
+        running->place = steps_near_end(lookout->project, task, KEPT_STEPS);
+        g_hash_table_insert(lookout->running, g_strdup(task_id(task)), running);
+    }
     json_assign(&running->task, jv_copy(task));
-    running->reader = running->reader ?: g_strdup(reader);
-    g_hash_table_insert(lookout->running, id ?: g_strdup(task_id(task)), running);
+    running->look = lookout->look;
 }
 
-static void note_stopped(void *id, void *value, void *data)
+static void post_row(Store *store, jv task, void *data)
+{
+    Lookout *lookout = data;
+    g_auto(View) row = privacy_row(store, task);
+    board_post(lookout->board, task_id(task), "task", &row);
+    g_hash_table_insert(lookout->shown, g_strdup(task_id(task)), GUINT_TO_POINTER(lookout->look));
+    if (json_has(task, "claim"))
+        note_running(lookout, task, row.reader);
+}
+
+static gboolean post_if_stopped(void *id, void *value, void *data)
 {
     Running *running = value;
     Lookout *lookout = data;
+    if (running->look == lookout->look)
+        return false;
     post_steps(lookout, running);
     post_live(lookout, running, false);
     for (GList *step = running->steps.head; step; step = step->next)
         board_expire(lookout->board, step->data, LINGER);
+    return true;
 }
 
-static void post_gone(Lookout *lookout, const char *id)
+static gboolean post_if_gone(void *id, void *look, void *data)
 {
+    Lookout *lookout = data;
+    if (GPOINTER_TO_UINT(look) == lookout->look)
+        return false;
     auto_jv gone = JV_OBJECT(jv_string("id"), jv_string(id));
     g_auto(View) view = privacy_open(gone);
     board_post(lookout->board, id, "gone", &view);
     board_expire(lookout->board, id, LINGER);
+    return true;
 }
 
-static void post_rows(Lookout *lookout, Store *store)
+/* Each state has room of its own, so that no backlog hides a task that needs a person. */
+static char *rows_query(void)
 {
-    g_autoptr(GArray) places = store_find(
-        store,
-        "token NOT NULL OR rowid IN (SELECT rowid FROM tasks WHERE open ORDER BY rowid LIMIT %d)"
-        " OR rowid IN (SELECT rowid FROM tasks WHERE NOT open AND NOT deleted"
-        " ORDER BY updated DESC LIMIT %d) ORDER BY rowid",
-        OPEN_ROWS, FINISHED_ROWS);
-    auto_jv were_shown = lookout->shown;
-    g_autoptr(GHashTable) were_running = lookout->running;
-    lookout->shown = jv_object();
-    lookout->running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, running_free);
-    for (guint i = 0; i < places->len; i++) {
-        auto_jv task = store_read(store, g_array_index(places, Place, i));
-        g_auto(View) row = privacy_row(store, task);
-        board_post(lookout->board, task_id(task), "task", &row);
-        json_set_member(&lookout->shown, task_id(task), jv_true());
-        if (json_has(task, "claim"))
-            note_running(lookout, were_running, task, row.reader);
-    }
-    g_hash_table_foreach(were_running, note_stopped, lookout);
-    json_each_member(were_shown, id, was)
-        if (!json_has(json_peek_member(lookout->shown, id), ""))
-            post_gone(lookout, id);
+    GString *query = g_string_new(NULL);
+    g_string_printf(
+        query,
+        "SELECT rowid FROM tasks WHERE token NOT NULL UNION ALL SELECT * FROM (SELECT "
+        "rowid FROM tasks WHERE NOT open AND NOT deleted ORDER BY updated DESC LIMIT %d)",
+        FINISHED_ROWS);
+    for (State state = 0; state < TASK_UNKNOWN; state++)
+        if (!states[state].finished)
+            g_string_append_printf(query,
+                                   " UNION ALL SELECT * FROM (SELECT rowid FROM tasks WHERE state ="
+                                   " '%s' AND NOT deleted ORDER BY rowid LIMIT %d)",
+                                   states[state].name, ROWS_A_STATE);
+    return g_string_free(query, false);
 }
 
-/* However busy or large the store, looking at it takes about a tenth of our time. */
-static void look_at_store(Lookout *lookout)
+static void begin_look(Lookout *lookout)
 {
+    g_autofree char *query = rows_query();
     g_autoptr(Store) store = store_open(lookout->project, STORE_READ, NULL);
-    Time began = time_steady();
-    if (store) {
-        auto_jv status = lookout_status(lookout->project, store);
-        g_auto(View) view = privacy_open(status);
-        board_post(lookout->board, "status", "status", &view);
-        post_rows(lookout, store);
+    lookout->began = time_steady();
+    lookout->look++;
+    if (!store)
+        return;
+    auto_jv status = lookout_status(lookout->project, store);
+    g_auto(View) view = privacy_open(status);
+    board_post(lookout->board, "status", "status", &view);
+    if (store_close(store, NULL))
+        lookout->walk = walk_new(lookout->project, query, NULL);
+}
+
+/* True once the look has ended. Between two looks we rest ten times as long, or a second. */
+static bool go_on_looking(Lookout *lookout)
+{
+    if (lookout->walk && walk_on(lookout->walk, post_row, lookout, NULL)) {
+        if (!walk_is_over(lookout->walk))
+            return false;
+        g_hash_table_foreach_remove(lookout->running, post_if_stopped, lookout);
+        g_hash_table_foreach_remove(lookout->shown, post_if_gone, lookout);
     }
-    lookout->rows_allowed = time_steady() + MIN(REST_FACTOR * (time_steady() - began), SECOND);
-    lookout->rows_due = time_steady() + ROWS_EVERY;
+    g_clear_pointer(&lookout->walk, walk_free);
+    Time now = time_steady();
+    lookout->rows_allowed = now + MIN(REST_FACTOR * (now - lookout->began), SECOND);
+    lookout->rows_due = now + ROWS_EVERY;
     board_sweep(lookout->board);
+    return true;
 }
 
 static bool store_has_changed(Lookout *lookout)
@@ -206,16 +243,17 @@ static bool store_has_changed(Lookout *lookout)
 
 bool lookout_look(Lookout *lookout)
 {
-    if (store_has_changed(lookout))
+    if (!lookout->walk && store_has_changed(lookout))
         lookout->rows_due = lookout->rows_allowed;
-    bool rows_are_due = time_steady() >= lookout->rows_due;
-    if (rows_are_due)
-        look_at_store(lookout);
+    bool is_due = time_steady() >= lookout->rows_due; /* and so it stays until the look ends */
+    if (is_due && !lookout->walk)
+        begin_look(lookout);
+    bool has_looked = is_due && go_on_looking(lookout);
     if (time_steady() >= lookout->live_due) {
         g_hash_table_foreach(lookout->running, look_at_running, lookout);
         lookout->live_due = time_steady() + LIVE_EVERY;
     }
-    return rows_are_due;
+    return has_looked;
 }
 
 Time lookout_due(const Lookout *lookout)

@@ -8,7 +8,7 @@ typedef struct Lookout Lookout;
 Lookout *lookout_new(const Project *project, Board *board);
 void lookout_free(Lookout *lookout);
 
-/* Looks at whatever is due for a look. True if that was the store. */
+/* Looks at whatever is due for a look, for a slice. True if that ends a look at the store. */
 bool lookout_look(Lookout *lookout);
 /* When the next look is due by time_steady(), if no file changes before. */
 Time lookout_due(const Lookout *lookout);

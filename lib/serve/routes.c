@@ -132,11 +132,10 @@ static bool matches(const char *pattern, const char *path, char **segment)
 
 bool route_find(Call *call, const char *method, const char *path, GError **error)
 {
-    const char *other = NULL;
     method = g_str_equal(method, "HEAD") ? "GET" : method;
     for (const Route *route = routes; route < routes + G_N_ELEMENTS(routes); route++) {
         g_autofree char *segment = NULL;
-        if ((other && route->handle == page) || !matches(route->path, path, &segment))
+        if ((call->allowed && route->handle == page) || !matches(route->path, path, &segment))
             continue;
         if (!call->server->party && g_str_has_prefix(route->path, "/party"))
             return refuse(error, MHD_HTTP_NOT_FOUND, "this server hosts no party");
@@ -146,10 +145,11 @@ bool route_find(Call *call, const char *method, const char *path, GError **error
             return true;
         }
         if (route->handle != page)
-            other = route->method;
+            call->allowed = call->allowed ? "GET, POST" : route->method;
     }
-    return other ? refuse(error, MHD_HTTP_METHOD_NOT_ALLOWED, "this route takes %s", other)
-                 : refuse(error, MHD_HTTP_NOT_FOUND, "there is no such route (see ov-serve(1))");
+    return call->allowed
+               ? refuse(error, MHD_HTTP_METHOD_NOT_ALLOWED, "this route takes %s", call->allowed)
+               : refuse(error, MHD_HTTP_NOT_FOUND, "there is no such route (see ov-serve(1))");
 }
 
 static bool read_message(Call *call, GError **error)

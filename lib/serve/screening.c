@@ -9,6 +9,8 @@
 #include "queue/run.h"
 #include "task/event.h"
 
+#include <string.h>
+
 enum { MAX_DOUBLINGS = 5 };
 
 static void back_off(Screening *screening)
@@ -49,12 +51,26 @@ static bool store_result(Screening *screening)
     return store && store_close(store, NULL) && !away;
 }
 
+jv screening_held(Store *store)
+{
+    g_autoptr(GArray) places =
+        store_find(store, "state IN ('blocked', 'review') AND open ORDER BY rowid");
+    jv held = jv_array();
+    for (guint i = 0; i < places->len; i++) {
+        /* Thousands may wait at other gates, and to parse a record costs far more than this. */
+        const char *line = store_line(store, g_array_index(places, Place, i));
+        auto_jv task = strstr(line, "\"author\"") ? json_parse(line, -1, NULL) : jv_null();
+        if (admission_awaits_screening(task) || admission_awaits_host(task))
+            json_append(&held, "", jv_copy(task));
+    }
+    return held;
+}
+
 static jv first_prompt(const Project *project)
 {
     g_autoptr(Store) store = store_open(project, STORE_READ, NULL);
-    auto_jv blocked =
-        store ? store_select(store, "state = 'blocked' AND open ORDER BY rowid") : jv_null();
-    json_each(blocked, task)
+    auto_jv held = store ? screening_held(store) : jv_null();
+    json_each(held, task)
         if (admission_awaits_screening(task) && !json_bool(task, "paused"))
             return jv_copy(task);
     return jv_null();

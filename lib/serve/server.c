@@ -39,7 +39,7 @@ Server *server_open(const Project *project, const ServerOptions *options, GError
         .token = options->token ? g_strdup(options->token) : secret_new(),
         .party = options->party,
         .board = board_new(),
-        .feed = feed_new(project),
+        .feed = feed_new(project, options->party),
         .screening = {project},
         .allowances = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
@@ -133,8 +133,11 @@ static void wait_for_work(Server *server, GArray *watched)
     g_array_set_size(watched, SOCKETS + 1);
     for (GList *link = server->streams.head; link; link = link->next)
         add_watched(watched, stream_socket(link->data), POLLRDHUP);
-    for (GList *link = server->waiting.head; link; link = link->next)
-        add_watched(watched, ((Call *)link->data)->job->handle, POLLIN);
+    for (GList *link = server->waiting.head; link; link = link->next) {
+        const Job *job = ((Call *)link->data)->job;
+        add_watched(watched, job ? job->handle : -1, POLLIN);
+        patience = job ? patience : 0;
+    }
     if (server->screening.job)
         add_watched(watched, server->screening.job->handle, POLLIN);
     poll((struct pollfd *)watched->data, watched->len, patience);
@@ -169,7 +172,8 @@ bool server_run(Server *server, bool tied, GError **error)
                 POLLIN);
     if (tied && server->party) /* our reader is the host, who is then present */
         party_count_streams(server->party, "", 1);
-    lookout_look(server->lookout);
+    while (!lookout_look(server->lookout))
+        continue; /* a client's first state is whole */
     while (watch >= 0 && watch_add(watch, server->project->logs, error) &&
            watch_add(watch, server->project->tasks, error)) {
         take_turn(server);

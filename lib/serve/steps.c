@@ -7,6 +7,7 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define TAIL_READ (2 * MIB)
 #define TEXT_LIMIT (2 * KIB)
@@ -65,9 +66,11 @@ static void take_reply(Story *story, jv entry)
 /* To the agent, a command that ran is a call that worked. People go by how it ended. */
 static bool has_failed(jv result)
 {
+    const char *note = strrchr(json_str(result, "text"), '[') ?: "";
     return json_bool(result, "failed") ||
-           g_regex_match_simple("\\[(Exit status [1-9]|Stopped:)[^\\n]*\\]$",
-                                json_str(result, "text"), 0, 0);
+           (g_str_has_suffix(note, "]") &&
+            (g_str_has_prefix(note, "[Stopped:") || (g_str_has_prefix(note, "[Exit status ") &&
+                                                     !g_str_has_prefix(note, "[Exit status 0"))));
 }
 
 static void take(Story *story, jv entry)
@@ -89,38 +92,57 @@ static void take(Story *story, jv entry)
     }
 }
 
-/* A line that we enter in its middle does not parse. One that is being written is left for later.
- */
-static void take_file(Story *story, FILE *file)
+static FILE *open_transcript(const Project *project, jv task)
+{
+    g_autofree char *path = project_workspace(project, task, "transcript.jsonl");
+    return fopen(path, "re");
+}
+
+/* A line that we enter in its middle will not parse. Most entries hold a step or more. */
+StepsPlace steps_near_end(const Project *project, jv task, guint count)
+{
+    g_autoptr(FILE) file = open_transcript(project, task);
+    struct stat status;
+    if (!file || fstat(fileno(file), &status) < 0)
+        return (StepsPlace){0};
+    gint64 start = MAX(status.st_size - (gint64)TAIL_READ, 0);
+    g_autofree char *tail = g_malloc(TAIL_READ);
+    ssize_t length = pread(fileno(file), tail, TAIL_READ, start);
+    const char *end = tail + MAX(length, 0);
+    for (guint lines = 0; end && lines <= 2 * count; lines++)
+        end = memrchr(tail, '\n', end - tail);
+    return (StepsPlace){.offset = start + (end ? end + 1 - tail : 0)};
+}
+
+/* A line that is being written is left for later. */
+static void take_file(Story *story, FILE *file, Time deadline)
 {
     StepsPlace *place = story->place;
-    struct stat status;
-    if (fstat(fileno(file), &status) < 0)
-        return;
-    place->offset = MAX(place->offset, status.st_size - (gint64)TAIL_READ);
-    fseeko(file, place->offset, SEEK_SET);
     g_autofree char *line = NULL;
     size_t size = 0;
-    for (ssize_t length; (length = getline(&line, &size, file)) > 0 && line[length - 1] == '\n';
-         place->offset += length) {
+    ssize_t length;
+    fseeko(file, place->offset, SEEK_SET);
+    while (!place->has_more && (length = getline(&line, &size, file)) > 0 &&
+           line[length - 1] == '\n') {
         auto_jv entry = json_parse(line, length, NULL);
         json_set_num(&story->common, "n", (double)place->offset);
         json_set_str(&story->common, "time", json_str(entry, "time"));
         take(story, entry);
+        place->offset += length;
+        place->has_more = time_steady() >= deadline;
     }
 }
 
-jv steps_read(const Project *project, jv task, StepsPlace *place, int most)
+jv steps_read(const Project *project, jv task, StepsPlace *place, GTimeSpan span)
 {
-    g_autofree char *path = project_workspace(project, task, "transcript.jsonl");
-    g_autoptr(FILE) file = fopen(path, "re");
+    g_autoptr(FILE) file = open_transcript(project, task);
     Story story = {place, jv_array(), jv_object()};
     json_set_str(&story.common, "task", json_str(task, "id"));
+    place->has_more = false;
     if (file)
-        take_file(&story, file);
+        take_file(&story, file, time_steady() + span);
     json_clear(&story.common);
-    int count = json_len(story.steps, "");
-    return jv_array_slice(story.steps, MAX(count - most, 0), count);
+    return story.steps;
 }
 
 jv steps_plan(const Project *project, jv task)

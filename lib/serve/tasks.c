@@ -6,7 +6,6 @@
 #include "queue/add.h"
 #include "queue/admission.h"
 #include "queue/edit.h"
-#include "serve/steps.h"
 #include "task/request.h"
 
 enum { DEFAULT_ROWS = 100, MAX_ROWS = 1000, MAX_STEPS = 500 };
@@ -25,6 +24,13 @@ bool tasks_send_row(Call *call, unsigned status, jv task, GError **error)
     return store && call_send_json(call, status, row_for(store, task, &call->caller));
 }
 
+static void add_row(Store *store, jv task, void *data)
+{
+    Call *call = data;
+    auto_jv row = row_for(store, task, &call->caller);
+    g_ptr_array_add(call->items, json_dump(row));
+}
+
 /* `clause` selects and orders the tasks whose rows are sent, oldest first. */
 static bool send_rows(Call *call, const char *clause, int usual, GError **error)
 {
@@ -32,18 +38,11 @@ static bool send_rows(Call *call, const char *clause, int usual, GError **error)
     gint64 limit = usual;
     if (*asked && !g_ascii_string_to_signed(asked, 10, 1, MAX_ROWS, &limit, NULL))
         return refuse(error, MHD_HTTP_BAD_REQUEST, "the limit is from 1 to %d", MAX_ROWS);
-    g_autoptr(Store) store = store_open(call->server->project, STORE_READ, error);
-    if (!store)
-        return false;
-    g_autoptr(GArray) places =
-        store_find(store, "rowid IN (SELECT rowid FROM tasks WHERE %s LIMIT %lld) ORDER BY rowid",
-                   clause, limit);
-    auto_jv rows = jv_array();
-    for (guint i = 0; i < places->len; i++) {
-        auto_jv task = store_read(store, g_array_index(places, Place, i));
-        json_append(&rows, "", row_for(store, task, &call->caller));
-    }
-    return store_close(store, error) && call_send_json(call, MHD_HTTP_OK, jv_copy(rows));
+    g_autofree char *query =
+        g_strdup_printf("SELECT rowid FROM tasks WHERE %s LIMIT %d", clause, (int)limit);
+    call->walk = call->walk ?: walk_new(call->server->project, query, error);
+    return call->walk && walk_on(call->walk, add_row, call, error) &&
+           (!walk_is_over(call->walk) || call_send_items(call, MAX_ROWS));
 }
 
 bool tasks_queue(Call *call, GError **error)
@@ -81,9 +80,13 @@ bool tasks_diff(Call *call, GError **error)
 
 bool tasks_transcript(Call *call, GError **error)
 {
-    return call_send_json(
-        call, MHD_HTTP_OK,
-        steps_read(call->server->project, call->task, &(StepsPlace){0}, MAX_STEPS));
+    const Project *project = call->server->project;
+    if (!call->place.has_more)
+        call->place = steps_near_end(project, call->task, MAX_STEPS);
+    auto_jv steps = steps_read(project, call->task, &call->place, SLICE);
+    json_each(steps, step)
+        g_ptr_array_add(call->items, json_dump(step));
+    return call->place.has_more || call_send_items(call, MAX_STEPS);
 }
 
 static jv draft_of(jv message, jv config, GError **error)
@@ -116,13 +119,10 @@ static bool check_prompt(const Server *server, jv draft, GError **error)
 
 static bool check_backlog(Store *store, const Caller *caller, GError **error)
 {
-    auto_jv held = store_select(store, "state IN ('blocked', 'review') AND open");
-    int theirs = 0, all = 0;
-    json_each(held, task) {
-        bool waits = admission_awaits_screening(task) || admission_awaits_host(task);
-        all += waits;
-        theirs += waits && json_is(task, "author.id", caller_id(caller));
-    }
+    auto_jv held = screening_held(store);
+    int theirs = 0, all = json_len(held, "");
+    json_each(held, task)
+        theirs += json_is(task, "author.id", caller_id(caller));
     return (theirs < WAITING_EACH && all < WAITING_IN_ALL) ||
            refuse(error, MHD_HTTP_TOO_MANY_REQUESTS, "%d prompts are waiting for the host already",
                   theirs < WAITING_EACH ? all : theirs);
