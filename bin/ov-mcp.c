@@ -134,13 +134,13 @@ static bool batch(char **args, GError **error)
     return clean;
 }
 
-/* What is past the limit is dropped, and so the line will not parse. */
+/* Of a line that is over the limit, only enough is kept to show that. */
 static bool read_line(GString *line)
 {
     g_string_truncate(line, 0);
     int c;
     while ((c = getchar_unlocked()) != EOF && c != '\n')
-        if (line->len < JSONL_LINE_LIMIT)
+        if (line->len <= JSONL_LINE_LIMIT)
             g_string_append_c(line, c);
     return c != EOF || line->len;
 }

@@ -29,6 +29,15 @@ use() {
     holds "$(use show "{\"id\": \"${id:0:9}\"}")" '.result.content[0].text | fromjson | .title == "Second"'
 }
 
+@test "the manual's tool can be called, and its task is added" {
+    [ "$(example ov-mcp 1 | sh -e)" = 'callers(name, limit?): List the callers of a function
+test.sh:1:[ "$(sh greet.sh)" = hello ]' ]
+    run -1 ov-mcp call callers - < <(jq -n '{name: ("x" * 130000)}')
+    contains "$output" "'name' is over 120 KiB"
+    example ov-mcp 2 | sh -e
+    holds "$(ov-queue list)" '.title == "Add a manual" and .submitted_by == "mcp:unknown"'
+}
+
 @test "diff gives a task's change" {
     holds "$(use diff "{\"id\": \"$(add_changed_task)\"}")" '.result.content[0].text | contains("-echo helo\n+echo hello")'
 }
@@ -72,8 +81,10 @@ END
 42
 [{"jsonrpc": "2.0", "id": 0, "method": "ping"}, {"jsonrpc": "2.0", "method": "ping"}]$(printf '\r')
 {"jsonrpc": "2.0", "id": 9007199254740993, "method": "ping"}
+{"jsonrpc": "2.0", "id": null, "method": "ping"}
+$(jq -cn '[range(101) | {jsonrpc: "2.0", id: ., method: "ping"}]')
 END
     holds "$(jq -s . <<<"$output")" '(.[:3] | map([.id, .error.code])) == [[null, -32700], ["a", -32601], [null, -32600]]
-        and .[3] == [{jsonrpc: "2.0", id: 0, result: {}}] and length == 5'
+        and .[3] == [{jsonrpc: "2.0", id: 0, result: {}}] and (.[5:] | map(.error.code)) == [-32600, -32600]'
     contains "${lines[4]}" '"id":9007199254740993'
 }

@@ -120,6 +120,8 @@ setup() {
     [ "$output" = '{"a": 1}' ]
     grep -q grumble .overseer/logs/mcp-fake.log
     grep -q '"a log"' .overseer/logs/mcp-fake.log
+    calls echo echo echo echo echo echo
+    (($(wc -c <.overseer/logs/mcp-fake.log) < 6000000))
 }
 
 @test "every request from a server is answered, and none with a yes" {
@@ -239,4 +241,17 @@ setup() {
     contains "$output" 'HTTP 401'
     FAKE_TOKEN=sesame ov-mcp call echo
     run -1 grep -r sesame .overseer
+
+    # The same server, by a name that we do not know for loopback.
+    sed -i 's|//127.0.0.1:\([0-9]*/mcp\)|//127.1:\1|' .overseer/config.yaml
+    FAKE_TOKEN=sesame run -1 ov-mcp list
+    contains "$output" 'FAKE_TOKEN in the clear'
+}
+
+@test "HTTP: a call that is hung up on is not made twice, and a result of an unknown type is no result" {
+    add_http_fake fake null stateless rude
+    run -1 ov-mcp call crash
+    holds "$(heard fake)" 'map(select(.method == "tools/call")) | length == 1'
+    run -1 ov-mcp call reply '{"resultType": "task"}'
+    contains "$output" "unknown type 'task'"
 }

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "mcp/wire.h"
 
-enum { PROBE_SECS = 3, MAX_PAGES = 200, MAX_ROUNDS = 10, QUOTED_COLUMNS = 2000 };
+enum { PROBE_SECS = 3, MAX_PAGES = 200, MAX_TOOLS = 2000, MAX_ROUNDS = 10, QUOTED_COLUMNS = 2000 };
 
 void client_disconnect(Client *client)
 {
@@ -47,8 +47,11 @@ static void notify(Client *client, const char *method, jv params)
 /* Whether there is a response, and it is no error. */
 static bool is_result(jv response, GError **error)
 {
+    if (!json_ok(response))
+        return false;
     if (!json_has(response, "error"))
-        return json_ok(response);
+        return json_kind(response, "result") == JV_KIND_OBJECT ||
+               fail(error, "its response has neither a result nor an error");
     jv cause = json_peek(response, json_has(response, "error.message") ? "error.message" : "error");
     g_autofree char *text = json_to_text(cause), *quoted = text_line(text, QUOTED_COLUMNS);
     return fail(error, "%s", quoted);
@@ -168,6 +171,10 @@ jv client_list(Client *client, GError **error)
             return jv_invalid();
         json_each(json_peek(result, "tools"), tool)
             json_append(&tools, "", jv_copy(tool));
+        if (json_len(tools, "") > MAX_TOOLS) {
+            fail(error, "it has over %d tools", MAX_TOOLS);
+            return jv_invalid();
+        }
         jv cursor = json_peek(result, "nextCursor");
         if (!json_has(cursor, "") || json_equal(cursor, json_peek(params, "cursor")))
             return jv_copy(tools);
@@ -180,6 +187,9 @@ jv client_list(Client *client, GError **error)
 /* Puts in `params` what a stateless server asks for before it will finish a call. */
 static bool supply_input(const Client *client, jv *params, jv result, GError **error)
 {
+    if (!json_is(result, "resultType", "input_required"))
+        return fail(error, "its result is of the unknown type '%.40s'",
+                    json_str(result, "resultType"));
     jv responses = jv_object();
     bool answered = true;
     json_each_member(json_peek(result, "inputRequests"), key, wish) {
@@ -202,7 +212,7 @@ jv client_call(Client *client, jv definition, jv arguments, GError **error)
     for (int round = 0; round < MAX_ROUNDS; round++) {
         auto_jv result = request(client, "tools/call", params, json_peek(definition, "inputSchema"),
                                  json_int(client->entry, "timeout_secs"), error);
-        if (!json_is(result, "resultType", "input_required"))
+        if (!json_has(result, "resultType") || json_is(result, "resultType", "complete"))
             return jv_copy(result);
         if (!supply_input(client, &params, result, error))
             return jv_invalid();

@@ -6,8 +6,8 @@
 #include "base/schema.h"
 #include "base/text.h"
 #include "mcp/wire.h"
-
-#include <string.h>
+#include "queue/store.h"
+#include "queue/sync.h"
 
 #define DIFF_LIMIT MIB
 
@@ -33,10 +33,7 @@ static jv brief(const char *line)
 {
     auto_jv task = json_parse(line, -1, NULL);
     jv row = jv_object();
-    for (const char *const *key = ARGV("id", "title", "state", "priority", "error", "commit"); *key;
-         key++)
-        if (json_has(task, *key))
-            json_set(&row, *key, jv_copy(json_peek(task, *key)));
+    json_copy_members(&row, task, ARGV("id", "title", "state", "priority", "error", "commit"));
     return row;
 }
 
@@ -52,18 +49,20 @@ static jv add(jv arguments, const char *client, GError **error)
 
 static jv list(jv arguments, const char *client, GError **error)
 {
-    const char *state = json_str(arguments, "state");
-    g_autofree char *records =
-        run(*state ? ARGV("ov-queue", "list", "--state", state) : ARGV("ov-queue", "list"), NULL, 0,
-            error);
-    if (!records)
+    g_autoptr(Project) project = sync_open_project(error);
+    g_autoptr(Store) store = project ? store_open(project, STORE_READ, error) : NULL;
+    if (!store)
         return jv_invalid();
-    g_auto(GStrv) lines = g_strsplit(g_strchomp(records), "\n", -1);
-    gint64 total = g_strv_length(lines);
+    const char *state = json_str(arguments, "state");
     gint64 wanted = json_has(arguments, "limit") ? json_int(arguments, "limit") : DEFAULT_ROWS;
-    jv page = JV_OBJECT(jv_string("total"), jv_number(total), jv_string("tasks"), jv_array());
-    for (gint64 i = MAX(total - wanted, 0); i < total; i++)
-        json_append(&page, "tasks", brief(lines[i]));
+    g_autoptr(GArray) places =
+        *state ? store_find(store, "state = %Q AND NOT deleted ORDER BY rowid", state)
+               : store_find(store, "NOT deleted ORDER BY rowid");
+    if (!store_close(store, error))
+        return jv_invalid();
+    jv page = JV_OBJECT(jv_string("total"), jv_number(places->len), jv_string("tasks"), jv_array());
+    for (gint64 i = MAX(places->len - wanted, 0); i < places->len; i++)
+        json_append(&page, "tasks", brief(store_line(store, g_array_index(places, Place, i))));
     return page;
 }
 

@@ -78,7 +78,7 @@ static bool take_event(void *data, const SseEvent *event, GError **error)
     Endpoint *endpoint = data;
     if (event->id) {
         g_free(endpoint->last_event);
-        endpoint->last_event = g_strdup(event->id);
+        endpoint->last_event = *event->id ? g_strdup(event->id) : NULL;
     }
     endpoint->retry_ms = event->retry_ms ? event->retry_ms : endpoint->retry_ms;
     link_receive(data, event->data, strlen(event->data));
@@ -141,10 +141,11 @@ static bool send_once(Endpoint *endpoint, GError **error)
     if (resuming)
         g_ptr_array_add(headers, g_strconcat("Last-Event-ID: ", endpoint->last_event, NULL));
     g_autofree char *body = resuming ? NULL : wire_dump(link->request);
-    int secs = MAX((link->deadline - g_get_monotonic_time() + SECOND - 1) / SECOND, 1);
+    int secs = MAX((link->deadline - time_steady() + SECOND - 1) / SECOND, 1);
     HttpRequest request = request_with(endpoint, headers, secs);
     request.body = body;
     request.total_secs = secs;
+    request.at_most_once = json_is(link->request, "method", "tools/call");
     request.on_event = take_event;
     request.meanwhile = endpoint->standing;
 
@@ -171,7 +172,7 @@ static bool ask(Link *link, GError **error)
         if (send_once(endpoint, &cause) && !link_awaits(link))
             return true;
         /* libcurl's clock is not quite ours. */
-        GTimeSpan left = link->deadline - g_get_monotonic_time() - 10 * G_TIME_SPAN_MILLISECOND;
+        GTimeSpan left = link->deadline - time_steady() - 10 * G_TIME_SPAN_MILLISECOND;
         if (left <= 0) {
             link->fault = LINK_SILENT;
             return false;
@@ -201,10 +202,15 @@ static void close_link(Link *link)
 }
 
 /* "NAME: VALUE", with our variables in place of each ${VARIABLE}, since git sees the config. */
-static char *expand_header(const char *name, jv value, GError **error)
+static char *expand_header(const char *url, const char *name, jv value, GError **error)
 {
     g_autofree char *typed = json_to_text(value);
     g_auto(GStrv) pieces = g_regex_split_simple("\\$\\{(\\w+)\\}", typed, 0, 0);
+    if (g_strv_length(pieces) > 1 && !g_str_has_prefix(url, "https://") && !http_is_loopback(url)) {
+        fail(error, "its header %s would carry %s in the clear (use https, or a tunnel)", name,
+             pieces[1]);
+        return NULL;
+    }
     g_autoptr(GString) header = g_string_append(g_string_new(name), ": ");
     for (int i = 0; pieces[i]; i++) {
         const char *text = i % 2 ? g_getenv(pieces[i]) : pieces[i];
@@ -221,7 +227,7 @@ Link *link_open_http(const Site *site, jv entry, GError **error)
 {
     g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
     json_each_member(json_peek(entry, "headers"), name, value) {
-        char *header = expand_header(name, value, error);
+        char *header = expand_header(json_str(entry, "url"), name, value, error);
         if (!header)
             return NULL;
         g_ptr_array_add(headers, header);

@@ -53,7 +53,7 @@ static bool take_message(Link *link, jv message)
 {
     if (!json_is(message, "jsonrpc", "2.0"))
         return false;
-    if (json_has(message, "method") && json_has(message, "id")) {
+    if (json_has(message, "method") && wire_has_id(message)) {
         auto_jv answer = link_answer(link, message);
         link->tell(link, answer);
     } else if (!json_has(message, "method") && link_awaits(link) &&
@@ -67,8 +67,8 @@ bool link_receive(Link *link, const char *text, size_t length)
 {
     auto_jv message = wire_parse(text, length, NULL);
     bool understood = take_message(link, message);
-    json_each(message, item)
-        understood |= take_message(link, item);
+    json_each(message, item) /* each answer can take a while */
+        understood |= time_steady() < link->deadline && take_message(link, item);
     return understood;
 }
 
@@ -77,7 +77,7 @@ jv link_exchange(Link *link, jv request, jv schema, gint64 secs, GError **error)
     link->request = request;
     link->response = jv_invalid();
     link->schema = schema;
-    link->deadline = g_get_monotonic_time() + secs * SECOND;
+    link->deadline = time_steady() + secs * SECOND;
     link->fault = LINK_BROKEN;
     if (!link->ask(link, error))
         json_clear(&link->response);

@@ -5,27 +5,40 @@
 
 #include <string.h>
 
-enum { MAX_DEPTH = 8, MAX_VISITS = 4096, MAX_BYTES = 8192, MAX_VALUE_BYTES = 1024 };
+enum { MAX_DEPTH = 8, MAX_BYTES = 8192, MAX_VALUE_BYTES = 1024, MAX_FOLLOWED = 256 * 1024 };
 enum { DESCRIPTION_COLUMNS = 300 };
 
 typedef struct {
     jv root;
-    int visits; /* references can make a small schema stand for a vast one */
+    size_t followed; /* in bytes; references can make a small schema stand for a vast one */
 } Walk;
 
 static jv clean(Walk *walk, jv schema, int depth);
 
-/* What a reference such as "#/$defs/Point" names. Others are never fetched. */
-static jv resolve(jv root, const char *reference)
+/* One step of a JSON pointer. */
+static jv step_into(jv value, const char *step)
 {
-    if (*reference != '#')
-        return jv_null();
+    if (jv_get_kind(value) == JV_KIND_ARRAY)
+        return json_peek_item(value, (int)g_ascii_strtoll(step, NULL, 10));
+    g_autofree char *decoded = g_uri_unescape_string(step, NULL);
+    g_autoptr(GString) key = g_string_new(decoded ?: step);
+    g_string_replace(key, "~1", "/", 0);
+    g_string_replace(key, "~0", "~", 0);
+    return json_peek_member(value, key->str);
+}
+
+/* What a reference such as "#/$defs/Point" names, cleaned. Others are never fetched. */
+static jv follow(Walk *walk, const char *reference, int depth)
+{
     g_auto(GStrv) steps = g_strsplit(reference, "/", -1);
+    if (g_strcmp0(steps[0], "#") != 0)
+        return jv_object();
+    jv named = walk->root;
     for (char **step = steps + 1; *step; step++)
-        root = jv_get_kind(root) == JV_KIND_ARRAY
-                   ? json_peek_item(root, (int)g_ascii_strtoll(*step, NULL, 10))
-                   : json_peek_member(root, *step);
-    return root;
+        named = step_into(named, *step);
+    g_autofree char *text = json_dump(named);
+    walk->followed += strlen(text);
+    return clean(walk, named, depth);
 }
 
 /* Adds what another schema says of the same value. */
@@ -36,7 +49,7 @@ static void absorb(jv *cleaned, jv other)
             json_each(value, name)
                 json_append(cleaned, key, jv_copy(name));
         } else if (g_str_equal(key, "properties")) {
-            jv properties = jv_copy(json_peek(*cleaned, key));
+            jv properties = json_detach(cleaned, key);
             json_update(&properties, value);
             json_set(cleaned, key, properties);
         } else if (!json_has(*cleaned, key)) {
@@ -73,8 +86,6 @@ static void keep_properties(Walk *walk, jv *cleaned, jv schema, int depth)
 static jv clean(Walk *walk, jv schema, int depth)
 {
     jv cleaned = jv_object();
-    if (++walk->visits > MAX_VISITS)
-        return cleaned;
     keep_plain_keywords(&cleaned, schema);
     if (depth-- == 0)
         return cleaned;
@@ -89,8 +100,8 @@ static jv clean(Walk *walk, jv schema, int depth)
         json_append(&cleaned, "anyOf", clean(walk, choice, depth));
     json_each(json_peek(schema, "allOf"), part)
         absorb(&cleaned, clean(walk, part, depth));
-    if (json_has(schema, "$ref"))
-        absorb(&cleaned, clean(walk, resolve(walk->root, json_str(schema, "$ref")), depth));
+    if (json_has(schema, "$ref") && walk->followed < MAX_FOLLOWED)
+        absorb(&cleaned, follow(walk, json_str(schema, "$ref"), depth));
     return cleaned;
 }
 
@@ -101,7 +112,7 @@ jv schema_clean(jv schema)
         Walk walk = {schema, 0};
         json_assign(&cleaned, clean(&walk, schema, depth));
         g_autofree char *text = json_dump(cleaned);
-        if (walk.visits <= MAX_VISITS && strlen(text) <= MAX_BYTES)
+        if (strlen(text) <= MAX_BYTES)
             break;
     }
     json_set_str(&cleaned, "type", "object");

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define HEAD_BYTES (16 * KIB)
+/* Linux runs no program with a variable of 128 KiB. */
+#define ARGUMENT_LIMIT (120 * KIB)
 
 static const Field script_fields[] = {
     {.key = "description", .kind = FIELD_TEXT},
@@ -19,8 +21,7 @@ static const Field script_fields[] = {
     {0},
 };
 
-/* The YAML of the first comment that has a `description`: from its first known key to its end. */
-static char *yaml_in_comment(const char *head, int *first_line)
+char *script_comment(const char *head, int *first_line)
 {
     g_autoptr(GRegex) block = g_regex_new(
         "^([ \\t]*(#|//|--))([ \\t]*)"
@@ -66,7 +67,7 @@ static jv read_comment(const char *path, Origin *origin, GError **error)
              origin->name);
         return jv_invalid();
     }
-    g_autofree char *comment = yaml_in_comment(head, &origin->first_line);
+    g_autofree char *comment = script_comment(head, &origin->first_line);
     return comment ? yaml_read(comment, origin, error) : jv_null();
 }
 
@@ -161,6 +162,10 @@ static GStrv variables_of(jv schema, jv arguments, GError **error)
         g_autofree char *dumped = wire_dump(value);
         g_autofree char *setting =
             g_strconcat("ARG_", upper, "=", *dumped == '"' ? json_str(value, "") : dumped, NULL);
+        if (strlen(setting) > ARGUMENT_LIMIT) {
+            fail(error, "the argument '%s' is over %zu KiB", name, ARGUMENT_LIMIT / KIB);
+            return NULL;
+        }
         if (json_has(value, ""))
             g_strv_builder_add(variables, setting);
     }

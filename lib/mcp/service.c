@@ -2,16 +2,19 @@
 #include "mcp/service.h"
 
 #include "base/file.h"
+#include "base/jsonl.h"
 #include "mcp/desk.h"
 #include "mcp/wire.h"
 
-enum { LIST_TTL_MS = 60 * 60 * 1000 };
+#define NAMELESS "unknown"
+
+enum { LIST_TTL_MS = 60 * 60 * 1000, MAX_BATCH = 100 };
 
 bool service_open(Service *service, GError **error)
 {
     g_autofree char *path = path_of_shared("mcp/queue.json");
     g_autoptr(GString) text = file_read(path, MIB, error);
-    *service = (Service){text ? json_parse(text->str, text->len, error) : jv_invalid(), "unknown"};
+    *service = (Service){text ? json_parse(text->str, text->len, error) : jv_invalid(), NAMELESS};
     return json_ok(service->tools);
 }
 
@@ -35,8 +38,8 @@ static jv with_capabilities(void)
 /* A client says who it is once, or with each request. */
 static void note_client(Service *service, jv identity)
 {
-    if (*json_str(identity, "name"))
-        g_strlcpy(service->client, json_str(identity, "name"), sizeof service->client);
+    const char *name = json_str(identity, "name");
+    g_strlcpy(service->client, *name ? name : NAMELESS, sizeof service->client);
 }
 
 static jv initialize(Service *service, jv request)
@@ -120,8 +123,10 @@ static jv respond(Service *service, jv request)
     bool is_response = json_has(request, "result") || json_has(request, "error");
     if (!json_is(request, "jsonrpc", "2.0") || (!*name && !is_response))
         return wire_error(request, RPC_BAD_REQUEST, "not a JSON-RPC 2.0 request");
-    if (!*name || !json_has(request, "id"))
+    if (!*name || !jv_object_has(jv_copy(request), jv_string("id")))
         return jv_null();
+    if (!wire_has_id(request))
+        return wire_error(request, RPC_BAD_REQUEST, "an id is a string or a number");
 
     bool stateless = json_has(meta_of(request, MCP_META("protocolVersion")), "");
     for (const Method *method = methods; method < methods + G_N_ELEMENTS(methods); method++)
@@ -134,12 +139,17 @@ static jv respond(Service *service, jv request)
 
 jv service_respond(Service *service, const char *line, size_t length)
 {
+    if (length > JSONL_LINE_LIMIT)
+        return wire_error(jv_null(), RPC_BAD_REQUEST, "the message is over %zu MiB",
+                          JSONL_LINE_LIMIT / MIB);
     g_autoptr(GError) error = NULL;
     auto_jv message = wire_parse(line, length, &error);
     if (!json_ok(message))
         return wire_error(jv_null(), RPC_NOT_JSON, "%s", error->message);
     if (jv_get_kind(message) != JV_KIND_ARRAY || json_len(message, "") == 0)
         return respond(service, message);
+    if (json_len(message, "") > MAX_BATCH)
+        return wire_error(jv_null(), RPC_BAD_REQUEST, "a batch may have %d messages", MAX_BATCH);
 
     jv responses = jv_null();
     json_each(message, request) {

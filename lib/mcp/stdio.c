@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/pulse.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "mcp/wire.h"
 
 #include <poll.h>
@@ -11,7 +12,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define LOG_LIMIT (1 * MIB)
+#define LOG_LIMIT (4 * MIB)
 #define LAST_WORDS (2 * KIB)
 
 enum { FAREWELL_MS = 300, QUOTED_BYTES = 600 };
@@ -26,7 +27,6 @@ typedef struct {
     /* Its stderr is a file, which never fills as a pipe would while we are busy elsewhere. */
     int log;
     off_t log_start;
-    size_t noise; /* bytes of its stdout that we have put there */
 } Child;
 
 static void flush_outbox(Child *child)
@@ -48,8 +48,27 @@ static void take_line(Child *child, const char *line, size_t length)
 {
     if (link_receive(&child->link, line, length))
         child->spoke = true;
-    else if ((child->noise += length) < LOG_LIMIT)
+    else
         fd_write(child->log, line, length, "the log", NULL);
+}
+
+static char *last_words(const Child *child)
+{
+    char words[LAST_WORDS];
+    off_t end = lseek(child->log, 0, SEEK_END);
+    ssize_t got =
+        pread(child->log, words, sizeof words, MAX(child->log_start, end - (off_t)sizeof words));
+    return g_strstrip(g_utf8_make_valid(words, MAX(got, 0)));
+}
+
+/* Its latest words are the ones that explain a death, so an overfull log keeps those. */
+static void trim_log(Child *child)
+{
+    if ((size_t)lseek(child->log, 0, SEEK_END) <= LOG_LIMIT)
+        return;
+    g_autofree char *words = last_words(child);
+    if (ftruncate(child->log, child->log_start = 0) == 0)
+        dprintf(child->log, "%s\n", words);
 }
 
 /* As read(2). */
@@ -78,15 +97,6 @@ static int end_child(Child *child)
     int status = process_end(child->pid);
     child->pid = 0;
     return status;
-}
-
-static char *last_words(const Child *child)
-{
-    char words[LAST_WORDS];
-    off_t end = lseek(child->log, 0, SEEK_END);
-    ssize_t got =
-        pread(child->log, words, sizeof words, MAX(child->log_start, end - (off_t)sizeof words));
-    return g_strstrip(g_utf8_make_valid(words, MAX(got, 0)));
 }
 
 static bool report_death(Child *child, GError **error)
@@ -118,13 +128,16 @@ static bool ask(Link *link, GError **error)
         poll(watched, G_N_ELEMENTS(watched), PULSE_MS);
         flush_outbox(child);
         ssize_t got = take_output(child);
+        trim_log(child);
         if (got == 0 || (got < 0 && watched[1].revents) ||
             (watched[2].revents & POLLERR && got < 0))
             return report_death(child, error);
         if (child->inbox->len > link->site->message_limit)
             return fail(error, "its answer is over the limit of %zu MiB",
                         link->site->message_limit / MIB);
-        if (link_awaits(link) && g_get_monotonic_time() > link->deadline) {
+        if (child->after_request > link->site->message_limit)
+            return fail(error, "it floods us with requests");
+        if (link_awaits(link) && time_steady() > link->deadline) {
             link->fault = LINK_SILENT;
             return false;
         }
@@ -157,8 +170,6 @@ static bool open_log(Child *child, GError **error)
     if (child->log < 0)
         return false;
     child->log_start = lseek(child->log, 0, SEEK_END);
-    if ((size_t)child->log_start > LOG_LIMIT && ftruncate(child->log, 0) == 0)
-        child->log_start = 0;
     return true;
 }
 

@@ -48,7 +48,14 @@ static size_t token_length(const char *text)
 static bool is_long_integer(const char *token, size_t length)
 {
     size_t sign = *token == '-';
-    return length > sign + EXACT_DIGITS && strspn(token + sign, DIGITS) == length - sign;
+    return length > sign + EXACT_DIGITS && token[sign] != '0' &&
+           strspn(token + sign, DIGITS) == length - sign;
+}
+
+/* JSON has no numbers as keys, and the mark must not make or excuse one. */
+static bool ends_key(const char *rest)
+{
+    return rest[strspn(rest, " \t\r\n")] == ':';
 }
 
 jv wire_parse(const char *text, size_t length, GError **error)
@@ -56,7 +63,7 @@ jv wire_parse(const char *text, size_t length, GError **error)
     g_autoptr(GString) marked = g_string_sized_new(length);
     for (const char *p = text; p < text + length;) {
         size_t size = token_length(p);
-        if (is_long_integer(p, size))
+        if (is_long_integer(p, size) && !ends_key(p + size))
             g_string_append_printf(marked, LONG_MARK "%.*s\"", (int)size, p);
         else
             g_string_append_len(marked, p, size);
@@ -70,8 +77,8 @@ char *wire_dump(jv value)
     char *text = json_dump(value), *out = text;
     for (const char *p = text; *p;) {
         size_t size = token_length(p), mark = strlen(LONG_MARK);
-        bool marked =
-            strncmp(p, LONG_MARK, mark) == 0 && is_long_integer(p + mark, size - mark - 1);
+        bool marked = strncmp(p, LONG_MARK, mark) == 0 &&
+                      is_long_integer(p + mark, size - mark - 1) && !ends_key(p + size);
         size_t kept = marked ? size - mark - 1 : size;
         memmove(out, marked ? p + mark : p, kept);
         out += kept;
@@ -109,10 +116,15 @@ jv wire_request(int id, const char *method, jv params)
     return request;
 }
 
+bool wire_has_id(jv message)
+{
+    return json_kind(message, "id") == JV_KIND_STRING || json_kind(message, "id") == JV_KIND_NUMBER;
+}
+
 static jv response_to(jv request)
 {
     jv response = envelope();
-    json_set(&response, "id", jv_copy(json_peek(request, "id")));
+    json_set(&response, "id", wire_has_id(request) ? jv_copy(json_peek(request, "id")) : jv_null());
     return response;
 }
 

@@ -31,6 +31,8 @@ bool wire_has_rounded(jv value);
 
 /* With an `id` of 0, a notification. `params` may be jv_null(). */
 jv wire_request(int id, const char *method, jv params);
+/* Whether it has an id, and of a kind that MCP allows. */
+bool wire_has_id(jv message);
 /* Responses to `request`. wire_result takes over `result`. */
 jv wire_result(jv request, jv result);
 jv wire_error(jv request, RpcCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);

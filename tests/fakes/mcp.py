@@ -14,6 +14,7 @@ message. --prefix goes before each tool's name. The quirks are:
   paged      lists one tool a page, and its first cursor is ""
   stubborn   has a child, and neither goes at the end of input or for SIGTERM
   plain      answers a POST with JSON, not with events
+  rude       keeps its connections, but hangs up on a call of `crash`
   guarded    wants the bearer token "sesame"
 """
 
@@ -231,6 +232,12 @@ class Endpoint(http.server.BaseHTTPRequestHandler):
         self.wishes.put(request | {"jsonrpc": "2.0", "id": "wish"})
         return self.answers.get()
 
+    def answer_rudely(self, message):
+        self.close_connection = message["params"].get("name") == "crash"
+        if not self.close_connection:
+            body = json.dumps(respond(message, self.ask)).encode()
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
+
     def do_GET(self):
         self.begin(200, "text/event-stream")
         while True:
@@ -255,6 +262,8 @@ class Endpoint(http.server.BaseHTTPRequestHandler):
             self.answers.put(message)
         if "method" not in message or "id" not in message:
             return self.begin(202)
+        if "rude" in quirks:
+            return self.answer_rudely(message)
         response = respond(message, self.ask)
         if "plain" in quirks:
             self.begin(200, session=session)

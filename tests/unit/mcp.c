@@ -86,6 +86,9 @@ static void schemas_are_cleaned(void)
         {"null", "{}"},
         {"{'properties': {'a': true, 'b': {'$ref': 'https://example.invalid/b'}}}",
          "{'a': {}, 'b': {}}"},
+        {"{'$defs': {'a/b': {'const': 1}}, 'properties': {'a': {'$ref': '#/$defs/a~1b'},"
+         " 'b': {'$ref': '#anchor'}}}",
+         "{'a': {'const': 1}, 'b': {}}"},
         {"{'allOf': [{'properties': {'a': {'type': 'string'}}}, {'properties': {'b': {}}}]}",
          "{'a': {'type': 'string'}, 'b': {}}"},
         {"{'properties': {'format': {'oneOf': [{'const': 1}, {'items': {'minLength': 9}}]}}}",
