@@ -114,6 +114,39 @@ boxes_are_whole() {
     contains "$(field "$id" .feedback)" 'Too short'
 }
 
+@test "subtasks are drawn as parts, and keys pause, cancel and retry" {
+    new_project
+    id=$(add_task Whole)
+    part=$(add_task Part "{parent_task_id: \"$id\", state: \"completed\", commit: \"0123456789abcdef\"}")
+    open_terminal 100 24 "cd / && project=$PWD && $(example ov-top 1)"
+    sees '○ Whole +pending' '✓ ↳ Part +done'
+    press j
+    sees "${part::11} Part" 'Commit +0123456789ab'
+    press c
+    sees 'That key does nothing'
+
+    in_background sh -ec "$(example ov-top 2)" >../states
+    wait_until grep -qx "$id pending" ../states
+    press k p
+    sees 'Whole +paused'
+    [ "$(field "$id" .paused)" = true ]
+    press p
+    sees 'Whole +pending'
+    press c
+    sees 'Cancel Whole\?'
+    press n
+    sees 'Press n to ask'
+    is_in_state "$id" pending
+    press c y
+    sees 'Whole +cancelled' 't retry'
+    wait_until grep -qx "$id cancelled" ../states
+    press t
+    sees 'Whole +pending'
+    press P
+    sees 'overseer .* paused'
+    holds "$(overseer status --json)" .paused
+}
+
 @test "a member sees that others have tasks but not what they are, until the host sends them away" {
     new_project
     add_task 'Secret plans'

@@ -9,7 +9,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-enum { ESCAPE_MS = 25, ZERO_WIDTH_JOINER = 0x200D, AS_EMOJI = 0xFE0F };
+enum { ESCAPE_MS = 25, TAB_CELLS = 4, ZERO_WIDTH_JOINER = 0x200D, AS_EMOJI = 0xFE0F };
 
 static const struct {
     short colour;
@@ -120,12 +120,14 @@ static wchar_t stand_in(wchar_t c)
 static wchar_t *harmless(const char *text)
 {
     g_autofree char *printable = text_printable(text);
-    g_auto(GStrv) columns = g_strsplit(printable, "\t", -1);
-    g_autofree char *spaced = g_strjoinv("    ", columns);
-    wchar_t *wide = (wchar_t *)g_utf8_to_ucs4_fast(spaced, -1, NULL), *out = wide;
-    for (const wchar_t *in = wide; *in; in++)
-        if (*in != ZERO_WIDTH_JOINER && *in != AS_EMOJI)
-            *out++ = *in == '\n' || wcwidth(*in) >= 0 ? *in : stand_in(*in);
+    wchar_t *wide = g_new(wchar_t, TAB_CELLS * strlen(printable) + 1), *out = wide;
+    for (const char *in = printable; *in; in = g_utf8_next_char(in)) {
+        wchar_t c = (wchar_t)g_utf8_get_char(in);
+        if (c == '\t')
+            out = wmemset(out, ' ', TAB_CELLS) + TAB_CELLS;
+        else if (c != ZERO_WIDTH_JOINER && c != AS_EMOJI)
+            *out++ = c == '\n' || wcwidth(c) >= 0 ? c : stand_in(c);
+    }
     *out = 0;
     return wide;
 }

@@ -15,8 +15,9 @@ Area area_cut_top(Area *area, int height);
 Area area_cut_bottom(Area *area, int height);
 Area area_cut_left(Area *area, int width);
 
-/* Keys beyond those of curses: the two ends of pasted text. */
-enum { PASTE_BEGINS = 01000, PASTE_ENDS };
+/* The two ends of pasted text. Curses gives the codes just past KEY_MAX to a terminal's own keys.
+ */
+enum { PASTE_BEGINS = 0x7000, PASTE_ENDS };
 
 bool canvas_open(GError **error);
 void canvas_close(void);

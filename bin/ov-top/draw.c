@@ -29,7 +29,7 @@ static void draw_heading(Area line, const Scene *scene)
         const char *word;
         Style style;
     } tallies[] = {{"for you", YELLOW}, {"running", CYAN}, {"waiting", DIM}};
-    int counts[GROUPS] = {0};
+    int counts[GROUPS] = {[WAITING] = scene_unlisted(scene)};
     json_each_member(scene->rows, id, row)
         counts[scene_group(scene, row)]++;
     put(&line, BADGE, " overseer ");

@@ -3,7 +3,7 @@
 
 #include <curses.h>
 
-enum { RUB_OUT = 127 };
+enum { RUB_OUT = 127, WIDEST_LINE = 1000 };
 
 void entry_insert(Entry *entry, gunichar character)
 {
@@ -75,7 +75,10 @@ Area entry_draw(const Entry *entry, Area row)
             break;
         first = g_utf8_prev_char(first);
     }
-    g_autofree char *before = shown(first, cursor), *after = shown(cursor, text + entry->text->len);
+    const char *last = cursor;
+    for (int count = 0; *last && count < WIDEST_LINE; count++)
+        last = g_utf8_next_char(last);
+    g_autofree char *before = shown(first, cursor), *after = shown(cursor, last);
     put(&row, PLAIN, "%s", before);
     Area place = row;
     put(&row, PLAIN, "%s", after);

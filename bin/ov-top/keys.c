@@ -1,6 +1,8 @@
 /* What the keys do. */
 #include "top.h"
 
+#include "serve/api.h"
+
 #include <curses.h>
 
 jv top_row(const Top *top)
@@ -21,7 +23,10 @@ void top_select(Top *top, int step)
     json_each(rows, row)
         if (top->chosen && json_is(row, "id", top->selected ?: ""))
             index = row_index;
-    select_task(top, json_peek_item(rows, MAX(MIN(index + step, last), 0)));
+    jv row = json_peek_item(rows, MAX(MIN(index + step, last), 0));
+    if (top->view == DIFF && !json_is(row, "id", top->selected)) /* its task has gone */
+        top->view = OVERVIEW;
+    select_task(top, row);
 }
 
 static void notify(Top *top, Style style, const char *text)
@@ -89,7 +94,7 @@ static bool has_guest(const Top *top, jv row)
 static jv post(Top *top, const char *path, jv message)
 {
     g_autoptr(GError) error = NULL;
-    jv answer = link_call(&top->link, path, message, &error);
+    jv answer = api_call(top->link.server, path, message, NULL, &error);
     if (error)
         notify(top, RED, error->message);
     return answer;
@@ -107,7 +112,7 @@ static bool say(Top *top, jv row, const char *verb, jv message)
     return json_ok(answer);
 }
 
-static void look_at(Top *top, View view, int scroll)
+static void look_at(Top *top, ViewKind view, int scroll)
 {
     top->view = view;
     top->scroll = scroll;
@@ -132,13 +137,14 @@ static void open_diff(Top *top, const Action *action)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *path = g_strdup_printf("/tasks/%s/diff", top->selected);
-    g_free(top->diff);
-    page_clear(&top->diff_lines);
-    if (!(top->diff = link_text(&top->link, path, &error))) {
+    g_auto(HttpResponse) response = {0};
+    if (!api_send(top->link.server, path, (HttpRequest){0}, &response, &error)) {
         notify(top, RED, error->message);
-        look_at(top, OVERVIEW, 0);
         return;
     }
+    g_free(top->diff);
+    top->diff = g_utf8_make_valid(response.body->str, (gssize)response.body->len);
+    page_clear(&top->diff_lines);
     json_assign(&top->seen, jv_copy(top_row(top)));
     look_at(top, DIFF, 0);
 }
@@ -332,6 +338,7 @@ void top_press(Top *top, Key key)
 {
     if (key == (FUNCTION | KEY_RESIZE))
         return;
+    key = key == (FUNCTION | KEY_ENTER) ? '\r' : key;
     g_clear_pointer(&top->notice, g_free);
     if (key == (FUNCTION | PASTE_BEGINS) || key == (FUNCTION | PASTE_ENDS))
         top->pasting = key == (FUNCTION | PASTE_BEGINS);

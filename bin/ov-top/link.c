@@ -51,7 +51,7 @@ static void child_bury(Child *child, GError **error)
 }
 
 /* It ends when we close its stdout, or die. */
-static jv start_server(Link *link, GError **error)
+static jv start_server(ServerLink *link, GError **error)
 {
     g_autoptr(Project) project = project_open(error);
     g_autofree char *program = path_of_program("ov-serve");
@@ -64,7 +64,7 @@ static jv start_server(Link *link, GError **error)
     return jv_copy(server);
 }
 
-bool link_open(Link *link, GError **error)
+bool link_open(ServerLink *link, GError **error)
 {
     g_autofree char *root = project_find_root();
     child_end(&link->own_server);
@@ -74,7 +74,7 @@ bool link_open(Link *link, GError **error)
     return json_assign(&link->server, server);
 }
 
-void link_close(Link *link)
+void link_close(ServerLink *link)
 {
     child_end(&link->follower);
     child_end(&link->own_server);
@@ -83,7 +83,7 @@ void link_close(Link *link)
     g_free(link->trouble);
 }
 
-static bool follow(Link *link, GError **error)
+static bool follow(ServerLink *link, GError **error)
 {
     g_autofree char *self = path_of_program("ov-top");
     g_autofree char *url = g_strconcat("OVERSEER_URL=", json_str(link->server, "url"), NULL);
@@ -94,7 +94,7 @@ static bool follow(Link *link, GError **error)
 }
 
 /* The project's server may have been replaced. One that refuses us and has not, always will. */
-static bool recover(Link *link, GError **error)
+static bool recover(ServerLink *link, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     auto_jv old = jv_copy(link->server);
@@ -107,7 +107,7 @@ static bool recover(Link *link, GError **error)
             fail(error, "%s", cause->message));
 }
 
-bool link_tend(Link *link, Scene *scene, GError **error)
+bool link_tend(ServerLink *link, Scene *scene, GError **error)
 {
     if (!link->follower.pid)
         return time_steady() < link->next_try || follow(link, error);
@@ -126,7 +126,7 @@ bool link_tend(Link *link, Scene *scene, GError **error)
     return true;
 }
 
-bool link_has_news(const Link *link)
+bool link_has_news(const ServerLink *link)
 {
     return link->follower.pid && jsonl_ready(link->follower.lines);
 }
@@ -147,7 +147,7 @@ static bool is_read(void *data, bool progress)
     return !stdout_is_abandoned();
 }
 
-bool link_print_events(const Link *link, GError **error)
+bool link_print_events(const ServerLink *link, GError **error)
 {
     static const PulseListener listener = {.beat = is_read};
     pulse_listen(&listener);
@@ -158,17 +158,4 @@ bool link_print_events(const Link *link, GError **error)
     g_auto(HttpResponse) response = {0};
     return api_send(link->server, "/events", request, &response, error) &&
            fail_as(error, OV_LATER, "the server has stopped");
-}
-
-char *link_text(const Link *link, const char *path, GError **error)
-{
-    g_auto(HttpResponse) response = {0};
-    return api_send(link->server, path, (HttpRequest){0}, &response, error)
-               ? g_utf8_make_valid(response.body->str, (gssize)response.body->len)
-               : NULL;
-}
-
-jv link_call(const Link *link, const char *path, jv message, GError **error)
-{
-    return api_call(link->server, path, message, NULL, error);
 }

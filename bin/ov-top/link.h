@@ -1,5 +1,4 @@
-/* The link to ov-serve: requests, and a child that follows the stream and is replaced if it ends.
- */
+/* The link to ov-serve: its address, and a child that follows the stream until it breaks. */
 #pragma once
 
 #include "scene.h"
@@ -20,18 +19,14 @@ typedef struct {
     char *last_id; /* of the stream */
     char *trouble; /* why the stream last ended */
     Time next_try;
-} Link;
+} ServerLink;
 
 /* Finds the server or, for a project that has none, starts one. `link` starts as {0}. */
-bool link_open(Link *link, GError **error);
-void link_close(Link *link);
+bool link_open(ServerLink *link, GError **error);
+void link_close(ServerLink *link);
 
 /* Gives the scene what has come, and never waits. False once the server refuses us for good. */
-bool link_tend(Link *link, Scene *scene, GError **error);
-bool link_has_news(const Link *link);
+bool link_tend(ServerLink *link, Scene *scene, GError **error);
+bool link_has_news(const ServerLink *link);
 /* Prints the stream as lines of {event, id, data}. It ends only with an error. */
-bool link_print_events(const Link *link, GError **error);
-
-/* A GET or, with a message, a POST. A refusal is an error, in the server's words. */
-jv link_call(const Link *link, const char *path, jv message, GError **error);
-char *link_text(const Link *link, const char *path, GError **error);
+bool link_print_events(const ServerLink *link, GError **error);

@@ -2,6 +2,7 @@
 #include "top.h"
 
 #include "base/cli.h"
+#include "serve/api.h"
 
 #include <curses.h>
 #include <poll.h>
@@ -38,9 +39,9 @@ static void look_up(Top *top)
 {
     g_autofree char *path = g_strconcat("/tasks/", top->selected, NULL);
     g_autofree char *transcript = g_strconcat(path, "/transcript", NULL);
-    auto_jv record = link_call(&top->link, path, jv_null(), NULL);
-    auto_jv steps =
-        json_ok(record) ? link_call(&top->link, transcript, jv_null(), NULL) : jv_invalid();
+    auto_jv record = api_call(top->link.server, path, jv_null(), NULL, NULL);
+    auto_jv steps = json_ok(record) ? api_call(top->link.server, transcript, jv_null(), NULL, NULL)
+                                    : jv_invalid();
     json_set_str(&record, "id", top->selected);
     json_set_str(&record, "as_of", json_str(top_row(top), "updated_at"));
     scene_learn(&top->scene, record, steps);
@@ -108,7 +109,7 @@ static const Command program = {
     .summary = "Watch and steer the queue, live, in a terminal",
     .options = OPTIONS(
         OPTION_FLAG("events", 0, &print_events, "Draw nothing; print the stream as lines of JSON"),
-        OPTION_TEXT("after", 0, "ID", &after, "Begin the news after this event, or at 'start'")),
+        OPTION_TEXT("after", 0, "EVENT", &after, "Begin the news after this event, or at 'start'")),
     .run = run,
 };
 

@@ -68,7 +68,7 @@ void scene_take(Scene *scene, const char *event, jv data)
         json_assign(&scene->status, jv_copy(data));
     else if (g_str_equal(event, "party"))
         json_assign(&scene->party, jv_copy(data));
-    else if (g_str_equal(event, "task"))
+    else if (g_str_equal(event, "task") && task_id_is_valid(task_id(data)))
         json_set_member(&scene->rows, task_id(data), jv_copy(data));
     else if (g_str_equal(event, "gone"))
         take_gone(scene, data);
@@ -116,6 +116,16 @@ Group scene_group(const Scene *scene, jv row)
         return NEEDS_YOU;
     bool held = json_bool(row, "paused") || json_has(row, "waiting");
     return state->active && !held ? RUNNING : WAITING;
+}
+
+int scene_unlisted(const Scene *scene)
+{
+    double count = 0;
+    json_each_member(json_peek(scene->status, "counts"), state, tasks)
+        count += states[state_named(state)].finished ? 0 : json_num(tasks, "");
+    json_each_member(scene->rows, id, row)
+        count -= !states[task_state(row)].finished;
+    return count > 0 ? (int)MIN(count, G_MAXINT / 2) : 0;
 }
 
 typedef struct {

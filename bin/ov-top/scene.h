@@ -23,5 +23,7 @@ jv scene_guest(const Scene *scene);
 typedef enum { NEEDS_YOU, RUNNING, WAITING, FINISHED, GROUPS } Group;
 
 Group scene_group(const Scene *scene, jv row);
+/* How many unfinished tasks the stream has no room for. */
+int scene_unlisted(const Scene *scene);
 /* The rows by group; in each, the oldest first, but the last to finish. */
 jv scene_in_order(const Scene *scene);

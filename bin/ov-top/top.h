@@ -4,7 +4,7 @@
 #include "entry.h"
 #include "link.h"
 
-typedef enum { OVERVIEW, WHOLE_TASK, DIFF, ADDRESSES, HELP } View;
+typedef enum { OVERVIEW, WHOLE_TASK, DIFF, ADDRESSES, HELP } ViewKind;
 
 typedef struct Top Top;
 
@@ -24,12 +24,12 @@ struct Action {
 extern const Action actions[];
 
 struct Top {
-    Link link;
+    ServerLink link;
     Scene scene;
     char *selected; /* a task's id */
     bool chosen;    /* by a key; until then the selection is the first row */
 
-    View view;
+    ViewKind view;
     int scroll; /* G_MAXINT follows the end */
     int page_height, last_scroll;
     char *diff;

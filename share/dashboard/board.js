@@ -2,7 +2,16 @@
 
 import { h, icon } from "./dom.js";
 import { avatar, badge, blank, meter } from "./parts.js";
-import { groupOf, latestFirst, liveOf, newsOf, oldestFirst, scene, toneOf } from "./scene.js";
+import {
+  groupOf,
+  latestFirst,
+  liveOf,
+  newsOf,
+  oldestFirst,
+  scene,
+  toneOf,
+  unlisted,
+} from "./scene.js";
 import { ago, shortId } from "./words.js";
 
 const COLUMNS = [
@@ -54,10 +63,11 @@ export function board() {
   const groups = Map.groupBy(scene.rows.values(), groupOf);
   const columns = COLUMNS.map(([group, title, none]) => {
     const rows = (groups.get(group) ?? []).sort(group === "finished" ? latestFirst : oldestFirst);
+    const more = group === "waiting" ? unlisted() : 0;
     return h(
       `section.column.${group}`,
       { "aria-label": title, class: !rows.length && "vacant" },
-      h("h2", title, h("span.count", `${rows.length}`)),
+      h("h2", title, h("span.count", `${rows.length + more}`)),
       rows.length ? rows.map(card) : h("p.none", none),
     );
   });

@@ -48,6 +48,13 @@ export function groupOf(row) {
   return ACTIVE.includes(row.state) && !row.paused && !row.waiting ? "running" : "waiting";
 }
 
+// How many unfinished tasks the stream has no room for.
+export function unlisted() {
+  const counts = Object.entries(scene.status.counts ?? {});
+  const all = counts.reduce((sum, [state, count]) => sum + (isFinished({ state }) ? 0 : count), 0);
+  return Math.max(all - [...scene.rows.values()].filter((row) => !isFinished(row)).length, 0);
+}
+
 // What it asks, why it failed or what it waits for, with titles in place of ids.
 export function newsOf(row) {
   const titled = (id) => (scene.rows.has(id) ? `“${scene.rows.get(id).title}”` : id);
