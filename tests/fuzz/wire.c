@@ -58,7 +58,7 @@ static void a_request_stays_within_its_route(const char *line)
 {
     static Server server = {.url = "http://127.0.0.1:1", .public_url = "https://party.invalid"};
     server.party = (Party *)&server; /* routing asks only whether there is one */
-    Call call = {&server};
+    Call call = {.server = &server};
     g_autoptr(GError) error = NULL;
     header = line;
     g_assert_true(route_find(&call, strlen(line) % 2 ? "GET" : "POST", line, &error) == !error);
@@ -143,7 +143,7 @@ static void assert_response(jv response)
 static void a_client_gets_proper_responses(const char *line, size_t length)
 {
     /* No verb of the desk has this name, and so no program is run. */
-    g_auto(Service) service = {JV_ARRAY(JV_OBJECT(jv_string("name"), jv_string("idle")))};
+    g_auto(Service) service = {.tools = JV_ARRAY(JV_OBJECT(jv_string("name"), jv_string("idle")))};
     auto_jv answer = service_respond(&service, line, length);
     json_each(answer, response)
         assert_response(response);
