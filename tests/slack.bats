@@ -24,14 +24,18 @@ EOF
     export SLACK_USER_TOKEN=xoxp-fake
     configure test.command 'env; sh test.sh'
     start_bot
-    in_background ov-run --watch >/dev/null
     exchange $'@bot request Mend <http://greet.sh|greet.sh>\n---\ntest: touch owned\n---' 'Queued os-'
     request=$THREAD
     holds "$(ov-queue list)" '.title == "Mend greet.sh" and .test == null and .submitted_by == "slack:UHOST"'
-    question=$(bot_says 'Asks: &lt;!channel&gt; hello &amp; what else?')
 
-    wait_until grep -qF "$question" .overseer/slack.json # or else it would be posted again
+    # Slack takes the question, and the bot dies before it can learn that.
+    slack fail '{"method": "chat.postMessage", "times": 1, "error": "fatal_error", "after": true}'
+    slack fail '{"method": "conversations.history", "times": 99, "error": "fatal_error"}'
+    in_background ov-run --watch >/dev/null
+    question=$(bot_says 'Asks: &lt;!channel&gt; hello &amp; what else?')
     stop_bot KILL
+    run ! grep -F "$question" .overseer/slack.json
+    slack fail '{"method": "conversations.history"}'
     say 'Say goodbye' "$question" '"user": "UGUEST"'
     say 'Only hello &lt;now&gt;' "$question"
     slack fail '{"method": "chat.postMessage", "times": 1, "retry_after": 1}'
@@ -79,6 +83,7 @@ EOF
     hold "$secret" 1111
     exchange '@bot status' "$secret: a party member's prompt (review)"
     exchange "@bot diff $secret" 'Only its author'
+    exchange '@bot digest' "$secret (private)"
     wait_until slack_shows '.unacknowledged == []'
     holds "$(slack state)" '[.messages[].text | select(test("Queued|Paused project|secret"))] | length == 2'
     [ ! -s "$MODEL_LOG" ]
@@ -139,8 +144,9 @@ EOF
     asked=$(ov-queue list | jq -r .id)
     other=$(add_task 'From a file')
     hold "$asked" 1111
-    hold "$other" 2222
     there=$(bot_says 'Commit: 1111')
+    slack fail '{"method": "chat.postMessage", "times": 1, "error": "fatal_error", "after": true}'
+    hold "$other" 2222
     direct=$(bot_says 'Commit: 2222')
     hold "$(add_task 'From a channel that it has left' '{slack: {user: "UHOST", channel: "CALONE"}}')" 3333
     bot_says 'Commit: 3333'
@@ -218,6 +224,7 @@ what do you know about flaky tests?|memory flaky tests
 fix the status page|request fix the status page
 EOF
     run -1 ov-slack read thanks
+    holds "$(example ov-slack 1 | sh -e)" '. == {command: "pause", by: "pattern", changes: true, confirm: true}'
 }
 
 @test "it reconnects on request and on silence, and tells what happened meanwhile" {
@@ -252,7 +259,8 @@ took in 2 issues"
     refused 'SLACK_BOT_TOKEN must hold' SLACK_BOT_TOKEN=xapp-fake
     refused 'SLACK_USER_TOKEN must hold' SLACK_USER_TOKEN=xoxb-fake
     refused 'Slack refuses SLACK_APP_TOKEN: invalid_auth' SLACK_APP_TOKEN=xapp-revoked
-    start_bot
+    in_background sh -ec "$(example ov-slack 2)"
+    wait_until slack_shows '.connected == 1'
     refused 'another ov-slack is running'
     configure slack.users '["@host"]'
     refused "'@host' is not a member id"

@@ -11,7 +11,7 @@
     "slack.users is empty, so nobody may command; list ids such as U0123ABCD there (a profile's "  \
     "menu has 'Copy member ID')"
 
-enum { TITLE_COLUMNS = 100 };
+enum { TITLE_COLUMNS = 100, MOST_TOLD = 1000 };
 
 /* Takes over `project`. */
 static void add_site(Bot *bot, const char *name, Project *project)
@@ -160,7 +160,7 @@ jv bot_recall_all(const Bot *bot, const char *table)
 
 void bot_keep(Bot *bot, const char *table, const char *key, jv value)
 {
-    jv rows = bot_recall_all(bot, table);
+    jv rows = json_detach(&bot->state, table);
     json_set_member(&rows, key, value);
     json_set(&bot->state, table, rows);
     bot->unsaved = true;
@@ -170,7 +170,7 @@ void bot_forget(Bot *bot, const char *table, const char *key)
 {
     if (!json_has(bot_recall(bot, table, key), ""))
         return;
-    jv rows = bot_recall_all(bot, table);
+    jv rows = json_detach(&bot->state, table);
     json_del_member(&rows, key);
     json_set(&bot->state, table, rows);
     bot->unsaved = true;
@@ -235,6 +235,8 @@ bool bot_is_news(Bot *bot, const char *what)
 {
     if (time_steady() < json_int(json_peek_member(bot->told, what), ""))
         return false;
+    if (json_len(bot->told, "") >= MOST_TOLD)
+        json_clear(&bot->told);
     json_set_member(&bot->told, what, jv_number(time_steady() + REPEAT_AFTER));
     return true;
 }

@@ -5,9 +5,6 @@
 #include "slack/outbox.h"
 #include "slack/threads.h"
 
-/* Each reading overlaps the last by this much, for slow deliveries and for clocks that differ. */
-#define OVERLAP (15 * MINUTE)
-#define PAGE "200"
 #define DELETED "thread_not_found"
 
 void catchup_clear(Catchup *catchup)
@@ -34,8 +31,7 @@ void catchup_begin(Catchup *catchup, const Bot *bot)
 
 static const char *method_for(jv place)
 {
-    return json_has(place, "thread") && !json_has(place, "refused") ? "conversations.replies"
-                                                                    : "conversations.history";
+    return scrollback_method(json_has(place, "refused") ? jv_null() : place);
 }
 
 static Time heard_until(const Bot *bot)
@@ -65,32 +61,6 @@ static bool ask_for_missed(Bot *bot, jv place, GError **error)
     return true;
 }
 
-static bool read_page(Catchup *catchup, Bot *bot, jv place, GError **error)
-{
-    Time since = heard_until(bot);
-    auto_jv arguments = jv_object();
-    json_set_str(&arguments, "channel", json_str(place, "channel"));
-    json_set_str(&arguments, "limit", PAGE);
-    json_set_printf(&arguments, "oldest", "%lld.%06lld", (long long)(since / SECOND),
-                    (long long)(since % SECOND));
-    if (json_has(place, "thread"))
-        json_set_str(&arguments, "ts", json_str(place, "thread"));
-    if (catchup->cursor)
-        json_set_str(&arguments, "cursor", catchup->cursor);
-    auto_jv page = webapi_call(&bot->api, method_for(place), arguments, error);
-    if (!json_ok(page))
-        return false;
-
-    /* A thread's first message comes however old it is. */
-    json_each(json_peek(page, "messages"), message)
-        if (ts_time(json_str(message, "ts")) > since)
-            json_append(&catchup->found, "", jv_copy(message));
-    const char *next = json_str(page, "response_metadata.next_cursor");
-    g_free(catchup->cursor);
-    catchup->cursor = *next ? g_strdup(next) : NULL;
-    return true;
-}
-
 /* Pages run from new to old, so nothing is heard before the last one. */
 static void finish_place(Catchup *catchup, Bot *bot, jv place)
 {
@@ -100,7 +70,7 @@ static void finish_place(Catchup *catchup, Bot *bot, jv place)
     g_clear_pointer(&catchup->cursor, g_free);
     int count = json_len(catchup->places, "");
     catchup->places = jv_array_slice(catchup->places, 1, count);
-    Time heard = catchup->began - OVERLAP;
+    Time heard = catchup->began - SCROLLBACK_OVERLAP;
     if (count == 1 && heard > heard_until(bot)) {
         bot_mark(bot, "heard", heard);
         inbox_forget(bot, heard - HOUR);
@@ -118,7 +88,9 @@ Time catchup_tend(Catchup *catchup, Bot *bot)
         bool refused = json_has(place, "refused");
         if (refused)
             ask_for_missed(bot, place, &error);
-        else if (read_page(catchup, bot, place, &error) && catchup->cursor)
+        else if (scrollback_read(&bot->api, place, heard_until(bot), &catchup->cursor,
+                                 &catchup->found, &error) &&
+                 catchup->cursor)
             continue;
 
         if (error && g_str_has_suffix(error->message, DELETED)) {

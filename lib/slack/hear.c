@@ -145,6 +145,9 @@ static bool hear(Bot *bot, jv message, GError **error)
                fail(error, "only the users in slack.users may do that, and %s is not one", user);
     if (!bot_listens_in(bot, json_str(message, "channel")))
         return fail(error, "I take commands in my own channel, and in direct messages");
+    if (!json_has(message, "text"))
+        return fail(error, "that message is over %d KiB; put it in a request file",
+                    MESSAGE_LIMIT >> 10);
 
     if (json_has(thread, "gate"))
         return hear_at_gate(bot, message, thread, error);

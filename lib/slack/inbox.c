@@ -5,10 +5,7 @@
 #include "slack/markup.h"
 #include "slack/threads.h"
 
-Time ts_time(const char *ts)
-{
-    return (Time)(g_ascii_strtod(ts, NULL) * SECOND + 0.5);
-}
+#include <string.h>
 
 /* Not a bot's, and not an edit, a deletion or somebody's arrival. */
 static bool is_spoken(const Bot *bot, jv posted)
@@ -50,8 +47,10 @@ void inbox_hear(Bot *bot, const char *channel, jv posted)
         json_bool(message, "addressed") || json_bool(message, "under_ours") || json_has(thread, "");
     if (!ours || !is_spoken(bot, posted) || !inbox_see(bot, channel, ts))
         return;
-    g_autofree char *key = key_of(channel, ts), *text = markup_read(raw, bot->self);
-    json_set_str(&message, "text", text);
+    g_autofree char *key = key_of(channel, ts);
+    g_autofree char *text = strlen(raw) > MESSAGE_LIMIT ? NULL : markup_read(raw, bot->self);
+    if (text)
+        json_set_str(&message, "text", text);
     bot_keep(bot, "inbox", key, jv_copy(message));
     if (bot_listens_in(bot, channel) && bot_obeys(bot, json_str(message, "user")))
         bot_keep(bot, "channels", channel, jv_true());

@@ -45,7 +45,7 @@ static gboolean read_bracket(const GMatchInfo *match, GString *typed, void *self
 
 char *markup_read(const char *text, const char *self)
 {
-    g_autoptr(GRegex) brackets = g_regex_new("<([^<>|]+)(?:\\|([^<>]*))?>", 0, 0, NULL);
+    g_autoptr(GRegex) brackets = g_regex_new("<([^<>|]+)(?:\\|([^<>]*))?>", G_REGEX_RAW, 0, NULL);
     g_autofree char *bare =
         g_regex_replace_eval(brackets, text, -1, 0, 0, read_bracket, (void *)self, NULL);
     g_autoptr(GString) typed = g_string_new(bare);

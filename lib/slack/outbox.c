@@ -1,4 +1,8 @@
-/* The outbox. */
+/* The outbox. A post is {form, opens?, tried?}.
+ *
+ * Slack has no way to make a post only once. So each carries an id in its metadata, and is saved as
+ * `tried`, {id, channel, thread?, at}, before it is sent. If no answer comes to clear that, we look
+ * for the id before we send it again. */
 #include "slack/outbox.h"
 
 #include "base/text.h"
@@ -9,10 +13,12 @@
 #include <string.h>
 
 #define POST "chat.postMessage"
+#define OPEN_DIRECT "conversations.open"
 /* Errors that last until someone mends the channel, and for which no message is given up. */
 #define SHUT_OUT "not_in_channel|channel_not_found|is_archived|missing_scope|restricted_action"
+#define RATE_LIMIT "rate_?limited"
 
-enum { MESSAGE_BYTES = 3500, MOST_PARTS = 5, SHUT_OUT_SECS = 30 };
+enum { MESSAGE_BYTES = 3500, MOST_PARTS = 5, SHUT_OUT_SECS = 30, ID_DIGITS = 16 };
 
 static void enqueue(Bot *bot, jv place, const char *markup, bool formatted, jv opens)
 {
@@ -105,14 +111,118 @@ static int choose(const Bot *bot)
     return chosen;
 }
 
-static void dequeue(Bot *bot, int index)
+static jv post_at(const Bot *bot, int index)
 {
-    jv rest = jv_array();
-    json_each(json_peek(bot->state, "outbox"), post)
-        if (post_index != index)
-            json_append(&rest, "", jv_copy(post));
-    json_set(&bot->state, "outbox", rest);
+    return jv_copy(json_peek_item(json_peek(bot->state, "outbox"), index));
+}
+
+/* With null, it takes the post out. */
+static void replace(Bot *bot, int index, jv post)
+{
+    jv posts = jv_array();
+    json_each(json_peek(bot->state, "outbox"), old)
+        if (old_index != index || json_has(post, ""))
+            json_append(&posts, "", jv_copy(old_index == index ? post : old));
+    json_set(&bot->state, "outbox", posts);
     bot->unsaved = true;
+}
+
+static void note_posted(Bot *bot, int index, const char *channel, const char *ts)
+{
+    auto_jv post = post_at(bot, index);
+    replace(bot, index, jv_null());
+    if (json_has(post, "opens"))
+        thread_opened(bot, json_peek(post, "opens"), channel, ts);
+    else if (json_has(post, "form.thread_ts")) /* or a catch-up would take it for a missed reply */
+        inbox_see(bot, channel, ts);
+}
+
+/* The `ts` of the message that a try made, or NULL. A user's id is no channel to read. */
+static char *find_tried(Bot *bot, jv *tried, GError **error)
+{
+    if (strchr("UW", *json_str(*tried, "channel"))) {
+        auto_jv user = JV_OBJECT(jv_string("users"), jv_copy(json_peek(*tried, "channel")));
+        auto_jv answer = webapi_call(&bot->api, OPEN_DIRECT, user, error);
+        if (!json_ok(answer))
+            return NULL;
+        json_set_str(tried, "channel", json_str(answer, "channel.id"));
+    }
+    auto_jv found = jv_array();
+    g_autofree char *cursor = NULL;
+    Time since = json_time(*tried, "at") - SCROLLBACK_OVERLAP;
+    while (scrollback_read(&bot->api, *tried, since, &cursor, &found, error) && cursor)
+        continue;
+    json_each(found, message)
+        if (json_is(message, "user", bot->self) &&
+            json_is(message, "metadata.event_payload.id", json_str(*tried, "id")))
+            return g_strdup(json_str(message, "ts"));
+    return NULL;
+}
+
+Time outbox_recover(Bot *bot, bool *opened)
+{
+    int index = -1;
+    json_each(json_peek(bot->state, "outbox"), post)
+        index = json_has(post, "tried") ? post_index : index;
+    if (index < 0)
+        return NEVER;
+    auto_jv post = post_at(bot, index), tried = jv_copy(json_peek(post, "tried"));
+    Time ready =
+        MAX(webapi_ready_at(&bot->api, POST), webapi_ready_at(&bot->api, scrollback_method(tried)));
+    if ((ready = MAX(ready, webapi_ready_at(&bot->api, OPEN_DIRECT))) > time_steady())
+        return ready;
+
+    g_autoptr(GError) error = NULL;
+    g_autofree char *ts = find_tried(bot, &tried, &error);
+    if (ts) {
+        note_posted(bot, index, json_str(tried, "channel"), ts);
+        *opened |= json_has(post, "opens");
+    } else if (!error || error_code(error) == OV_FAILED) { /* better twice than never */
+        json_del(&post, "tried");
+        replace(bot, index, post);
+    } else {
+        bot_complain(bot, "cannot look for a post", error);
+    }
+    return time_steady();
+}
+
+static jv send_post(Bot *bot, int index, GError **error)
+{
+    auto_jv post = post_at(bot, index), form = jv_copy(json_peek(post, "form"));
+    g_autofree char *id = text_random_hex(ID_DIGITS);
+    json_set_str(&form, "channel", channel_of(bot, post));
+    json_set_printf(&form, "metadata",
+                    "{\"event_type\":\"overseer_post\",\"event_payload\":{\"id\":\"%s\"}}", id);
+    json_set_str(&post, "tried.id", id);
+    json_set_str(&post, "tried.channel", json_str(form, "channel"));
+    json_set(&post, "tried.thread", jv_copy(json_peek(form, "thread_ts")));
+    json_set_time(&post, "tried.at", time_now());
+    replace(bot, index, post);
+    if (bot_save(bot, NULL))
+        return webapi_call(&bot->api, POST, form, error);
+    fail_as(error, OV_STOPPED, "the state cannot be saved"); /* as the loop will find, and say */
+    return jv_invalid();
+}
+
+static void note_refused(Bot *bot, int index, jv post, const GError *error)
+{
+    bool at_home = g_str_equal(channel_of(bot, post), bot_home(bot));
+    if (at_home && g_regex_match_simple(SHUT_OUT, error->message, 0, 0)) {
+        bot_complain(bot,
+                     *bot->channel ? "cannot post in slack.channel (is the app invited to it?)"
+                                   : "cannot write to the first of slack.users",
+                     error);
+        bot->shut_out_until = time_steady() + SHUT_OUT_SECS * SECOND;
+        return replace(bot, index, post);
+    }
+    bot_complain(bot, "cannot post", error);
+    if (g_regex_match_simple(RATE_LIMIT, error->message, 0, 0))
+        replace(bot, index, post);
+    if (error_code(error) != OV_FAILED)
+        return;
+    replace(bot, index, jv_null());
+    if (json_has(post, "opens") && !at_home)
+        enqueue(bot, AT_HOME, json_str(post, "form.text"), false, json_peek(post, "opens"));
 }
 
 Time outbox_tend(Bot *bot)
@@ -123,29 +233,11 @@ Time outbox_tend(Bot *bot)
     if (webapi_ready_at(&bot->api, POST) > time_steady())
         return webapi_ready_at(&bot->api, POST);
 
-    auto_jv post = jv_copy(json_peek_item(json_peek(bot->state, "outbox"), index));
-    json_set(&post, "form.channel", jv_string(channel_of(bot, post)));
     g_autoptr(GError) error = NULL;
-    auto_jv answer = webapi_call(&bot->api, POST, json_peek(post, "form"), &error);
-    bool at_home = json_is(post, "form.channel", bot_home(bot));
-    if (error && at_home && g_regex_match_simple(SHUT_OUT, error->message, 0, 0)) {
-        bot_complain(bot,
-                     *bot->channel ? "cannot post in slack.channel (is the app invited to it?)"
-                                   : "cannot write to the first of slack.users",
-                     error);
-        bot->shut_out_until = time_steady() + SHUT_OUT_SECS * SECOND;
-        return time_steady();
-    }
+    auto_jv untried = post_at(bot, index), answer = send_post(bot, index, &error);
     if (error)
-        bot_complain(bot, "cannot post", error);
-    else if (json_has(post, "opens"))
-        thread_opened(bot, json_peek(post, "opens"), json_str(answer, "channel"),
-                      json_str(answer, "ts"));
-    else if (json_has(post, "form.thread_ts")) /* or a catch-up would take it for a missed reply */
-        inbox_see(bot, json_str(answer, "channel"), json_str(answer, "ts"));
-    if (error && error_code(error) == OV_FAILED && json_has(post, "opens") && !at_home)
-        enqueue(bot, AT_HOME, json_str(post, "form.text"), false, json_peek(post, "opens"));
-    if (!error || error_code(error) == OV_FAILED)
-        dequeue(bot, index);
+        note_refused(bot, index, untried, error);
+    else
+        note_posted(bot, index, json_str(answer, "channel"), json_str(answer, "ts"));
     return time_steady();
 }

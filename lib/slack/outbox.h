@@ -18,5 +18,8 @@ void say_code(Bot *bot, jv place, const char *text);
  * for want of one to theirs. `thread` is kept as the thread of that message. */
 void say_opening(Bot *bot, jv thread, jv asker, const char *text);
 
+/* Finds out whether a post that got no answer was made. Sets `opened` if it began a thread, which
+ * may have replies by now. Gives when to call again; NEVER once no post is in doubt. */
+Time outbox_recover(Bot *bot, bool *opened);
 /* Posts one message, if Slack allows. Gives when to call again, or NEVER. */
 Time outbox_tend(Bot *bot);

@@ -156,7 +156,7 @@ bool chat_digest(Bot *bot, jv message, jv args, GError **error)
     if (!find_sites(bot, json_str(args, "project"), &sites, error))
         return false;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add(builder, "ov-report");
+    g_strv_builder_add_many(builder, "ov-report", "--public", NULL);
     for (const Site *site = sites.first; site < sites.end; site++)
         g_strv_builder_add(builder, site->project->root);
     g_auto(GStrv) argv = g_strv_builder_end(builder);

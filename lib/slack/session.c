@@ -21,6 +21,7 @@ typedef struct {
     Bot *bot;
     Uplink link;
     Catchup catchup;
+    bool in_doubt; /* of whether a post was made */
     int signals, watch;
 } Session;
 
@@ -43,10 +44,6 @@ static bool beat(void *data, bool progress)
     Session *session = data;
     uplink_listen(&session->link);
     return !is_stopped(session);
-}
-
-static void report_nothing(void *data, jv news)
-{
 }
 
 /* We must know our own id, to tell a mention of us. */
@@ -75,7 +72,14 @@ static void sooner(Time *wake, Time other)
 static Time take_turn(Session *session)
 {
     Bot *bot = session->bot;
-    Time wake = NEVER;
+    bool opened = false;
+    Time wake = outbox_recover(bot, &opened);
+    session->link.greeted |= opened && session->catchup.began; /* to catch up again */
+    if ((session->in_doubt =
+             wake != NEVER)) { /* no reply can be understood before its thread is known */
+        sooner(&wake, uplink_tend(&session->link));
+        return wake;
+    }
     if (session->link.greeted) {
         session->link.greeted = false;
         threads_expire(bot);
@@ -99,8 +103,9 @@ static Time take_turn(Session *session)
 /* It may have come on a pulse, after the turn had looked for it. */
 static bool has_work(const Session *session)
 {
-    return session->link.greeted ||
-           (session->catchup.began && json_len(session->bot->state, "inbox"));
+    return !session->in_doubt &&
+           (session->link.greeted ||
+            (session->catchup.began && json_len(session->bot->state, "inbox")));
 }
 
 static void sleep_until(Session *session, Time wake)
@@ -154,7 +159,7 @@ bool session_run(Bot *bot, GError **error)
         return false;
     errands_abandon(bot);
 
-    PulseListener listener = {beat, report_nothing, &session};
+    PulseListener listener = {beat, .data = &session};
     pulse_listen(&listener);
     bool stopped = loop(&session, error);
     pulse_listen(NULL);

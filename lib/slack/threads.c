@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { DETAIL_BYTES = 1200 };
+enum { DETAIL_BYTES = 1200, MOST_GATES = 200 };
 
 static char *key_of(jv place)
 {
@@ -107,13 +107,19 @@ jv thread_for_task(const Bot *bot, const Site *site, jv task)
     return jv_null();
 }
 
-static bool has_thread(const Bot *bot, const Site *site, jv task)
+/* By task, the site's threads that are at a gate, posted or not. */
+static jv gate_threads(const Bot *bot, const Site *site)
 {
+    auto_jv all = jv_array();
+    json_each_member(json_peek(bot->state, "threads"), key, thread)
+        json_append(&all, "", jv_copy(thread));
     json_each(json_peek(bot->state, "outbox"), post)
-        if (is_for(json_peek(post, "opens"), site, task))
-            return true;
-    auto_jv thread = thread_for_task(bot, site, task);
-    return json_has(thread, "");
+        json_append(&all, "", jv_copy(json_peek(post, "opens")));
+    jv by_task = jv_object();
+    json_each(all, thread)
+        if (json_has(thread, "gate") && json_is(thread, "project", site->name))
+            json_set_member(&by_task, json_str(thread, "task"), jv_copy(thread));
+    return by_task;
 }
 
 static void add_detail(GString *text, const char *label, const char *detail)
@@ -233,9 +239,18 @@ static bool survey(Bot *bot, const Site *site, GError **error)
         follow(bot, thread, task);
     }
     auto_jv waiting = find_tasks(site, "state IN ('blocked', 'review') ORDER BY rowid", error);
-    json_each(waiting, task)
-        if (thread_is_due(task) && !has_thread(bot, site, task))
+    auto_jv open = gate_threads(bot, site);
+    int room = MOST_GATES - json_len(open, "");
+    json_each(waiting, task) {
+        jv thread = json_peek_member(open, task_id(task));
+        if (!thread_is_due(task) || is_for(thread, site, task))
+            continue;
+        if (json_has(thread, "") || room-- > 0)
             open_thread(bot, site, task);
+    }
+    if (room < 0 && bot_is_news(bot, site->name))
+        say(bot, AT_HOME, "%s has over %d gates open; the rest get threads as these are settled.",
+            site->name, MOST_GATES);
     return json_ok(waiting);
 }
 

@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-enum { MODEL_SECS = 5, LINE_TOKENS = 40, QUESTION_BYTES = 600 };
+enum { MODEL_SECS = 5, LINE_TOKENS = 40, QUESTION_BYTES = 600, GUESS_BYTES = 2000 };
 
 #define WORD "([\\w./-]+)"
 #define ID "(?<![\\w-])(os-[a-z0-9-]+|(?=[a-f]*\\d)[0-9a-f]{6,})\\b"
@@ -49,6 +49,8 @@ static const char *const patterns[][2] = {
 
 static char *by_pattern(const char *text)
 {
+    if (strlen(text) > GUESS_BYTES)
+        return g_strdup("request");
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
         g_autoptr(GRegex) regex = g_regex_new(patterns[i][0], G_REGEX_CASELESS, 0, NULL);
         g_autoptr(GMatchInfo) match = NULL;
@@ -68,10 +70,6 @@ static bool beat_in_time(void *data, bool progress)
     const Limit *limit = data;
     return (!limit->outer || limit->outer->beat(limit->outer->data, progress)) &&
            time_steady() < limit->deadline;
-}
-
-static void report_nothing(void *data, jv news)
-{
 }
 
 static char *grammar(void)
@@ -132,7 +130,7 @@ static char *by_model(const Bot *bot, const char *text)
     if (json_is(bot->settings, "model", "none") || strlen(text) > QUESTION_BYTES)
         return g_strdup("");
     Limit limit = {.deadline = time_steady() + MODEL_SECS * SECOND};
-    limit.outer = pulse_listen(&(PulseListener){beat_in_time, report_nothing, &limit});
+    limit.outer = pulse_listen(&(PulseListener){beat_in_time, .data = &limit});
     g_autoptr(GError) error = NULL;
     char *line = ask_model(bot, text, &error);
     pulse_listen(limit.outer);

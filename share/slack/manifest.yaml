@@ -17,6 +17,7 @@ oauth_config:
       - chat:write
       - groups:history
       - im:history
+      - im:write
 settings:
   event_subscriptions:
     bot_events:

@@ -7,8 +7,8 @@ xapp-fake, its user is UBOT, and it is in the channels CTEAM and COTHER and in a
 CALONE is a channel that it is not in. A post to UNAME goes to DNAME. As Slack documents it, a thread
 in a channel can be read only with a user's token, xoxp-fake, which serves for nothing else here.
 
-The API is at URL/api: auth.test, apps.connections.open, chat.postMessage, conversations.history and
-conversations.replies. As in Slack, a connection's address serves once, each event goes to just one
+The API is at URL/api: auth.test, apps.connections.open, chat.postMessage, and conversations.open,
+.history and .replies. As in Slack, a connection's address serves once, each event goes to just one
 connection, a mention comes as two events, and an event is lost if nobody is connected. Unlike in
 Slack, a page has at most two messages, and pings come quickly.
 
@@ -17,7 +17,8 @@ A test steers it by POSTs of JSON:
     /await     {text, thread_ts} waits for the app to post that; failing that, gives all that was said
     /retry     sends the last message's events again, in new envelopes
     /delete    {ts}
-    /fail      {method, times, retry_after | error}: the next calls get a 429, or that error
+    /fail      {method, times, retry_after | error}: the next calls get a 429, or that error; with
+               `after: true` they are carried out first
     /disconnect {reason} asks each connection to go; /mute has each fall silent
     /state     gives {messages, calls, connected, sockets, unacknowledged, pongs, early}
 
@@ -136,9 +137,10 @@ def page_of(messages, asked):
     start = int(base64.b64decode(asked.get("cursor") or "MA=="))
     end = start + min(int(asked.get("limit", 100)), PAGE)
     more = end < len(messages)
+    hidden = ["channel", "asked"] + ["metadata"] * (asked.get("include_all_metadata") != "true")
     return {
         "messages": [
-            {k: v for k, v in m.items() if k not in ("channel", "asked")}
+            {k: v for k, v in m.items() if k not in hidden}
             for m in messages[start:end]
         ],
         "has_more": more,
@@ -186,8 +188,15 @@ def post_message(asked):
         "message": dict(message),
     }
     message["asked"] = asked
+    if isinstance(asked.get("metadata"), str):
+        message["metadata"] = json.loads(asked["metadata"])
     lock.notify_all()
     return answer
+
+
+def open_direct(asked):
+    require("im:write" in GRANTED, "missing_scope")
+    return {"channel": {"id": re.sub("^U", "D", asked["users"])}}
 
 
 def open_connection(asked):
@@ -199,6 +208,7 @@ METHODS = {
     "auth.test": lambda asked: {"user_id": BOT, "bot_id": "BBOT", "team_id": "TFAKE"},
     "apps.connections.open": open_connection,
     "chat.postMessage": post_message,
+    "conversations.open": open_direct,
     "conversations.history": history,
     "conversations.replies": replies,
 }
@@ -224,6 +234,8 @@ def call(method, asked, token):
         if early or fault.get("times", 0) > 0:
             state["early"] += early
             fault["times"] -= 1
+            if fault.get("after"):
+                METHODS[method](asked)
             require("error" not in fault, fault.get("error"))
             held_until[method] = time.time() + fault["retry_after"]
             return (
