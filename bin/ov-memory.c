@@ -6,11 +6,13 @@
 #include "base/past.h"
 #include "base/text.h"
 #include "memory/notes.h"
+#include "memory/words.h"
 
 #include <string.h>
 #include <unistd.h>
 
-enum { PATIENCE_MS = 30000 };
+#define QUERY_LIMIT (16 * KIB)
+enum { PATIENCE_MS = 30000, MOST_TERMS = 200 };
 
 static char *project_name, *category, *confidence, *older_than, *below;
 static GStrv tags;
@@ -104,43 +106,19 @@ static bool add(char **args, GError **error)
     return sql_check(notes, error) && print_note(note, error);
 }
 
-static void take_word(const char *word, jv *filter, GPtrArray *terms)
-{
-    const char *value = strchr(word, ':') ? strchr(word, ':') + 1 : "";
-    if (g_str_has_prefix(word, "cat:"))
-        json_set_str(filter, "category", value);
-    else if (g_str_has_prefix(word, "proj:"))
-        json_set_str(filter, "project", value);
-    else if (g_str_has_prefix(word, "tag:"))
-        json_append(filter, "tags", jv_string(value));
-    else if (*word)
-        g_ptr_array_add(terms, g_strdup(word));
-}
-
-/* Its words, and whole what it has between double quotes. */
-static GStrv read_query(char **args, jv *filter)
-{
-    GPtrArray *terms = g_ptr_array_new();
-    g_autofree char *typed = g_strjoinv(" ", args), *query = g_utf8_make_valid(typed, -1);
-    g_auto(GStrv) parts = g_strsplit(query, "\"", -1);
-    for (int i = 0; parts[i]; i++) {
-        g_auto(GStrv) words = g_strsplit_set(parts[i], i % 2 ? "" : " \t\n", -1);
-        for (char **word = words; *word; word++)
-            take_word(*word, filter, terms);
-    }
-    g_ptr_array_add(terms, NULL);
-    return (GStrv)g_ptr_array_free(terms, false);
-}
-
 static bool search(char **args, GError **error)
 {
     if (limit < 0)
         return fail_as(error, OV_MISUSE, "--limit must be 0 or more");
+    auto_jv filter = chosen();
+    g_autofree char *query = g_strjoinv(" ", args);
+    g_auto(GStrv) terms = query_read(query, &filter);
+    if (g_strv_length(terms) > MOST_TERMS || strlen(query) > QUERY_LIMIT)
+        return fail(error, "a search has at most %d words, in %zu KiB", MOST_TERMS,
+                    QUERY_LIMIT / KIB);
     g_autoptr(Sql) notes = open_notes(error);
     if (!notes)
         return false;
-    auto_jv filter = chosen();
-    g_auto(GStrv) terms = read_query(args, &filter);
     if (limit)
         json_set_num(&filter, "limit", limit);
     auto_jv found = notes_search(notes, terms, filter);
@@ -153,7 +131,7 @@ static bool forget(char **args, GError **error)
     if (!notes)
         return false;
     auto_jv gone = jv_array();
-    sql_script(notes, "PRAGMA secure_delete = ON; BEGIN IMMEDIATE");
+    sql_script(notes, "BEGIN IMMEDIATE");
     for (; *args; args++) {
         auto_jv filter = chosen();
         json_set_str(&filter, "id", *args);
@@ -164,6 +142,7 @@ static bool forget(char **args, GError **error)
                         json_len(found, "") ? "several notes have" : "no note has", *args);
         json_append(&gone, "", jv_copy(json_peek_item(found, 0)));
     }
+    notes_scrub(notes);
     sql_script(notes, "COMMIT");
     return print_notes(notes, gone, error);
 }
@@ -301,7 +280,7 @@ static const Command program = {
                 OPTION_FLAG("json", 0, &as_json, "Print JSONL, as into a pipe")),
     .commands = COMMANDS(
         &add_command, &search_command,
-        &(Command){"forget", "ID...", "Remove these notes, and print them", .run = forget},
+        &(Command){"forget", "NOTE...", "Remove these notes, and print them", .run = forget},
         &prune_command,
         &(Command){"export", .summary = "Print the notes as JSONL, oldest first", .run = export},
         &(Command){"import", "[FILE...]", "Keep the notes of JSONL files or stdin: all, or none",

@@ -63,6 +63,20 @@ END
     holds "$(ov-memory forget bb)" '.id == "bb01"'
     holds "$(found doubtful)" '. == []'
     holds "$(found)" '. == ["old and sure"]'
+
+    ov-memory forget "$(ov-memory add 'The password is zanzibar' | jq -r .id)"
+    run ! grep -a zanzibar ~/.local/share/overseer/memory.db
+    run -1 ov-memory search "$(seq 201)"
+    contains "$output" 'at most 200 words'
+}
+
+@test "the manual's examples keep, find, prune and copy notes" {
+    holds "$(example ov-memory 1 | sh -e | tail -1)" '.content | test("transaction")'
+    echo '{"timestamp": "2020-01-01", "content": "A guess", "confidence": 0.5}' | ov-memory import
+    example ov-memory 2 | sh -e
+    holds "$(cat pruned.jsonl)" '.content == "A guess"'
+    example ov-memory 3 | project=project sh -e
+    holds "$(OVERSEER_MEMORY=copy.db found)" 'length == 1'
 }
 
 @test "what one task learned reaches the next that it bears on, after the shared prefix" {
@@ -160,6 +174,8 @@ END
     run ! grep parser .overseer/STORY.md
     git reset -q --hard HEAD~4
     holds "$(features)" '. == [["Export invoices as CSV"], ["Add a login form"]]'
+    echo 'not a database at all' >.overseer/story.db
+    [ "$(example ov-story 1 | sh -e)" = $'Export invoices as CSV\nAdd a login form' ]
 }
 
 @test "embeddings group by meaning, each title once, and words stand in while the server is away" {
@@ -177,6 +193,8 @@ END
     land 'Expire a password' expire.py
     holds "$(features)" '.[0] | length == 3'
     holds "$(jq -s . "$COLLECTOR/received")" '[.[].body.input[] | select(test("login|invoice|password"))] | length == 4'
+    configure memory.similarity 0
+    [ "$(example ov-story 2 | sh -e | grep -c '^### ')" = 1 ]
 }
 
 @test "unasked, the story uses only an embedding model that the chat server has loaded" {

@@ -11,6 +11,9 @@
 #include <unistd.h>
 
 #define CONTENT_LIMIT (16 * KIB)
+#define NOTE_LIMIT (256 * KIB)
+/* What a model wrote goes once this many notes have followed it. */
+#define MOST_LEARNED "100000"
 enum { ID_DIGITS = 12, EXPORT_PAGE = 1000 };
 
 /* A note is its JSON, so that members which we do not know survive. The rest follows from that. */
@@ -49,7 +52,9 @@ char *notes_path(void)
 Sql *notes_open(int patience_ms)
 {
     g_autofree char *path = notes_path();
-    return sql_open(path, schema, patience_ms);
+    Sql *notes = sql_open(path, schema, patience_ms);
+    sql_script(notes, "PRAGMA secure_delete = ON");
+    return notes;
 }
 
 jv notes_scope(const Project *project)
@@ -94,8 +99,13 @@ jv note_read(jv typed, GError **error)
     if (!json_ok(note) || !settle_time(&note, error))
         return jv_invalid();
     g_autofree char *content = g_strstrip(g_strdup(json_str(note, "content")));
-    if (!*content || strlen(content) > CONTENT_LIMIT) {
-        fail(error, *content ? "the note is over 16 KiB" : "the note has no content");
+    g_autofree char *whole = json_dump(note);
+    const char *fault = !*content                         ? "has no content"
+                        : strlen(content) > CONTENT_LIMIT ? "is over 16 KiB"
+                        : strlen(whole) > NOTE_LIMIT      ? "is over 256 KiB with its other members"
+                                                          : NULL;
+    if (fault) {
+        fail(error, "the note %s", fault);
         return jv_invalid();
     }
     json_set_str(&note, "content", content);
@@ -217,6 +227,12 @@ jv notes_remove(Sql *notes, jv filter)
                       filtered(notes, "DELETE FROM notes WHERE true", filter, " RETURNING note"));
 }
 
+/* FTS5 only marks a row as gone, and keeps its words until it merges its index. */
+void notes_scrub(Sql *notes)
+{
+    sql_script(notes, "INSERT INTO words (words) VALUES ('optimize')");
+}
+
 /* A page at a time, so that a slow reader keeps no writer waiting. */
 bool notes_export(Sql *notes, jv filter, GError **error)
 {
@@ -277,7 +293,8 @@ bool notes_learn(Sql *notes, const Project *project, GError **error)
         auto_jv lesson = json_parse(*line, -1, NULL);
         take_lesson(notes, lesson, scope);
     }
-    sql_script(notes, "COMMIT");
+    sql_script(notes, "DELETE FROM notes WHERE n <= (SELECT max(n) FROM notes) - " MOST_LEARNED
+                      " AND +task NOT NULL AND confidence < 0.8; COMMIT");
     return sql_check(notes, error) &&
            (ftruncate(spool, 0) == 0 || fail_errno(error, "cannot empty '%s'", path));
 }

@@ -24,6 +24,8 @@ jv notes_search(Sql *notes, char **terms, jv filter);
  * those that are tagged "always". */
 jv notes_related(Sql *notes, jv words, jv scope);
 jv notes_remove(Sql *notes, jv filter);
+/* Leaves no word of the removed notes in the file. */
+void notes_scrub(Sql *notes);
 /* Prints them on stdout, oldest first. */
 bool notes_export(Sql *notes, jv filter, GError **error);
 

@@ -123,8 +123,10 @@ static int shared_with(const char *section, jv wanted)
 /* A section counts if it has two words of the task's, or names a file that is in conflict. */
 static void add_sections(GArray *sections, const GString *story, jv task, jv wanted)
 {
-    g_autofree char *markdown = g_utf8_make_valid(story ? story->str : "", -1);
-    g_auto(GStrv) parts = g_regex_split_simple("^#+ +", markdown, G_REGEX_MULTILINE, 0);
+    g_autofree char *markdown =
+        g_utf8_make_valid(story ? story->str : "", story ? MIN(story->len, MIB) : 0);
+    g_auto(GStrv) parts = g_regex_split_simple(
+        "^#+ +", markdown, G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0);
     jv conflicts = json_peek(task, "resolves.files");
     for (char **part = parts; *part; part++) {
         int score = shared_with(*part, wanted);

@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    MOST_COMMITS = 2000, /* that one update looks back */
+    MOST_COMMITS = 2000, /* that one update looks back, and the changes that are kept */
     MOST_FEATURES = 200,
     RECENT_FEATURES = 3,
     CHANGES_SHOWN = 8,
@@ -104,20 +104,25 @@ static bool follow_target(Sql *story, Repo *repo, bool *moved, GError **error)
     if (!take_commits(story, repo, since, tip, error))
         return false;
     json_set_str(&values, "tip", tip);
+    json_set_num(&values, "kept", MOST_COMMITS);
     sql_run(story, "INSERT INTO tip VALUES (:tip)", values);
+    sql_run(story, "DELETE FROM changes WHERE n <= (SELECT max(n) FROM changes) - :kept", values);
+    sql_script(story, "DELETE FROM words WHERE rowid > 0 AND rowid < (SELECT min(n) FROM changes)");
     sql_script(story, "COMMIT");
     return true;
 }
 
 /* Rows come oldest first, so the first change gives the title. */
-static void add_to_feature(jv *feature, jv row)
+static void add_to_feature(jv *feature, jv *listed, jv row)
 {
     if (!json_has(*feature, "title"))
         json_set_str(feature, "title", json_str(row, "title"));
     auto_jv files = json_parse(json_str(row, "files"), -1, NULL);
-    json_each(files, file)
-        if (!json_lists(*feature, "files", json_str(file, "")))
+    json_each(files, file) {
+        if (!json_has(json_peek_member(*listed, json_str(file, "")), ""))
             json_append(feature, "files", jv_copy(file));
+        json_set_member(listed, json_str(file, ""), jv_true());
+    }
     jv change = jv_object();
     json_set_str(&change, "commit", json_str(row, "hash"));
     json_set_str(&change, "title", json_str(row, "title"));
@@ -135,9 +140,10 @@ static jv read_features(Sql *story)
     jv features = jv_array();
     for (int i = 0; i < json_len(rows, "");) {
         jv feature = JV_OBJECT(jv_string("files"), jv_array());
+        auto_jv listed = jv_object();
         gint64 number = json_int(json_peek_item(rows, i), "feature");
         while (json_int(json_peek_item(rows, i), "feature") == number && i < json_len(rows, ""))
-            add_to_feature(&feature, json_peek_item(rows, i++));
+            add_to_feature(&feature, &listed, json_peek_item(rows, i++));
         json_append(&features, "", feature);
     }
     return features;
@@ -179,39 +185,43 @@ static bool write_story(const Project *project, jv features, GError **error)
 }
 
 /* With no `warning` to give, this is the quick kind, which does nothing that it need not. */
-static jv update(Repo *repo, bool afresh, GError **warning, GError **error)
+static jv retell(Repo *repo, Sql *story, GError **warning, GError **error)
 {
-    const Project *project = repo->project;
-    g_autofree char *path = project_path(project, "story.db"), *markdown = story_path(project);
-    g_autofree char *lock_path = project_path(project, "story.lock");
-    auto_fd lock = project_prepare(project, error)
-                       ? file_lock(lock_path, LOCK_EX | (warning ? 0 : LOCK_NB), error)
-                       : -1;
-    if (lock < 0 || (afresh && !path_remove(path, error)))
-        return jv_invalid();
-    g_autoptr(Sql) story = sql_open(path, group_schema, 0);
+    g_autofree char *markdown = story_path(repo->project);
     sql_script(story, "PRAGMA synchronous = OFF");
     bool moved = false;
     if (!follow_target(story, repo, &moved, error))
         return jv_invalid();
-    if (warning)
-        group_by_embeddings(story, project, warning);
+    if (warning && !*warning)
+        group_by_embeddings(story, repo->project, warning);
     bool due = moved || warning || !file_exists(markdown);
     auto_jv features = due ? read_features(story) : jv_null();
-    if (!sql_check(story, error)) {
-        fail_within(error, "cannot tell the story (ov-story --afresh loses nothing)");
-        return jv_invalid();
-    }
-    return !due || write_story(project, features, error) ? jv_copy(features) : jv_invalid();
-}
-
-bool story_catch_up(Repo *repo, GError **error)
-{
-    auto_jv features = update(repo, false, NULL, error);
-    return json_ok(features);
+    return sql_check(story, error) && (!due || write_story(repo->project, features, error))
+               ? jv_copy(features)
+               : jv_invalid();
 }
 
 jv story_update(Repo *repo, bool afresh, GError **warning, GError **error)
 {
-    return update(repo, afresh, warning, error);
+    const Project *project = repo->project;
+    g_autofree char *path = project_path(project, "story.db");
+    g_autofree char *lock_path = project_path(project, "story.lock");
+    auto_fd lock = project_prepare(project, error)
+                       ? file_lock(lock_path, LOCK_EX | (warning ? 0 : LOCK_NB), error)
+                       : -1;
+    /* The file is not synced, so it may be damaged; then it is made anew. */
+    for (; lock >= 0 && (!afresh || path_remove(path, error)); afresh = true) {
+        g_autoptr(Sql) story = sql_open(path, group_schema, 0);
+        jv features = retell(repo, story, warning, error);
+        if (afresh || sql_check(story, NULL))
+            return features;
+        g_clear_error(error);
+    }
+    return jv_invalid();
+}
+
+bool story_catch_up(Repo *repo, GError **error)
+{
+    auto_jv features = story_update(repo, false, NULL, error);
+    return json_ok(features);
 }

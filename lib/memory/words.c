@@ -39,13 +39,16 @@ static char *stem_of(const char *word)
 jv words_of(const char *text, int limit)
 {
     jv words = jv_object();
-    while (*text && json_len(words, "") < limit) {
+    while (*text && limit > 0) {
         const char *end = text;
         while (g_unichar_isalnum(g_utf8_get_char(end)))
             end = g_utf8_next_char(end);
-        g_autofree char *word = g_utf8_strdown(text, end - text), *stem = stem_of(word);
-        if (is_telling(word))
+        g_autofree char *word = end - text < SHORTEST ? NULL : g_utf8_strdown(text, end - text);
+        if (word && is_telling(word)) {
+            g_autofree char *stem = stem_of(word);
+            limit -= !json_has(json_peek_member(words, stem), "");
             json_set_member(&words, stem, jv_string(word));
+        }
         text = *end ? g_utf8_next_char(end) : end;
     }
     return words;
@@ -57,6 +60,33 @@ int words_shared(jv a, jv b)
     json_each_member(a, stem, word)
         shared += json_has(json_peek_member(b, stem), "");
     return shared;
+}
+
+static void take_word(const char *word, jv *filter, GPtrArray *terms)
+{
+    const char *value = strchr(word, ':') ? strchr(word, ':') + 1 : "";
+    if (g_str_has_prefix(word, "cat:"))
+        json_set_str(filter, "category", value);
+    else if (g_str_has_prefix(word, "proj:"))
+        json_set_str(filter, "project", value);
+    else if (g_str_has_prefix(word, "tag:"))
+        json_append(filter, "tags", jv_string(value));
+    else if (*word)
+        g_ptr_array_add(terms, g_strdup(word));
+}
+
+GStrv query_read(const char *typed, jv *filter)
+{
+    GPtrArray *terms = g_ptr_array_new();
+    g_autofree char *query = g_utf8_make_valid(typed, -1);
+    g_auto(GStrv) parts = g_strsplit(query, "\"", -1);
+    for (int i = 0; parts[i]; i++) {
+        g_auto(GStrv) words = g_strsplit_set(parts[i], i % 2 ? "" : " \t\n", -1);
+        for (char **word = words; *word; word++)
+            take_word(*word, filter, terms);
+    }
+    g_ptr_array_add(terms, NULL);
+    return (GStrv)g_ptr_array_free(terms, false);
 }
 
 void query_add(GString *query, const char *glue, const char *term)
