@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 static char *since_text, *format = "text";
-static gboolean as_json, as_metrics, send;
+static gboolean as_json, as_metrics, send, is_public;
 static Time since;
 
 static bool print(const char *text, GError **error)
@@ -43,7 +43,8 @@ static Time start_of(const Project *project, Time now)
     g_autofree char *path = last_sent_path(project);
     g_autoptr(GString) text = send ? file_read(path, KIB, NULL) : NULL;
     auto_jv last = jv_string(text ? text->str : "");
-    return since ?: json_time(last, "") ?: now - DAY;
+    Time sent = json_time(last, "");
+    return since ?: sent && sent <= now ? sent : now - DAY; /* the clock may have been put back */
 }
 
 /* It may go to a channel that many read. */
@@ -75,6 +76,8 @@ static bool report(const char *folder, GError **error)
     }
     Time now = time_now();
     auto_jv digest = digest_make(project, start_of(project, now), now, error);
+    if (json_ok(digest) && is_public)
+        json_assign(&digest, digest_redact(digest));
     return json_ok(digest) &&
            (!send || (project_prepare(project, error) && send_digest(project, digest, error))) &&
            print_digest(digest, error);
@@ -124,6 +127,8 @@ int main(int argc, char **argv)
             OPTION_TEXT("format", 'f', "NAME", &format, "text, markdown, json or prometheus"),
             OPTION_FLAG("json", 0, &as_json, "The same as --format json"),
             OPTION_FLAG("metrics", 0, &as_metrics, "The same as --format prometheus"),
+            OPTION_FLAG("public", 0, &is_public,
+                        "Leave out the words of party members' tasks that have not landed"),
             OPTION_FLAG("send", 0, &send,
                         "Also notify of it; the period begins where the last one sent ended")),
         .run = run,

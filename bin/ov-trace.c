@@ -8,6 +8,7 @@
 
 #include <unistd.h>
 
+#define KEPT_OPEN (90 * DAY)
 enum { BATCH = 512, BATCH_WITH_CONTENT = 32 };
 
 static gboolean print, content, unless_queued;
@@ -63,7 +64,7 @@ static void load_place(Export *export)
     g_autofree char *path = state_path(export->project, ".json");
     g_autoptr(GString) text = file_read(path, 256 * MIB, NULL);
     auto_jv state = text ? json_parse(text->str, -1, NULL) : jv_null();
-    json_update(&export->open, json_peek(state, "open"));
+    json_assign(&export->open, spans_open_since(json_peek(state, "open"), time_now() - KEPT_OPEN));
     export->tail = event_tail_resume(export->project, json_str(state, "cursor"));
 }
 

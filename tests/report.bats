@@ -46,6 +46,10 @@ not json" >>.overseer/logs/events.jsonl
     holds "$digest" '.usage.cost > 0 and .tests.runs > 1 and .states.debugging > 0 and (.findings["stale-branch"] | length == 1)'
     holds "$(ov-report --json --since 0s)" '.merged == [] and .usage.requests == 0 and (.waiting | length == 1)'
 
+    holds "$(example ov-report 2 | sh -e)" --argjson usage "$(jq .usage <<<"$digest")" '. == $usage.cached_tokens / $usage.prompt_tokens'
+    example ov-report 3 | folder=.. sh -e
+    grep -q '^overseer_tasks{state="failed"} 1$' ../overseer.prom
+
     run -0 ov-report
     [[ $output == 'project: 1 merged, 1 waiting for you, 1 failed'*"$merged Greet the zebra"*'low: old is idle'* && $output != *$'\e'* ]]
     contains "$(ov-report --format markdown)" '\<b\>Idle\</b\> \[x\](y)'
@@ -66,7 +70,8 @@ not json" >>.overseer/logs/events.jsonl
     ov-run
     told() { [ "$(jq -rs 'map(.type) | join(" ")' ../told)" = "$1" ]; }
     wait_until told needs-you
-    contains "$(ov-report --send)" 'A secret plan'
+    example ov-report 1 | sh -e
+    grep -q 'A secret plan' digest.md
     wait_until told 'needs-you digest'
     ov-report --send
     wait_until told 'needs-you digest digest'
@@ -100,6 +105,7 @@ not json" >>.overseer/logs/events.jsonl
     holds "$all" 'map(select(.status.code == 2).name) == ["execute_tool read"]'
     holds "$all" --slurpfile asked "$MODEL_LOG" 'map(select(.name | startswith("chat")).attributes)
         | map(.["gen_ai.usage.input_tokens"] | tonumber) == ($asked | map(.prompt_tokens)) and all(.["gen_ai.usage.cost"] > 0)'
+    contains "$(example ov-trace 2 | sh -e)" 'execute_tool write'
     [[ ! $all =~ zebra|giraffe|okapi|greet ]]
     [ "$(ov-trace - <.overseer/logs/events.jsonl | spans)" = "$all" ]
 
@@ -138,7 +144,7 @@ END
     echo 401 >"$COLLECTOR/status"
     run -1 ov-trace
     rm "$COLLECTOR/status"
-    ov-trace --endpoint "$COLLECTOR_URL/another" # which takes nothing from the configured one
+    example ov-trace 1 | collector=$COLLECTOR_URL/another sh -e # which takes nothing from the configured one
     rm "$COLLECTOR/received"
     ov-trace
 

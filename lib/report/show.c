@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MOST_ITEMS = 20, MOST_FINDINGS = 5, COSTLIEST = 3, LINE_COLUMNS = 300 };
@@ -40,7 +41,7 @@ G_GNUC_PRINTF(3, 4) static void say(Sheet *sheet, LineKind kind, const char *for
 
 static char *secs_show(jv object, const char *path)
 {
-    return span_show((GTimeSpan)(json_num(object, path) * SECOND));
+    return span_show((GTimeSpan)(fmin(fmax(json_num(object, path), 0), 1e12) * SECOND));
 }
 
 static char *count_show(double count)

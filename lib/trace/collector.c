@@ -19,8 +19,8 @@ static char *url_of(const char *endpoint)
 /* The variable is "name=value,name=value", with values escaped as in a URL. */
 static void add_listed_headers(GStrvBuilder *headers)
 {
-    const char *listed =
-        g_getenv("OTEL_EXPORTER_OTLP_TRACES_HEADERS") ?: g_getenv("OTEL_EXPORTER_OTLP_HEADERS");
+    const char *listed = g_getenv("OTEL_EXPORTER_OTLP_TRACES_HEADERS");
+    listed = listed && *listed ? listed : g_getenv("OTEL_EXPORTER_OTLP_HEADERS");
     g_auto(GStrv) pairs = g_strsplit(listed ?: "", ",", -1);
     for (char **pair = pairs; *pair; pair++) {
         g_auto(GStrv) parts = g_strsplit(*pair, "=", 2);
@@ -44,6 +44,24 @@ static void add_langfuse_headers(GStrvBuilder *headers)
     g_strv_builder_add(headers, header);
 }
 
+/* OTLP has only four statuses tried again. To those we add the ones that blame the address or the
+ * key, which a person can mend, and not the spans. */
+static bool read_answer(const HttpResponse *response, GError **refusal, GError **error)
+{
+    int status = response->status;
+    g_autofree char *said = text_line(response->body->str, REASON_COLUMNS);
+    auto_jv answer = json_parse(response->body->str, -1, NULL);
+    g_autofree char *rejected = json_to_text(json_peek(answer, "partialSuccess.rejectedSpans"));
+    bool passing = status == 429 || (status >= 502 && status <= 504);
+    bool of_spans = status == 400 || status == 413 || status == 422 || status >= 500;
+    if (passing || (status / 100 != 2 && !of_spans))
+        return fail_as(error, passing ? OV_LATER : OV_FAILED, "the collector answered %d: %s",
+                       status, said);
+    if (of_spans || g_ascii_strtoll(rejected, NULL, 10) > 0)
+        fail(refusal, "the collector refused spans (%d): %s", status, said);
+    return true;
+}
+
 bool collector_send(const char *endpoint, jv request, GError **refusal, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -62,13 +80,5 @@ bool collector_send(const char *endpoint, jv request, GError **refusal, GError *
         return fail_within(
             error, "the spans stay unsent until the collector answers (see trace.endpoint)");
 
-    int status = response.status;
-    g_autofree char *said = text_line(response.body->str, REASON_COLUMNS);
-    auto_jv answer = json_parse(response.body->str, -1, NULL);
-    if (status == 400 || status == 413 || *json_str(answer, "partialSuccess.errorMessage"))
-        fail(refusal, "the collector refused spans (%d): %s", status, said);
-    else if (status / 100 != 2)
-        return fail_as(error, http_status_is_passing(status) ? OV_LATER : OV_FAILED,
-                       "the collector answered %d: %s", status, said);
-    return true;
+    return read_answer(&response, refusal, error);
 }

@@ -10,8 +10,8 @@
 
 #define TEXT_LIMIT (32 * KIB)
 
-/* The entries, with their `time` as a number. */
-static jv read_transcript(const Project *project, const char *id)
+/* The entries, with their `time` as a number, and with their words only for `content`. */
+static jv read_transcript(const Project *project, const char *id, bool content)
 {
     g_autofree char *path = g_build_filename(project->workspaces, id, "transcript.jsonl", NULL);
     g_autoptr(GString) text = task_id_is_valid(id) ? file_read(path, 256 * MIB, NULL) : NULL;
@@ -21,8 +21,10 @@ static jv read_transcript(const Project *project, const char *id)
         auto_jv entry = json_parse(*line, -1, NULL);
         if (!json_has(entry, "type"))
             continue;
-        json_set_num(&entry, "time", (double)json_time(entry, "time"));
-        json_append(&entries, "", jv_copy(entry));
+        jv kept = content ? jv_copy(entry) : jv_object();
+        json_copy_members(&kept, entry, ARGV("type", "failed"));
+        json_set_num(&kept, "time", (double)json_time(entry, "time"));
+        json_append(&entries, "", kept);
     }
     return entries;
 }
@@ -123,7 +125,10 @@ static void detail_chat(jv *span, jv entries)
                             json_str(reply, json_has(reply, "text") ? "text" : "message.content"));
     json_each(json_peek(reply, "calls"), call) {
         jv part = JV_OBJECT(jv_string("type"), jv_string("tool_call"));
+        g_autofree char *arguments = json_dump(json_peek(call, "arguments"));
         json_update(&part, call);
+        if (strlen(arguments) > TEXT_LIMIT)
+            json_set(&part, "arguments", clipped(arguments));
         json_append(&output, "parts", part);
     }
     set_content(span, "gen_ai.input.messages", input);
@@ -140,7 +145,7 @@ jv spans_detail(const Project *project, jv spans, bool content)
         bool is_tool = json_is(plain, "kind", "tool");
         bool is_chat = content && json_is(plain, "kind", "chat");
         if ((is_tool || is_chat) && !json_has(json_peek_member(transcripts, task), ""))
-            json_set_member(&transcripts, task, read_transcript(project, task));
+            json_set_member(&transcripts, task, read_transcript(project, task, content));
         if (is_tool)
             detail_tool(&span, json_peek_member(transcripts, task), content);
         if (is_chat)

@@ -27,10 +27,10 @@ static void set_id(jv *span, const char *key, int digits)
 /* Attributes have dots in their names, which a path would take apart. */
 static void annotate(jv *span, const char *group, const char *name, jv value)
 {
-    jv members = jv_object();
-    json_update(&members, json_peek(*span, group));
-    if (json_has(value, ""))
-        json_set_member(&members, name, jv_copy(value));
+    if (!json_has(value, ""))
+        return;
+    jv members = json_detach(span, group);
+    json_set_member(&members, name, jv_copy(value));
     json_set(span, group, members);
 }
 
@@ -94,7 +94,8 @@ static void finish(Step *step, const char *kind, Time end)
 
 static Time start_by(const Step *step, const char *secs)
 {
-    return step->now - (Time)(CLAMP(json_num(step->event, secs), 0, 1e7) * SECOND);
+    double span = json_num(step->event, secs) * SECOND;
+    return span > 0 && span < (double)step->now ? step->now - (Time)span : step->now;
 }
 
 static void begin_task(Step *step, jv parent)
@@ -204,22 +205,52 @@ static Taker *taker_of(jv event)
     return state_named(json_str(event, "state")) != TASK_UNKNOWN ? take_state : NULL;
 }
 
+/* Takes over `begun`, and gives it as it is after the event. */
+static jv advance(jv begun, jv parent, jv event, jv *spans)
+{
+    Step step = {begun, event, json_time(event, "time"), spans};
+    Taker *take = taker_of(event);
+    if (!json_has(begun, ""))
+        begin_task(&step, parent);
+    finish(&step, "tool", take == take_chat ? start_by(&step, "usage.model_secs") : step.now);
+    take(&step);
+    return step.begun;
+}
+
+/* Most of a long queue is pending, and of such a task we keep only since when. */
+static jv begun_of(jv open, const char *task)
+{
+    jv kept = json_peek_member(open, task);
+    if (json_kind(kept, "") != JV_KIND_STRING)
+        return jv_copy(kept);
+    auto_jv added = JV_OBJECT(jv_string("task"), jv_string(task), jv_string("time"), jv_copy(kept),
+                              jv_string("state"), jv_string("pending"));
+    return advance(jv_null(), jv_null(), added, NULL);
+}
+
 void spans_take(jv *open, jv event, jv *spans)
 {
     const char *task = json_str(event, "task");
-    Taker *take = taker_of(event);
-    jv begun = json_peek_member(*open, task);
-    Time now = json_time(event, "time");
+    bool is_new = !json_has(json_peek_member(*open, task), "");
     bool is_over = states[state_named(json_str(event, "state"))].finished;
-    if (!take || !*task || !now || (is_over && !json_has(begun, "")))
+    if (!taker_of(event) || !*task || !json_time(event, "time") || (is_over && is_new))
         return;
-    Step step = {jv_copy(begun), event, now, spans};
-    if (!json_has(begun, ""))
-        begin_task(&step, json_peek_member(*open, json_str(event, "parent_task_id")));
-    finish(&step, "tool", take == take_chat ? start_by(&step, "usage.model_secs") : now);
-    take(&step);
-    if (json_has(step.begun, ""))
-        json_set_member(open, task, step.begun);
+    if (is_new && json_is(event, "type", "added") && json_is(event, "state", "pending") &&
+        !json_has(event, "parent_task_id"))
+        return json_set_member(open, task, jv_string(json_str(event, "time")));
+    auto_jv parent = is_new ? begun_of(*open, json_str(event, "parent_task_id")) : jv_null();
+    jv begun = advance(begun_of(*open, task), parent, event, spans);
+    if (json_has(begun, ""))
+        json_set_member(open, task, begun);
     else
         json_del_member(open, task);
+}
+
+jv spans_open_since(jv open, Time since)
+{
+    jv recent = jv_object();
+    json_each_member(open, task, begun)
+        if ((json_time(begun, "") ?: json_int(inside(begun), "start")) >= since)
+            json_set_member(&recent, task, jv_copy(begun));
+    return recent;
 }

@@ -7,11 +7,15 @@
  * follow from the events, so the same events always give the same spans. */
 #pragma once
 
+#include "base/time.h"
 #include "task/project.h"
 
 /* Appends to `spans` those that the event ends. `open` has by task what has begun and not ended;
  * it starts as an empty object, and may be stored between calls. */
 void spans_take(jv *open, jv event, jv *spans);
+/* Of `open`, the tasks that have moved since then. The end of another may have left the log unread.
+ */
+jv spans_open_since(jv open, Time since);
 
 /* The spans, with what only the tasks' transcripts know: when and how each tool ended, and with
  * `content`, the messages, arguments and results. */
