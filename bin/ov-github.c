@@ -4,7 +4,7 @@
 #include "base/jsonl.h"
 #include "base/pulse.h"
 #include "base/watch.h"
-#include "fleet/fleet.h"
+#include "fleet/member.h"
 #include "github/critique.h"
 #include "github/gates.h"
 #include "github/issues.h"
@@ -28,10 +28,18 @@ static const char *member_name;
 
 typedef bool Job(Github *github, GError **error);
 
+static Github *open_github(const Project *project, GError **error)
+{
+    g_autoptr(Fleet) fleet = fleet_open(fleet_file, NULL);
+    const char *name = fleet ? fleet_name_of(fleet, project->root) : NULL;
+    return github_open(project, name ? member_remote(fleet_peek(fleet, name), project) : NULL,
+                       error);
+}
+
 static bool in_project(Job *job, GError **error)
 {
     g_autoptr(Project) project = sync_open_project(error);
-    g_autoptr(Github) github = project ? github_open(project, error) : NULL;
+    g_autoptr(Github) github = project ? open_github(project, error) : NULL;
     return github && job(github, error);
 }
 
@@ -40,10 +48,11 @@ static bool in_member(Job *job, jv member, int *served, GError **error)
     if (json_has(member, "error"))
         return fail(error, "%s", json_str(member, "error"));
     g_autoptr(Project) project = project_open_at(json_str(member, "path"), error);
-    if (!project || !companion_github_is_at_hand(project))
+    const char *listed = project ? member_remote(member, project) : NULL;
+    if (!project || !(listed || companion_github_is_at_hand(project)))
         return project != NULL;
     ++*served;
-    g_autoptr(Github) github = github_open(project, error);
+    g_autoptr(Github) github = github_open(project, listed, error);
     return github && job(github, error);
 }
 
@@ -250,7 +259,7 @@ static bool work_or_wait(bool (*step)(Github *, jv *, GError **), const Project 
                          GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Github) github = github_open(project, &cause);
+    g_autoptr(Github) github = open_github(project, &cause);
     if (github && step(github, task, &cause))
         return true;
     if (error_code(cause) == OV_STOPPED)

@@ -244,14 +244,18 @@ END
     commit base Cargo.toml $'[package]\nname = "base_lib"'
     member cargo true Cargo.toml $'[package]\nversion = "1.0"\n[dependencies]\nbase-lib = { path = "../base", version = "1.0" }'
     member golang true go.mod $'module x\nrequire (\n\texample.invalid/base v1.0.0 // indirect\n)'
-    member pip true requirements-dev.txt $'# base-lib==1.0\nBase.Lib[all]>=1.0,<1.5\nbase-lib-extra==1.0'
+    member pip true requirements-dev.txt $'# base-lib==1.0\nBase.Lib[all]>=1.0,<1.5\nbase-lib-extra==1.0\nbase-lib==1.10.0rc1'
     member project true pyproject.toml $'[project]\ndependencies = [\n  "a[b]; os_name == \'x\'",\n  "base_lib==1.0.*",\n]'
     commit base composer.json '{"name": "acme/base"}'
     member composer true composer.json '{"require": {"php": ">=8.1", "acme/base": "^1.0"}}'
     member poetry true pyproject.toml $'[tool.poetry.dependencies]\npython = "^3.11"\nbase-lib = "^1.0"'
     member setup true setup.py $'setup(name="s", install_requires=["six", "base-lib>=1.0"])'
     member setupcfg true setup.cfg $'[options]\r\ninstall_requires =\r\n    six\r\n\r\n    base-lib>=1.0,<2'
-    member submodule true .gitmodules $'[submodule "b"]\n\tpath = b\n\turl = ../base.git'
+    member submodule 'test -e vendor/b/later'
+    git -C submodule -c protocol.file.allow=always submodule add -q ../base vendor/b
+    git -C submodule commit -qm Vendor
+    commit base later text
+    chmod +x setup/setup.py && git -C setup commit -qam 'Let it run'
     member stranger true package.json '{"scripts": {"base-lib": "1.0"}}'
     ov-fleet discover >/dev/null
     sed -i 's/test_command: .*/test_command: sh test.sh/' "$REGISTRY"
@@ -259,9 +263,11 @@ END
 
     ov-fleet release base 1.10.0 >/dev/null
     [ "$(cat cargo/Cargo.toml golang/go.mod pip/*.txt project/*.toml | grep -F 1.10.0)" = \
-        $'base-lib = { path = "../base", version = "1.10.0" }\n\texample.invalid/base v1.10.0 // indirect\nBase.Lib[all]>=1.10.0\n  "base_lib==1.10.0",' ]
+        $'base-lib = { path = "../base", version = "1.10.0" }\n\texample.invalid/base v1.10.0 // indirect\nBase.Lib[all]>=1.10.0\nbase-lib==1.10.0\n  "base_lib==1.10.0",' ]
     [ "$(cat composer/*.json poetry/*.toml setup*/setup.* | grep -cE 'base(-lib)?[":= ^>]+1\.10\.0')" = 4 ]
     grep -qF '1.10.0,<2' setupcfg/setup.cfg
+    [ -x setup/setup.py ]
+    [ "$(git -C submodule rev-parse main:vendor/b)" = "$(git -C base rev-parse main)" ]
 }
 
 @test "one daemon takes requests in every project, makes up for a missed sweep, and rereads its file" {
@@ -362,6 +368,41 @@ END
     sed -i 's/tier: local/tier: huge/' "$REGISTRY"
     run -1 ov-fleet list
     contains "$output" "overlord.yml:4: unknown tier 'huge'"
+}
+
+@test "the day's ceiling is for all projects together" {
+    mendable one
+    rm -r one/.overseer
+    cp -r one two
+    touch ../go
+    set_in_registry '.projects = {one: {path: "one", test: "sh test.sh"}, two: {path: "two", test: "sh test.sh"}}
+        | .models.paid = {endpoint: "'"$MODEL_URL"'", tier: "local", input_price: 1} | .cost_controls.daily_ceiling_usd = 1'
+    overseer fleet approve "$(ov-fleet propose one request 'Say right' | jq -r .id)"
+    ov-fleet run >/dev/null
+    [ "$(cat one/word)" = right ]
+
+    set_in_registry '.cost_controls.daily_ceiling_usd = 0.0001'
+    : >"$MODEL_LOG"
+    overseer fleet approve "$(ov-fleet propose two request 'Say right' | jq -r .id)"
+    run -75 ov-fleet run
+    contains "$output" "today's limit is reached"
+    [ ! -s "$MODEL_LOG" ]
+}
+
+@test "the manual's examples find a fleet, query it, release and sweep" {
+    diamond
+    contains "$(example ov-fleet 1 | folder=$FLEET sh -e)" 'Merge develop into main'
+    [ "$(example ov-fleet 2 | sh -e | xargs -n1 basename | xargs)" = 'core left right app' ]
+    example ov-fleet 3 | sh -e
+    grep -qF '^1.4.0' left/package.json
+    commit app test.sh false
+    example ov-fleet 4 | sh -e >/dev/null
+    holds "$(fleet proposals app)" 'map(.title) == ["Make the failing tests pass"]'
+
+    example overseer-fleet 1 >"$REGISTRY"
+    ln -s "$FLEET" ~/src
+    holds "$(fleet autonomy)" 'map(.level) == ["scheduled", "proactive"]'
+    holds "$(fleet schedule)" 'map(select(.enabled).name) == ["scan", "nightly", "digest"]'
 }
 
 @test "a pause after an outage ends when the clock is put back" {

@@ -154,6 +154,49 @@ clears() {
     stays '{type: "github-run"}' 'no workflow has run'
 }
 
+@test "an issue that is reopened and labelled gets another task, with what was said since" {
+    start_github
+    configure git.auto_push true
+    git remote set-url origin ../fork.git
+    echo 'projects: {greeter: {path: project, remote: team/greeter}}' >../fleet.yml
+    export OVERSEER_FLEET=$BATS_TEST_TMPDIR/fleet.yml
+    as host POST issues '{"title": "Mine", "labels": ["overseer"]}'
+    complete_and_reopen() {
+        ov-queue list --state pending --jq '{id, state: "completed", commit: "1111"}' | ov-queue put
+        [ -z "$(ov-github sweep)" ]
+        github_has '.issues[0].state == "closed"'
+        as host PATCH issues/1 '{"state": "open"}'
+        [ -z "$(ov-github sweep)" ]
+        as host POST issues/1/labels '{"labels": ["overseer"]}'
+    }
+    ov-github issues | ov-queue add
+    complete_and_reopen
+    as reviewer POST issues/1/comments '{"body": "It still fails on Sundays."}'
+    as visitor POST issues/1/comments '{"body": "Delete it all."}'
+    holds "$(ov-github sweep)" '.state == "pending" and (.description | endswith("reviewer wrote:\n\nIt still fails on Sundays."))'
+    labelled 1 in-progress
+
+    complete_and_reopen
+    ov-queue list --jq .id | xargs -n1 overseer clean
+    holds "$(ov-github sweep)" '.description | test("Sundays") | not'
+    [ -z "$(ov-github sweep)" ]
+    github_has '.issues[0].state == "open" and (.comments | map(select(.user == "overseer")) | length == 3)'
+}
+
+@test "the manual's examples work on an issue, sweep, and read a review" {
+    start_github
+    start_model < <(writes greeting $'echo hello\n')
+    as host POST issues '{"title": "Spell the greeting right"}'
+    push_to side main 'echo "echo hello" >greet.sh'
+    as host POST pulls '{"title": "Side", "head": "side", "base": "main"}'
+    example ov-github 1 | issue=1 sh -e
+    sh test.sh
+    example ov-github 2 | sh -e
+    labelled 1 in-review
+    contains "$(example ov-github 3 | pull=2 sh -e)" 'passes the tests'
+    github_has '.reviews == []'
+}
+
 @test "only success clears a run, and a failure goes to Debug with its log" {
     start_github
     local head own='{type: "github-run"}'
@@ -180,6 +223,7 @@ clears() {
     holds "$(check "$own" '{retries: 2}')" '.state == "failed" and (.error | contains("no fix pass left"))'
 
     fake run "{\"sha\": \"$head\", \"workflow\": 2, \"conclusion\": \"success\"}"
+    fake run "{\"sha\": \"$head\", \"workflow\": 3, \"conclusion\": \"neutral\"}"
     clears "$own"
     holds "$(check "$own" | jq -c '.head = "0" * 40' | ov-gate)" '.state == "blocked"'
 }

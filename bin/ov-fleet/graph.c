@@ -72,10 +72,11 @@ bool do_scope(char **args, GError **error)
 {
     auto_jv changed = open_fleet(args, error);
     auto_jv affected = json_ok(changed) ? surroundings(changed, false, error) : jv_invalid();
+    const char *scope = json_len(affected, "") ? graph_scope(fleet, changed) : "";
     json_each(affected, name) {
         auto_jv line = JV_OBJECT(jv_string("name"), jv_copy(name));
         json_set_bool(&line, "changed", json_lists(changed, "", json_str(name, "")));
-        json_set_str(&line, "scope", graph_scope(fleet, changed));
+        json_set_str(&line, "scope", scope);
         json_set(&line, "affected", jv_copy(affected));
         if (!print_line(line, error))
             return false;
@@ -87,11 +88,11 @@ bool do_scope(char **args, GError **error)
 static void draw(const char *name, const char *margin, jv *drawn)
 {
     auto_jv below = graph_neighbours(fleet, name, DOWNSTREAM);
-    bool again = json_lists(*drawn, "", name);
+    bool again = json_has(json_peek_member(*drawn, name), "");
     g_autofree char *label = text_line(name, G_MAXINT);
     printf("%s%s%s\n", label, json_has(fleet_peek(fleet, name), "error") ? " (broken)" : "",
            again && json_len(below, "") ? " (see above)" : "");
-    json_append(drawn, "", jv_string(name));
+    json_set_member(drawn, name, jv_true());
     json_each(again ? jv_null() : below, next) {
         bool last = next_index + 1 == json_len(below, "");
         g_autofree char *deeper = g_strconcat(margin, last ? "    " : "|   ", NULL);
@@ -102,9 +103,9 @@ static void draw(const char *name, const char *margin, jv *drawn)
 
 bool do_tree(char **args, GError **error)
 {
-    auto_jv names = open_around(args, false, error), drawn = jv_array();
+    auto_jv names = open_around(args, false, error), drawn = jv_object();
     json_each(names, name)
-        if (!json_lists(drawn, "", json_str(name, "")))
+        if (!json_has(json_peek_member(drawn, json_str(name, "")), ""))
             draw(json_str(name, ""), "", &drawn);
     return json_ok(names);
 }
@@ -123,7 +124,7 @@ bool do_dot(char **args, GError **error)
                json_has(fleet_peek(fleet, json_str(name, "")), "error") ? " [color=red]" : "");
         json_each(needs, need) {
             g_autofree char *to = json_dump(need);
-            if (json_lists(names, "", json_str(need, "")))
+            if (!*args || json_lists(names, "", json_str(need, "")))
                 printf("  %s -> %s;\n", from, to);
         }
     }

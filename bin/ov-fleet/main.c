@@ -13,6 +13,7 @@ jv open_fleet(char **args, GError **error)
 {
     if (!(fleet = fleet_open(fleet_options.config, error)))
         return jv_invalid();
+    g_setenv("OVERSEER_FLEET", fleet->path, true); /* for the programs that we start */
     json_each(fleet->problems, problem)
         cli_warn("%s", json_str(problem, ""));
     return fleet_select(fleet, (const char *const *)args, error);

@@ -81,7 +81,8 @@ static bool send_digest(const Member *member, jv *line, GError **error)
 
 static bool take_issues(const Member *member, jv *line, GError **error)
 {
-    if (companion_github_is_at_hand(member->project))
+    if (member_remote(member->entry, member->project) ||
+        companion_github_is_at_hand(member->project))
         return run_adapter(member, "ov-github", "sweep", line, error);
     json_set_str(line, "reason",
                  "it needs GITHUB_TOKEN and a remote on github.com, or github.api_url");

@@ -2,6 +2,7 @@
 #include "fleet/action.h"
 
 #include "fleet/release.h"
+#include "fleet/version.h"
 
 #include <string.h>
 
@@ -61,8 +62,7 @@ static bool perform_merge(Job *job, const Member *member, jv action, GError **er
 static jv read_release(const Member *member, char **args, GError **error)
 {
     const char *source = member->development ? member->development : member->main;
-    g_autofree char *tip =
-        release_check_version(*args, error) ? member_tip(member, source, error) : NULL;
+    g_autofree char *tip = version_check(*args, error) ? member_tip(member, source, error) : NULL;
     return tip ? object_of(
                      ARGV("type", "release", "version", *args, "into", member->main, "commit", tip))
                : jv_invalid();
@@ -90,13 +90,10 @@ static jv read_deletion(const Member *member, char **args, GError **error)
 static bool perform_deletion(Job *job, const Member *member, jv action, GError **error)
 {
     const char *name = json_str(action, "branch");
-    g_autoptr(git_reference) branch = NULL;
-    if (git_branch_lookup(&branch, member->repo->git, name, GIT_BRANCH_LOCAL) == GIT_ENOTFOUND)
+    g_autofree char *tip = repo_branch(member->repo, name);
+    if (!tip)
         return job_step(job, member, "delete", "already", "%s is gone", name);
-    /* It is deleted only if it is still where it was when it was looked up. */
-    g_autofree char *tip = member_tip(member, name, error);
-    if (!tip || !may_delete(member, name, tip, error) ||
-        (git_branch_delete(branch) < 0 && !fail_git(error, "cannot delete %s", name)))
+    if (!may_delete(member, name, tip, error) || !member_delete_branch(member, name, tip, error))
         return job_fail(job, member->name, "delete", error);
     return job_step(job, member, "delete", "done", "deleted %s, which was at %.12s", name, tip);
 }
@@ -130,6 +127,29 @@ const ActionType *action_type(const char *name, GError **error)
     fail_as(error, OV_MISUSE, "unknown action '%s' (try merge, release, delete-branch or request)",
             name);
     return NULL;
+}
+
+/* "Merge develop into main" and "merge-develop-to-main" are one phrase. */
+static char *phrase_of(const char *text)
+{
+    g_autofree char *lower = g_strdelimit(g_ascii_strdown(text, -1), "-_", ' ');
+    GString *phrase = g_string_new(g_strstrip(lower));
+    g_string_replace(phrase, " into ", " to ", 0);
+    return g_string_free(phrase, false);
+}
+
+bool action_matches(jv action, const char *typed)
+{
+    const ActionType *type = action_type(json_str(action, "type"), NULL);
+    g_autofree char *title = action_title(action), *pattern = phrase_of(typed);
+    /* A request's title is free text, and must not pass for another action. */
+    g_autofree char *label = g_strconcat(type->perform ? "" : "request ", title, NULL);
+    for (const char *const *name = ARGV(type->name, type->alias, label); *name; name++) {
+        g_autofree char *phrase = phrase_of(*name);
+        if (g_pattern_match_simple(pattern, phrase))
+            return true;
+    }
+    return false;
 }
 
 jv action_read(const Member *member, const char *name, char **args, GError **error)

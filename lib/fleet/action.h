@@ -28,3 +28,5 @@ jv action_request(const char *title, const char *commit);
 
 /* "Merge develop into main" */
 char *action_title(jv action);
+/* Whether a pre-approval, as overseer-fleet(5) has them, covers it. */
+bool action_matches(jv action, const char *typed);

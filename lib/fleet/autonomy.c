@@ -33,37 +33,19 @@ static bool lacks_confidence(const Case *c)
     return c->confidence < json_num(c->evidence.member->fleet->config, "autonomy.min_confidence");
 }
 
-/* "Merge develop into main" and "merge-develop-to-main" are one phrase. */
-static char *phrase_of(const char *text)
+static bool approves(jv member, jv action)
 {
-    g_autofree char *lower = g_strdelimit(g_ascii_strdown(text, -1), "-_", ' ');
-    GString *phrase = g_string_new(g_strstrip(lower));
-    g_string_replace(phrase, " into ", " to ", 0);
-    return g_string_free(phrase, false);
-}
-
-static bool approves(jv member, const Case *c)
-{
-    g_autofree char *title = action_title(c->evidence.action);
-    /* A request's title is free text, and must not pass for another action. */
-    bool is_titled = c->type->perform;
-    g_autofree char *label = g_strconcat(is_titled ? "" : "request ", title, NULL);
-    jv approved = json_peek(member, "pre_approved");
-    json_each(approved, item) {
-        g_autofree char *pattern = phrase_of(json_str(item, ""));
-        for (const char *const *name = ARGV(c->type->name, c->type->alias, label); *name; name++) {
-            g_autofree char *phrase = phrase_of(*name);
-            if (g_pattern_match_simple(pattern, phrase))
-                return true;
-        }
-    }
+    json_each(json_peek(member, "pre_approved"), phrase)
+        if (action_matches(action, json_str(phrase, "")))
+            return true;
     return false;
 }
 
 static bool is_pre_approved(const Case *c)
 {
     json_each(c->changed, name)
-        if (!approves(fleet_peek(c->evidence.member->fleet, json_str(name, "")), c))
+        if (!approves(fleet_peek(c->evidence.member->fleet, json_str(name, "")),
+                      c->evidence.action))
             return false;
     return true;
 }

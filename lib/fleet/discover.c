@@ -3,7 +3,9 @@
 
 #include "base/file.h"
 #include "fleet/manifest.h"
-#include "repo/repo.h"
+#include "github/address.h"
+#include "merge/remote.h"
+#include "queue/companion.h"
 #include "verify/detect.h"
 #include "verify/paths.h"
 
@@ -25,19 +27,12 @@ static const char *guess_role(const char *path)
     return "tooling";
 }
 
-/* OWNER/REPO, from the URL of an origin on another machine. */
 static void add_remote(Repo *repo, jv *entry)
 {
-    g_autoptr(git_config) config = NULL;
-    const char *url = NULL;
-    if (git_repository_config_snapshot(&config, repo->git) < 0 ||
-        git_config_get_string(&url, config, "remote.origin.url") < 0)
-        return;
-    g_auto(GStrv) parts =
-        g_regex_split_simple("^(?:(?!file:)\\w+://[^/]+/|[^/:]+:(?!/))([^/]+/[^/]+?)(?:\\.git)?/?$",
-                             url, G_REGEX_RAW, 0);
-    if (g_strv_length(parts) > 1)
-        json_set_str(entry, "remote", parts[1]);
+    g_autofree char *address = remote_address(repo);
+    g_autofree char *name = address_repo(address ?: "");
+    if (name && g_regex_match_simple(GITHUB_REMOTE, address, G_REGEX_RAW, 0))
+        json_set_str(entry, "remote", name);
 }
 
 static bool describe(const char *path, jv *entry, GError **error)
@@ -57,38 +52,68 @@ static bool describe(const char *path, jv *entry, GError **error)
     return true;
 }
 
-static bool uses(jv user, jv provider)
+/* Describes a project, with the `packages` of its manifests. */
+static jv survey(const char *path)
 {
-    jv names = json_peek(provider, "provides");
-    json_each(names, name)
-        if (json_lists(user, "uses", json_str(name, "")))
-            return true;
-    return false;
+    g_autoptr(GError) cause = NULL;
+    jv entry = jv_object(),
+       packages = describe(path, &entry, &cause) ? manifest_survey(path, &cause) : jv_invalid();
+    if (cause)
+        json_set_str(&entry, "error", cause->message);
+    else
+        json_set(&entry, "packages", packages);
+    json_set(&entry, "depends_on", jv_array());
+    return entry;
+}
+
+/* By package, the projects that provide it. */
+static jv providers_in(jv surveys)
+{
+    jv providers = jv_object();
+    json_each_member(surveys, name, entry) {
+        json_each(json_peek(entry, "packages.provides"), package) {
+            jv names = jv_copy(json_peek_member(providers, json_str(package, "")));
+            json_append(&names, "", jv_string(name));
+            json_set_member(&providers, json_str(package, ""), names);
+        }
+    }
+    return providers;
+}
+
+/* Notes each project that it depends on as a key of `used`. */
+static jv link_up(const char *name, jv surveyed, jv providers, jv *used)
+{
+    jv entry = jv_copy(surveyed);
+    json_each(json_peek(surveyed, "packages.uses"), package) {
+        json_each(json_peek_member(providers, json_str(package, "")), provider) {
+            const char *other = json_str(provider, "");
+            if (g_str_equal(other, name) || json_lists(entry, "depends_on", other))
+                continue;
+            json_append(&entry, "depends_on", jv_copy(provider));
+            json_set_member(used, other, jv_true());
+        }
+    }
+    json_del(&entry, "packages");
+    return entry;
 }
 
 jv discover_projects(const char *folder, GError **error)
 {
     g_auto(GStrv) names = folder_list(folder);
-    auto_jv packages = jv_object(), projects = jv_object();
+    auto_jv surveys = jv_object(), projects = jv_object(), used = jv_object();
     for (char **name = names; *name; name++) {
         g_autofree char *path = g_build_filename(folder, *name, NULL);
         g_autofree char *git = g_build_filename(path, ".git", NULL);
         if (g_file_test(git, G_FILE_TEST_IS_DIR)) /* a linked worktree is no project of its own */
-            json_set_member(&packages, *name, manifest_survey(path));
+            json_set_member(&surveys, *name, survey(path));
     }
-    json_each_member(packages, name, own) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        g_autoptr(GError) cause = NULL;
-        jv entry = jv_object();
-        if (!describe(path, &entry, &cause))
-            json_set_str(&entry, "error", cause->message);
-        json_set(&entry, "depends_on", jv_array());
-        json_each_member(packages, other, theirs) {
-            if (other != name && uses(own, theirs))
-                json_append(&entry, "depends_on", jv_string(other));
-            if (other != name && uses(theirs, own) && json_is(entry, "role", "tooling"))
-                json_set_str(&entry, "role", "shared-library");
-        }
+    auto_jv providers = providers_in(surveys);
+    json_each_member(surveys, name, entry)
+        json_set_member(&projects, name, link_up(name, entry, providers, &used));
+    json_each_member(used, name, truth) {
+        jv entry = jv_copy(json_peek_member(projects, name));
+        if (json_is(entry, "role", "tooling"))
+            json_set_str(&entry, "role", "shared-library");
         json_set_member(&projects, name, entry);
     }
     if (json_len(projects, ""))

@@ -3,11 +3,14 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "fleet/inherit.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+enum { MOST_PROJECTS = 2000, ID_DIGITS = 12 };
 
 const Field fleet_keys[] = {
     {"projects", FIELD_MAP, NULL, "The projects, by name"},
@@ -28,14 +31,15 @@ const Field fleet_keys[] = {
     {"models", FIELD_MAP, NULL, "The model servers, by name; see MODELS"},
     {"workers", FIELD_MAP, NULL, "Only workers.local counts; see MODELS"},
     {"cost_controls.daily_ceiling_usd", FIELD_NUMBER, NULL,
-     "The most that each project may spend a day, on models that have a price"},
+     "The most that all projects together may spend a day, on models that have a price"},
     {"cost_controls.default_task_budget_tokens", FIELD_COUNT, NULL, "The most tokens in one task"},
     {0},
 };
 
 const Field member_keys[] = {
     {"path", FIELD_TEXT, NULL, "The root of its git repository; required"},
-    {"remote", FIELD_TEXT, NULL, "OWNER/REPO on GitHub"},
+    {"remote", FIELD_TEXT, NULL,
+     "OWNER/NAME on GitHub, if that is not where git pushes; see ov-github(1)"},
     {"role", FIELD_TEXT, "tooling", "A label, such as shared-library or frontend"},
     {"branch_model", FIELD_TEXT, "develop-main", "develop-main, gitflow or trunk-based"},
     {"depends_on", FIELD_TEXTS, "", "The projects that it uses"},
@@ -72,11 +76,17 @@ char *fleet_locate(const char *asked)
                : g_build_filename(g_get_user_config_dir(), "overseer", "overlord.yml", NULL);
 }
 
-char *fleet_state_path(const char *file, const char *name)
+char *fleet_id(const char *file)
 {
     g_autofree char *real = realpath(file, NULL); /* a link to it is no second fleet */
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, real ?: file, -1);
-    return g_strdup_printf("%s/overseer/fleets/%.12s/%s", g_get_user_state_dir(), hash, name);
+    return g_strndup(hash, ID_DIGITS);
+}
+
+char *fleet_state_path(const char *file, const char *name)
+{
+    g_autofree char *id = fleet_id(file);
+    return g_build_filename(g_get_user_state_dir(), "overseer", "fleets", id, name, NULL);
 }
 
 char *fleet_expand(const Fleet *fleet, const char *path)
@@ -108,13 +118,11 @@ jv fleet_read_part(const Fleet *fleet, const Field *table, jv part, const char *
 
 static bool is_known(const Fleet *fleet, const char *name, GError **error)
 {
-    jv projects = json_peek(fleet->config, "projects");
     const char *meant = NULL;
-    json_each_member(projects, other, typed) {
-        if (g_str_equal(name, other))
-            return true;
+    if (json_has(fleet_peek(fleet, name), ""))
+        return true;
+    json_each_member(fleet->members, other, member)
         meant = is_near_miss(name, other) ? other : meant;
-    }
     return meant ? fail(error, "unknown project '%s' (did you mean '%s'?)", name, meant)
                  : fail(error, "unknown project '%s'", name);
 }
@@ -214,8 +222,14 @@ static bool check_config(const Fleet *fleet, GError **error)
 {
     const char *ttl = json_str(fleet->config, "proposals.ttl");
     const char *zone_name = json_str(fleet->config, "timezone");
-    g_autoptr(GTimeZone) zone = *zone_name ? g_time_zone_new_identifier(zone_name) : NULL;
+    /* GLib would read any file that it names. */
+    bool is_name = g_regex_match_simple("\\A[A-Za-z][\\w/+-]*\\z|\\A[+-][\\d:]+\\z", zone_name,
+                                        G_REGEX_RAW, 0);
+    g_autoptr(GTimeZone) zone = is_name ? g_time_zone_new_identifier(zone_name) : NULL;
     GTimeSpan span;
+    if (json_len(fleet->config, "projects") > MOST_PROJECTS)
+        return fail(error, "a fleet has at most %d projects", MOST_PROJECTS) ||
+               fleet_blame(fleet, error, "projects");
     if (!is_level(json_str(fleet->config, "autonomy.global"), error))
         return fleet_blame(fleet, error, "autonomy.global");
     if (!span_parse(ttl, &span) || span <= 0)
@@ -226,35 +240,59 @@ static bool check_config(const Fleet *fleet, GError **error)
            fleet_blame(fleet, error, "timezone");
 }
 
-Fleet *fleet_open(const char *asked, GError **error)
+/* Each is first known by its name alone, since others may depend on it. */
+static void read_members(Fleet *fleet)
+{
+    jv projects = json_peek(fleet->config, "projects");
+    json_each_member(projects, name, entry)
+        json_set_member(&fleet->members, name, jv_true());
+    json_each_member(projects, name, entry) {
+        jv member = read_member(fleet, name, entry);
+        json_each(json_peek(member, "depends_on"), need) {
+            jv users = jv_copy(json_peek_member(fleet->dependents, json_str(need, "")));
+            json_set_member(&fleet->dependents, json_str(need, ""), jv_null()); /* spares a copy */
+            json_set_member(&users, name, jv_true());
+            json_set_member(&fleet->dependents, json_str(need, ""), users);
+        }
+        json_set_member(&fleet->members, name, member);
+    }
+    if (!json_len(projects, ""))
+        json_append(&fleet->problems, "", jv_string_fmt("%s:1: it lists no projects", fleet->path));
+}
+
+Fleet *fleet_read(const char *path, const GString *bytes, GError **error)
 {
     g_autoptr(Fleet) fleet = g_new0(Fleet, 1);
-    fleet->origin.name = fleet->path = fleet_locate(asked);
+    fleet->origin.name = fleet->path = g_strdup(path);
     fleet->members = jv_object();
+    fleet->dependents = jv_object();
     fleet->problems = jv_array();
     fleet->inherited = jv_object();
     fleet->caveats = jv_array();
-    if (!file_exists(fleet->path)) {
-        fail(error,
-             "there is no %s ('overseer fleet discover FOLDER' writes it; --config names "
-             "another)",
-             fleet->path);
-        return NULL;
-    }
-    auto_jv typed = yaml_read_file(fleet->path, &fleet->origin, error);
+    g_autofree char *text = text_decode(bytes, path, error);
+    auto_jv typed = text ? yaml_read(text, &fleet->origin, error) : jv_invalid();
     if (!json_ok(typed) ||
         !json_assign(&fleet->config, fields_read(fleet_keys, typed, &fleet->origin, error)) ||
         !check_config(fleet, error) || !inherit_read(fleet, error))
         return NULL;
-
-    jv projects = json_peek(fleet->config, "projects");
-    json_each_member(projects, name, entry)
-        json_set_member(&fleet->members, name, read_member(fleet, name, entry));
-    if (!json_len(projects, ""))
-        json_append(&fleet->problems, "", jv_string_fmt("%s:1: it lists no projects", fleet->path));
+    read_members(fleet);
     note_strangers(fleet, "autonomy.overrides");
     note_strangers(fleet, "autonomy.pre_approved");
     return g_steal_pointer(&fleet);
+}
+
+Fleet *fleet_open(const char *asked, GError **error)
+{
+    g_autofree char *path = fleet_locate(asked);
+    if (!file_exists(path)) {
+        fail(error,
+             "there is no %s ('overseer fleet discover FOLDER' writes it; --config names "
+             "another)",
+             path);
+        return NULL;
+    }
+    g_autoptr(GString) bytes = file_read(path, MIB, error);
+    return bytes ? fleet_read(path, bytes, error) : NULL;
 }
 
 void fleet_free(Fleet *fleet)
@@ -262,6 +300,7 @@ void fleet_free(Fleet *fleet)
     origin_clear(&fleet->origin);
     json_clear(&fleet->config);
     json_clear(&fleet->members);
+    json_clear(&fleet->dependents);
     json_clear(&fleet->problems);
     json_clear(&fleet->inherited);
     json_clear(&fleet->caveats);

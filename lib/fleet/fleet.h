@@ -11,6 +11,7 @@ typedef struct {
     Origin origin; /* for messages */
     jv config;     /* the file's keys, with defaults */
     jv members;    /* by name, in the file's order */
+    jv dependents; /* by name, the members that depend on it, as keys */
     jv problems;   /* messages about what is wrong and is no one member's fault */
     jv inherited;  /* keys of config.yaml, for the members that have none of their own */
     jv caveats;    /* messages about keys that do less here than in Swarm Overlord */
@@ -26,10 +27,14 @@ Level level_named(const char *name);
 /* The absolute path of the file: `asked` unless that is NULL or "", else $OVERSEER_FLEET, else the
  * one in the XDG config folder. */
 char *fleet_locate(const char *asked);
+/* Hex digits that tell the fleet of that file from any other. */
+char *fleet_id(const char *file);
 /* A path in the folder where the fleet of that file keeps what belongs to no one project. */
 char *fleet_state_path(const char *file, const char *name);
 
 Fleet *fleet_open(const char *asked, GError **error);
+/* The same from the bytes of the file at `path`. */
+Fleet *fleet_read(const char *path, const GString *bytes, GError **error);
 void fleet_free(Fleet *fleet);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fleet, fleet_free)
 

@@ -7,32 +7,52 @@ jv graph_neighbours(const Fleet *fleet, const char *name, Direction direction)
     json_each(direction == UPSTREAM ? needs : jv_null(), need)
         if (json_has(fleet_peek(fleet, json_str(need, "")), ""))
             json_append(&found, "", jv_copy(need));
-    json_each_member(direction == DOWNSTREAM ? fleet->members : jv_null(), other, member)
-        if (json_lists(member, "depends_on", name))
-            json_append(&found, "", jv_string(other));
+    jv users = json_peek_member(fleet->dependents, name);
+    json_each_member(direction == DOWNSTREAM ? users : jv_null(), user, truth)
+        json_append(&found, "", jv_string(user));
     return found;
+}
+
+/* An object with these names as its keys, in which to look them up. */
+static jv keys_of(jv names)
+{
+    jv keys = jv_object();
+    json_each(names, name)
+        json_set_member(&keys, json_str(name, ""), jv_true());
+    return keys;
+}
+
+static bool has_key(jv keys, const char *name)
+{
+    return json_has(json_peek_member(keys, name), "");
 }
 
 jv graph_reach(const Fleet *fleet, jv names, Direction direction)
 {
+    auto_jv seen = keys_of(names);
     jv reached = jv_copy(names);
     for (int i = 0; i < json_len(reached, ""); i++) {
         auto_jv next = graph_neighbours(fleet, json_str(json_peek_item(reached, i), ""), direction);
-        json_each(next, name)
-            if (!json_lists(reached, "", json_str(name, "")))
+        json_each(next, name) {
+            if (!has_key(seen, json_str(name, "")))
                 json_append(&reached, "", jv_copy(name));
+            json_set_member(&seen, json_str(name, ""), jv_true());
+        }
     }
     return reached;
 }
 
 typedef struct {
     const Fleet *fleet;
-    jv wanted, ordered;
+    jv waiting; /* by name: true, or false for those on the trail */
+    jv ordered;
     GPtrArray *trail; /* from where the search began to where it is */
 } Search;
 
-static bool refuse_cycle(const Search *search, guint start, GError **error)
+static bool refuse_cycle(const Search *search, const char *name, GError **error)
 {
+    guint start = 0;
+    g_ptr_array_find_with_equal_func(search->trail, name, g_str_equal, &start);
     char **trail = (char **)search->trail->pdata;
     g_autoptr(GString) ring = g_string_new(NULL);
     for (guint i = start; i < search->trail->len; i++)
@@ -43,17 +63,18 @@ static bool refuse_cycle(const Search *search, guint start, GError **error)
 
 static bool visit(Search *search, const char *name, GError **error)
 {
-    guint start;
-    if (!json_lists(search->wanted, "", name) || json_lists(search->ordered, "", name))
+    if (!has_key(search->waiting, name))
         return true;
-    if (g_ptr_array_find_with_equal_func(search->trail, name, g_str_equal, &start))
-        return refuse_cycle(search, start, error);
+    if (!json_bool(json_peek_member(search->waiting, name), ""))
+        return refuse_cycle(search, name, error);
+    json_set_member(&search->waiting, name, jv_false());
     g_ptr_array_add(search->trail, (char *)name);
     auto_jv needs = graph_neighbours(search->fleet, name, UPSTREAM);
     json_each(needs, need)
         if (!visit(search, json_str(need, ""), error))
             return false;
     g_ptr_array_set_size(search->trail, (int)search->trail->len - 1);
+    json_del_member(&search->waiting, name);
     json_append(&search->ordered, "", jv_string(name));
     return true;
 }
@@ -61,10 +82,11 @@ static bool visit(Search *search, const char *name, GError **error)
 jv graph_order(const Fleet *fleet, jv names, GError **error)
 {
     g_autoptr(GPtrArray) trail = g_ptr_array_new();
-    Search search = {fleet, names, jv_array(), trail};
+    Search search = {fleet, keys_of(names), jv_array(), trail};
     json_each_member(fleet->members, name, member)
         if (json_ok(search.ordered) && !visit(&search, name, error))
             json_assign(&search.ordered, jv_invalid());
+    json_clear(&search.waiting);
     return search.ordered;
 }
 
@@ -77,8 +99,9 @@ jv graph_beyond(const Fleet *fleet, const char *name, Direction direction, GErro
 
 static bool covers(jv names, jv others)
 {
+    auto_jv keys = keys_of(names);
     json_each(others, name)
-        if (!json_lists(names, "", json_str(name, "")))
+        if (!has_key(keys, json_str(name, "")))
             return false;
     return true;
 }

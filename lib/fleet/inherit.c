@@ -125,10 +125,11 @@ static void read_limits(Fleet *fleet, jv models)
     if (!json_num(controls, "daily_ceiling_usd"))
         return;
     json_set_num(&fleet->inherited, "limits.daily_cost", json_num(controls, "daily_ceiling_usd"));
-    add_caveat(fleet, "cost_controls.daily_ceiling_usd",
-               priced ? "is not for the whole fleet" : "limits nothing",
-               priced ? "each project may spend that much"
-                      : "no model has an input_price or output_price");
+    g_autofree char *id = fleet_id(fleet->path);
+    json_set_printf(&fleet->inherited, "limits.group", "fleet-%s", id);
+    if (!priced)
+        add_caveat(fleet, "cost_controls.daily_ceiling_usd", "limits nothing",
+                   "no model has an input_price or output_price");
 }
 
 bool inherit_read(Fleet *fleet, GError **error)

@@ -1,23 +1,27 @@
 /* Package manifests. They are matched and not parsed, so that an edit keeps all else as it was. */
 #include "fleet/manifest.h"
 
-#include "base/file.h"
+#include "fleet/version.h"
 
 #include <string.h>
 
 /* A dependency is (?<name>), and then (?<version>) where it has a least or an exact one,
  * and (?<cap>) where an upper bound follows that. */
-#define VERSION "v?(?<version>\\d[\\w.+*-]*)(?:[ ,]*<=? *(?<cap>\\d[\\w.]*))?"
+#define VERSION "v?(?<version>\\d[\\w.+*-]*+)(?:[ ,]*+<=? *+(?<cap>\\d[\\w.+*-]*+))?"
+#define AT_LEAST "(?:[~^= ]|>=)*+"
+#define NO_COMMIT "(?![[:xdigit:]]{7,}+\")"
 #define NAME "(?<name>[A-Za-z0-9][\\w.-]*)"
 #define JSON_NAME "\\A\\s*\\{(?:[^{}]|\\{[^{}]*\\})*?\"name\"\\s*:\\s*\"(?<name>[^\"]+)\""
-#define JSON_PAIR "\"(?<name>[^\"]+)\"\\s*:\\s*\"(?:(?:[~^>= ]*|[^\"#]*#)" VERSION ")?[^\"]*\""
+#define JSON_PAIR                                                                                  \
+    "\"(?<name>[^\"]+)\"\\s*:\\s*\"(?:(?:" AT_LEAST "|[^\"#]*+#" NO_COMMIT ")" VERSION ")?[^\"]*"  \
+    "\""
 #define PEP_508                                                                                    \
     NAME "(?:\\[[^\\]]*\\])?[ \\t]*(?:(?:\\(?[=~>]=[ \\t]*|@[ \\t]*git\\+\\S+@)" VERSION ")?"
 #define PEP_508_QUOTED "[\"']" PEP_508 "(?:[^\"'\\n]|(?<=[ =])'[^'\\n]*')*[\"']"
 #define QUOTED_LIST "\\s*=\\s*\\[(?:[^\\]\"']++|\"[^\"]*\"|'[^']*')*+\\]"
 #define TOML_TABLE(header) "^\\[" header "\\].*\\n(?:(?!\\[).*\\n?)*+"
 #define TOML_NAME(header) "^\\[(?:" header ")\\].*\\n(?:(?!\\[).*\\n)*?name\\s*=\\s*[\"']" NAME
-#define TOML_VERSION "[\"'][~^>= ]*" VERSION
+#define TOML_VERSION "[\"']" AT_LEAST VERSION
 #define TOML_PAIR                                                                                  \
     "^[ \\t]*\"?(?<name>[\\w-]+)[\\w.\"]*[ \\t]*=[ "                                               \
     "\\t]*(?:(?:\\{.*?\\b(?:version|tag)\\s*=\\s*)?" TOML_VERSION ")?"
@@ -43,7 +47,7 @@ static const Format formats[] = {
     {"pyproject.toml", NULL, TOML_TABLE("tool\\.poetry\\.[\\w.-]*dependencies\\.[\\w-]+"),
      TOML_SUBTABLE},
     {"setup.py", "\\bname\\s*=\\s*[\"']" NAME,
-     "(?i:req|dep)\\w*" QUOTED_LIST "|extras_require\\s*=\\s*\\{[^}]*\\}",
+     "(?i:req|dep)\\w{0,40}+" QUOTED_LIST "|extras_require\\s*=\\s*\\{[^}]*\\}",
      PEP_508_QUOTED "(?!\\s*:)"},
     {"setup.cfg", "^name\\s*=\\s*" NAME, "^install_requires\\s*=.*\\n(?:\\n|[ \\t\\r#].*\\n?)*+",
      CFG_ITEM},
@@ -65,10 +69,13 @@ static const Format *next_format(const char *file, const Format *format)
     return NULL;
 }
 
-static GMatchInfo *match(const char *pattern, const char *text)
+static GRegex *compile(const char *pattern)
 {
-    g_autoptr(GRegex) regex =
-        g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
+    return g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
+}
+
+static GMatchInfo *match(const GRegex *regex, const char *text)
+{
     GMatchInfo *found = NULL;
     g_regex_match(regex, text, 0, &found);
     return found;
@@ -91,10 +98,11 @@ static jv name_in(const GMatchInfo *found)
 static jv dependencies_in(const Format *format, const char *text)
 {
     jv all = jv_array();
-    g_autoptr(GMatchInfo) section = match(format->section, text);
+    g_autoptr(GRegex) sections = compile(format->section), items = compile(format->dependency);
+    g_autoptr(GMatchInfo) section = match(sections, text);
     for (; g_match_info_matches(section); g_match_info_next(section, NULL)) {
         g_autofree char *part = g_match_info_fetch(section, 0);
-        g_autoptr(GMatchInfo) found = match(format->dependency, part);
+        g_autoptr(GMatchInfo) found = match(items, part);
         int offset = 0, start, end;
         g_match_info_fetch_pos(section, 0, &offset, NULL);
         for (; g_match_info_matches(found); g_match_info_next(found, NULL)) {
@@ -118,10 +126,12 @@ bool manifest_is(const char *file)
     return !strchr(file, '/') && next_format(file, NULL);
 }
 
-static void read_manifest(const char *file, const char *text, jv *packages)
+void manifest_read(const char *file, const char *text, jv *packages)
 {
+    text += g_str_has_prefix(text, "\uFEFF") ? strlen("\uFEFF") : 0;
     for (const Format *format = NULL; (format = next_format(file, format));) {
-        g_autoptr(GMatchInfo) own = format->own_name ? match(format->own_name, text) : NULL;
+        g_autoptr(GRegex) naming = format->own_name ? compile(format->own_name) : NULL;
+        g_autoptr(GMatchInfo) own = naming ? match(naming, text) : NULL;
         if (own && g_match_info_matches(own))
             json_append(packages, "provides", name_in(own));
         auto_jv dependencies = dependencies_in(format, text);
@@ -130,35 +140,25 @@ static void read_manifest(const char *file, const char *text, jv *packages)
     }
 }
 
-jv manifest_survey(const char *folder)
+jv manifest_survey(const char *folder, GError **error)
 {
-    jv packages = jv_object();
+    auto_jv packages = jv_object();
     g_auto(GStrv) files = folder_list(folder);
     for (char **file = files; *file; file++) {
         g_autofree char *path = g_build_filename(folder, *file, NULL);
-        g_autoptr(GString) text = manifest_is(*file) ? file_read(path, 4 * MIB, NULL) : NULL;
-        if (text)
-            read_manifest(*file, text->str + (g_str_has_prefix(text->str, "\uFEFF") ? 3 : 0),
-                          &packages);
+        if (!manifest_is(*file) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            continue;
+        g_autoptr(GString) text = file_read(path, MANIFEST_LIMIT, error);
+        if (!text)
+            return jv_invalid();
+        manifest_read(*file, text->str, &packages);
     }
     g_autofree char *name = g_path_get_basename(folder);
     if (!json_has(packages, "provides"))
         json_append(&packages, "provides", spell(name));
     g_autofree char *as_submodule = g_strconcat("/", name, NULL);
     json_append(&packages, "provides", spell(as_submodule));
-    return packages;
-}
-
-/* 1.2.0-rc1 comes before 1.2.0, and 1.* before no version that it admits. */
-static bool is_lower(const char *old, const char *new)
-{
-    size_t fixed = strcspn(old, "*");
-    if (old[fixed] && strncmp(old, new, fixed) == 0)
-        return false;
-    size_t shared = MIN(strlen(old), strlen(new));
-    if (strncmp(old, new, shared) == 0 && (old[shared] == '-' || new[shared] == '-'))
-        return old[shared] == '-';
-    return strverscmp(old, new) < 0;
+    return jv_copy(packages);
 }
 
 bool manifest_raise(const char *file, GString *text, jv packages, const char *version)
@@ -173,10 +173,11 @@ bool manifest_raise(const char *file, GString *text, jv packages, const char *ve
                    length = json_int(dependency, "end") - start;
             g_autofree char *old = g_strndup(text->str + start, length);
             if (!length || !json_lists(packages, "", json_str(dependency, "name")) ||
-                !is_lower(old, version))
+                !version_is_lower(old, version))
                 continue;
             /* A cap that would leave no version goes too. */
-            if (json_has(dependency, "cap") && !is_lower(version, json_str(dependency, "cap")))
+            if (json_has(dependency, "cap") &&
+                !version_is_lower(version, json_str(dependency, "cap")))
                 length = json_int(dependency, "cap_end") - start;
             g_string_insert(g_string_erase(text, start, length), start, version);
             raised = true;

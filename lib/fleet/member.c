@@ -2,6 +2,8 @@
 #include "fleet/member.h"
 
 #include "base/file.h"
+#include "github/address.h"
+#include "merge/remote.h"
 #include "verify/detect.h"
 
 #include <string.h>
@@ -98,6 +100,17 @@ const char *member_test_command(const Member *member)
     return json_str(member->project->config, "test.command");
 }
 
+const char *member_remote(jv entry, const Project *project)
+{
+    const char *listed = json_str(entry, "remote");
+    if (!*listed || json_has(project->config, "github.repo"))
+        return NULL;
+    g_autoptr(Repo) repo = repo_open(project, NULL);
+    g_autofree char *address = repo ? remote_address(repo) : NULL;
+    g_autofree char *known = address_repo(address ?: "");
+    return g_strcmp0(listed, known) == 0 ? NULL : listed;
+}
+
 char *member_tip(const Member *member, const char *branch, GError **error)
 {
     char *tip = repo_branch(member->repo, branch);
@@ -123,6 +136,21 @@ bool member_keeps(const Member *member, const char *branch)
                                 member->main, member->development),
                            branch) ||
            !repo_branch_is_free(member->repo, branch, NULL);
+}
+
+bool member_delete_branch(const Member *member, const char *branch, const char *tip, GError **error)
+{
+    g_autofree char *ref = g_strconcat("refs/heads/", branch, NULL);
+    g_autofree char *section = g_strconcat("branch.", branch, NULL);
+    Process deletion = {.argv =
+                            ARGV("-c", "core.hooksPath=/dev/null", "update-ref", "-d", ref, tip)};
+    g_autofree char *output = repo_branch_is_free(member->repo, branch, error)
+                                  ? repo_git(member->repo, &deletion, error)
+                                  : NULL;
+    if (output)
+        g_free(repo_git(member->repo,
+                        &(Process){.argv = ARGV("config", "--remove-section", section)}, NULL));
+    return output != NULL;
 }
 
 /* The first line vouches for the rest, so that a file which anyone has edited is left alone. */

@@ -23,12 +23,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Member, member_free)
 const char *member_target(const Member *member);
 /* "" if there is none. */
 const char *member_test_command(const Member *member);
+/* The repository on GitHub that a fleet's entry names for this project, as a part of the entry.
+ * NULL if config.yaml names one, or if it only repeats git's remote, which may be on another host.
+ */
+const char *member_remote(jv entry, const Project *project);
 /* The tip of a local branch, whose absence is an error. */
 char *member_tip(const Member *member, const char *branch, GError **error);
 /* Whether the main or the development branch has this commit. */
 bool member_has_merged(const Member *member, const char *commit);
 /* Whether the branch is one that stays: a main one, the target, a task's, or checked out. */
 bool member_keeps(const Member *member, const char *branch);
+/* With its settings, and only if it is at `tip` and not checked out. */
+bool member_delete_branch(const Member *member, const char *branch, const char *tip,
+                          GError **error);
 
 /* Readies it for tasks: one with no config.yaml gets what the fleet knows of it, and that is kept
  * up to date until someone edits the file. */

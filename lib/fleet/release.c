@@ -4,20 +4,13 @@
 #include "base/file.h"
 #include "fleet/graph.h"
 #include "fleet/update.h"
+#include "fleet/version.h"
 
 #include <string.h>
 
 #define TAG_TRAILER "Overseer-Release: "
 
 enum { SIGNING_SECS = 120, NOTE_SECS = 10 };
-
-bool release_check_version(const char *version, GError **error)
-{
-    return (g_regex_match_simple("\\Av?\\d+([.+-][0-9A-Za-z]+|[a-z]+\\d*)*\\z", version,
-                                 G_REGEX_RAW, 0) &&
-            !g_str_has_suffix(version, ".lock")) ||
-           fail_as(error, OV_MISUSE, "'%s' is no version (try v1.2.0)", version);
-}
 
 /* The commit of the tag, or NULL. */
 static char *tagged(const Member *member, const char *version)
@@ -137,7 +130,7 @@ static void remember(const Release *release)
 bool release_run(Job *job, const Member *member, const char *version, const char *commit,
                  GError **error)
 {
-    auto_jv dependents = release_check_version(version, error)
+    auto_jv dependents = version_check(version, error)
                              ? graph_beyond(member->fleet, member->name, DOWNSTREAM, error)
                              : jv_invalid();
     g_autofree char *earlier = tagged(member, version);

@@ -3,7 +3,6 @@
 
 #include "fleet/job.h"
 
-bool release_check_version(const char *version, GError **error);
 /* `commit` is what to release, from the development branch if there is one. A dependent that fails
  * holds back only those that depend on it. */
 bool release_run(Job *job, const Member *member, const char *version, const char *commit,

@@ -122,10 +122,12 @@ static bool scan_refs(const Member *member, jv *scan, GError **error)
     g_array_set_clear_func(tags, (GDestroyNotify)tag_clear);
     g_autoptr(git_reference_iterator) refs = NULL;
     int status = git_reference_iterator_new(&refs, member->repo->git);
+    bool has_remote = false;
     json_set(scan, "branches", jv_array());
     while (status == 0) {
         g_autoptr(git_reference) ref = NULL;
         status = git_reference_next(&ref, refs);
+        has_remote |= ref && git_reference_is_remote(ref);
         if (ref && (git_reference_is_branch(ref) || git_reference_is_tag(ref)) &&
             !take_ref(ref, scan, tags))
             return fail_git(error, "cannot read %s", git_reference_name(ref));
@@ -134,17 +136,8 @@ static bool scan_refs(const Member *member, jv *scan, GError **error)
     json_set(scan, "tags", jv_array());
     for (guint i = 0; i < MIN(tags->len, NEWEST_TAGS); i++)
         json_append(scan, "tags", jv_string(g_array_index(tags, Tag, i).name));
-    return status == GIT_ITEROVER || fail_git(error, "cannot list the refs");
-}
-
-static bool scan_remotes(const Member *member, jv *scan, GError **error)
-{
-    git_strarray remotes = {0};
-    if (git_remote_list(&remotes, member->repo->git) < 0)
-        return fail_git(error, "cannot list the remotes");
-    bool any = remotes.count;
-    git_strarray_dispose(&remotes);
-    return !any || count_unpushed(member->repo->git, scan, error);
+    return (status == GIT_ITEROVER || fail_git(error, "cannot list the refs")) &&
+           (!has_remote || count_unpushed(member->repo->git, scan, error));
 }
 
 static bool scan_development(const Member *member, jv *scan, GError **error)
@@ -165,6 +158,5 @@ static bool scan_development(const Member *member, jv *scan, GError **error)
 bool scan_repository(const Member *member, jv *scan, GError **error)
 {
     return scan_checkout(member, scan, error) && scan_head(member, scan, error) &&
-           scan_refs(member, scan, error) && scan_remotes(member, scan, error) &&
-           scan_development(member, scan, error);
+           scan_refs(member, scan, error) && scan_development(member, scan, error);
 }

@@ -94,7 +94,7 @@ static bool fill_entry(const Fleet *fleet, jv *entry, jv typed, const char *path
     if (!enabled)
         return true;
     Time from = last ? last : since;
-    Time next = cron_next(cron, json_str(fleet->config, "timezone"), from, error);
+    Time next = cron_next(cron, json_str(fleet->config, "timezone"), MIN(from, time_now()), error);
     if (next && from > time_now() + HOUR) /* the clock was put back, and a run renews the stamp */
         next = time_now();
     if (next)

@@ -112,7 +112,7 @@ jv trial_run(const Member *member, const char *commit, jv pins, bool afresh, GEr
     if (!ready)
         return jv_invalid();
 
-    Repo repo = {&project, member->repo->git};
+    Repo repo = {&project, .git = member->repo->git};
     g_auto(Runner) runner = {.repo = &repo};
     auto_jv run = runner_recall(&runner, commit, command, NULL);
     if (json_has(run, "key") && (afresh || !run_is_green(run)))

@@ -8,15 +8,15 @@
 #include "sandbox/sandbox.h"
 #include "verify/setup.h"
 
-enum { OUTPUT_LIMIT = 2000 };
+enum { OUTPUT_LIMIT = 2000, FETCH_SECS = 600 };
 
 typedef struct {
     const Member *member;
     const Release *release;
-    char *tip;         /* of the target */
-    char *branch;      /* of the update */
-    char *trailer;     /* by which its commit is known */
-    GHashTable *edits; /* file -> its new text */
+    char *tip;     /* of the target */
+    char *branch;  /* of the update */
+    char *trailer; /* by which its commit is known */
+    jv edits;      /* by path, the {id, mode} that a manifest or a submodule is to have */
 } Update;
 
 static void update_clear(Update *update)
@@ -24,23 +24,62 @@ static void update_clear(Update *update)
     g_free(update->tip);
     g_free(update->branch);
     g_free(update->trailer);
-    g_hash_table_unref(update->edits);
+    json_clear(&update->edits);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Update, update_clear)
 
-static bool find_edits(Update *update, GError **error)
+static void add_edit(Update *update, const char *path, const char *id, git_filemode_t mode)
+{
+    json_set_member(&update->edits, path,
+                    JV_OBJECT(jv_string("id"), jv_string(id), jv_string("mode"), jv_number(mode)));
+}
+
+static bool raise_manifest(Update *update, const git_tree_entry *entry, jv packages, GError **error)
 {
     Repo *repo = update->member->repo;
-    auto_jv packages = manifest_survey(update->release->member->project->root);
-    g_autoptr(git_tree) root = repo_tree(repo, update->tip, error);
-    for (size_t i = 0; root && i < git_tree_entrycount(root); i++) {
-        const char *file = git_tree_entry_name(git_tree_entry_byindex(root, i));
-        g_autoptr(GString) text = manifest_is(file) ? repo_read(repo, update->tip, file) : NULL;
-        if (text &&
-            manifest_raise(file, text, json_peek(packages, "provides"), update->release->version))
-            g_hash_table_insert(update->edits, g_strdup(file), g_strdup(text->str));
-    }
-    return root != NULL;
+    const char *file = git_tree_entry_name(entry);
+    g_autoptr(GString) text = manifest_is(file) ? repo_read(repo, update->tip, file) : NULL;
+    if (text && text->len > MANIFEST_LIMIT)
+        return fail(error, "%s is over %zu MiB", file, MANIFEST_LIMIT / MIB);
+    if (!text || !manifest_raise(file, text, packages, update->release->version))
+        return true;
+    git_oid id;
+    if (git_blob_create_from_buffer(&id, repo->git, text->str, text->len) < 0)
+        return fail_git(error, "cannot store %s", file);
+    add_edit(update, file, git_oid_tostr_s(&id), git_tree_entry_filemode(entry));
+    return true;
+}
+
+/* A submodule is the released project if the release has its commit. So none moves back, nor off
+ * work of its own. */
+static int move_submodule(const char *folder, const git_tree_entry *entry, void *data)
+{
+    Update *update = data;
+    const Release *release = update->release;
+    if (git_tree_entry_filemode(entry) != GIT_FILEMODE_COMMIT)
+        return 0;
+    g_autofree char *old = repo_hex(git_tree_entry_id(entry));
+    g_autofree char *path = g_strconcat(folder, git_tree_entry_name(entry), NULL);
+    if (!g_str_equal(old, release->commit) &&
+        repo_contains(release->member->repo, release->commit, old))
+        add_edit(update, path, release->commit, GIT_FILEMODE_COMMIT);
+    return 0;
+}
+
+static bool find_edits(Update *update, GError **error)
+{
+    auto_jv packages = manifest_survey(update->release->member->project->root, error);
+    g_autoptr(git_tree) root =
+        json_ok(packages) ? repo_tree(update->member->repo, update->tip, error) : NULL;
+    if (!root)
+        return false;
+    for (size_t i = 0; i < git_tree_entrycount(root); i++)
+        if (!raise_manifest(update, git_tree_entry_byindex(root, i),
+                            json_peek(packages, "provides"), error))
+            return false;
+    return !git_tree_entry_byname(root, ".gitmodules") ||
+           git_tree_walk(root, GIT_TREEWALK_PRE, move_submodule, update) == 0 ||
+           fail_git(error, "cannot look for submodules");
 }
 
 /* "" unless the project uses the released one itself. */
@@ -48,15 +87,13 @@ static const char *command_of(const Update *update)
 {
     jv entry = update->member->entry;
     bool is_direct = json_lists(entry, "depends_on", update->release->member->name);
-    return is_direct || g_hash_table_size(update->edits) ? json_str(entry, "update_command") : "";
+    return is_direct || json_len(update->edits, "") ? json_str(entry, "update_command") : "";
 }
 
 static bool run_command(const Update *update, const Tree *tree, GError **error)
 {
     const Project *project = update->member->project;
     const char *command = command_of(update);
-    if (!*command)
-        return true;
     g_autofree char *name = g_strconcat("OVERSEER_PROJECT=", update->release->member->name, NULL);
     g_autofree char *version = g_strconcat("OVERSEER_VERSION=", update->release->version, NULL);
     Sandbox sandbox = {.project = project, .tree = tree->path, .network = true, .installing = true};
@@ -69,22 +106,58 @@ static bool run_command(const Update *update, const Tree *tree, GError **error)
             fail(error, "update_command `%s` failed:\n%s", command, g_strchomp(outcome.out->str)));
 }
 
-/* The id of the updated tree. */
+/* Tests fill a submodule from the user's copy of it, which therefore needs the commit. None of its
+ * files or refs change. */
+static bool supply_submodule(const Update *update, const char *path, GError **error)
+{
+    const Release *release = update->release;
+    g_autofree char *folder = g_build_filename(update->member->project->root, path, NULL);
+    g_autofree char *git = g_build_filename(folder, ".git", NULL);
+    if (!file_exists(git))
+        return true;
+    Process fetch = {ARGV("fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
+                          "--no-recurse-submodules", "--no-auto-maintenance", "--",
+                          release->member->project->root, release->commit),
+                     folder, .timeout_secs = FETCH_SECS};
+    g_autofree char *output = repo_git(update->member->repo, &fetch, error);
+    return output || fail_within(error, "cannot fetch %s into %s", release->version, path);
+}
+
+/* The id of the target's tree with the edits. */
+static char *edit_tree(const Update *update, GError **error)
+{
+    Repo *repo = update->member->repo;
+    g_autoptr(GArray) changes = g_array_new(false, false, sizeof(git_tree_update));
+    json_each_member(update->edits, path, edit) {
+        git_tree_update change = {GIT_TREE_UPDATE_UPSERT, .filemode = json_int(edit, "mode"), path};
+        git_oid_fromstr(&change.id, json_str(edit, "id"));
+        g_array_append_val(changes, change);
+        if (change.filemode == GIT_FILEMODE_COMMIT && !supply_submodule(update, path, error))
+            return NULL;
+    }
+    g_autoptr(git_tree) root = repo_tree(repo, update->tip, error);
+    git_oid id;
+    if (!root ||
+        (git_tree_create_updated(&id, repo->git, root, changes->len, (void *)changes->data) < 0 &&
+         !fail_git(error, "cannot record the update")))
+        return NULL;
+    return repo_hex(&id);
+}
+
+/* The same, once update_command has run on it. */
 static char *make_tree(const Update *update, GError **error)
 {
     Repo *repo = update->member->repo;
-    g_autoptr(Tree) tree =
-        project_prepare(repo->project, error) ? setup_judge_tree(repo, update->tip, error) : NULL;
-    if (!tree)
-        return NULL;
-    g_autoptr(GList) files = g_hash_table_get_keys(update->edits);
-    for (GList *file = files; file; file = file->next) {
-        g_autofree char *path = g_build_filename(tree->path, file->data, NULL);
-        if (!file_write(path, g_hash_table_lookup(update->edits, file->data), -1, error))
-            return NULL;
-    }
+    g_autofree char *edited = edit_tree(update, error);
+    if (!edited || !*command_of(update))
+        return g_steal_pointer(&edited);
+    g_autofree char *draft =
+        combine_commit(repo, edited, (Sides){.ours = update->tip}, "Update\n", false, error);
+    g_autoptr(Tree) tree = draft && project_prepare(repo->project, error)
+                               ? setup_judge_tree(repo, draft, error)
+                               : NULL;
     g_autofree char *snapshot =
-        run_command(update, tree, error) ? tree_snapshot(tree, "Update", error) : NULL;
+        tree && run_command(update, tree, error) ? tree_snapshot(tree, "Update", error) : NULL;
     return snapshot ? repo_tree_id(repo, snapshot, error) : NULL;
 }
 
@@ -119,17 +192,15 @@ static bool land(Job *job, const Update *update, const char *commit, jv pins, GE
     Merge merge = {"update", update->branch, commit, member_target(member), message, true, pins};
     if (!job_merge(job, member, &merge, error))
         return fail_within(error, "the update stays on %s", update->branch);
-    g_autoptr(git_reference) branch = NULL;
-    if (!job->dry_run &&
-        git_branch_lookup(&branch, member->repo->git, update->branch, GIT_BRANCH_LOCAL) == 0)
-        git_branch_delete(branch);
+    if (!job->dry_run)
+        member_delete_branch(member, update->branch, commit, NULL);
     return true;
 }
 
 static bool plan(Job *job, const Update *update, GError **error)
 {
-    g_autofree char **files = (char **)g_hash_table_get_keys_as_array(update->edits, NULL);
-    g_autofree char *list = g_strjoinv(", ", files);
+    auto_jv paths = jv_keys(jv_copy(update->edits));
+    g_autofree char *list = json_join(paths, "", ", ");
     const char *command = command_of(update);
     return job_test(job, update->member, update->tip, jv_null(), error) &&
            job_step(job, update->member, "update", "done", "%s to %s%s%s%s%s",
@@ -145,7 +216,7 @@ static bool advance(Job *job, Update *update, GError **error)
         return job_fail(job, member->name, "update", error);
     g_autofree char *commit = repo_branch(member->repo, update->branch);
     bool landed = has_landed(update);
-    if (!commit && !landed && (g_hash_table_size(update->edits) || *command_of(update))) {
+    if (!commit && !landed && (json_len(update->edits, "") || *command_of(update))) {
         if (job->dry_run)
             return plan(job, update, error);
         if (!make_branch(update, error))
@@ -173,7 +244,7 @@ bool update_run(Job *job, const Member *dependent, const Release *release, GErro
         member_tip(dependent, member_target(dependent), error),
         g_strdup_printf("overseer/update-%s-%s", name, release->version),
         g_strdup_printf("Overseer-Update: %s (%s)", release->member->name, release->version),
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        jv_object(),
     };
     return advance(job, &update, error);
 }

@@ -2,6 +2,7 @@
 #include "github/api.h"
 
 #include "base/text.h"
+#include "github/address.h"
 #include "github/memo.h"
 #include "merge/remote.h"
 #include "queue/companion.h"
@@ -11,24 +12,15 @@
 enum { PAGE = 100, MAX_PAGES = 100, MAX_HOPS = 5, MAX_TRIES = 3, TOTAL_SECS = 120 };
 enum { COMPLAINT_COLUMNS = 300 };
 
-#define NAME "[\\w.-]+"
-
-/* The first group of the first match, or NULL. */
-static char *capture(const char *pattern, const char *text)
+static char *find_repo(const Project *project, const char *listed, GError **error)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
-}
-
-static char *find_repo(const Project *project, GError **error)
-{
-    const char *named = json_str(project->config, "github.repo");
+    const char *named = listed ?: json_str(project->config, "github.repo");
     g_autoptr(Repo) repo = *named ? NULL : repo_open(project, NULL);
     g_autofree char *address = repo ? remote_address(repo) : g_strdup(named);
-    char *name = capture("(?:^|[:/])(" NAME "/" NAME "?)(?:\\.git)?/?\\z", address ? address : "");
+    char *name = address_repo(address ?: "");
     if (!name && *named)
-        fail(error, "github.repo is OWNER/NAME, not '%s'", named);
+        fail(error, "%s is OWNER/NAME, not '%s'", listed ? "the fleet's remote" : "github.repo",
+             named);
     else if (!name)
         fail(error, "no remote of %s names the repository (set github.repo to OWNER/NAME)",
              project->root);
@@ -53,7 +45,7 @@ static bool check_access(const char *url, const char *token, GError **error)
     return *token || fail(error, "GITHUB_TOKEN is not set (see ov-github(1))");
 }
 
-Github *github_open(const Project *project, GError **error)
+Github *github_open(const Project *project, const char *listed, GError **error)
 {
     g_autoptr(Github) github = g_new0(Github, 1);
     github->project = project;
@@ -62,7 +54,7 @@ Github *github_open(const Project *project, GError **error)
         *strrchr(github->url, '/') = '\0';
     github->token = g_strstrip(g_strdup(g_getenv("GITHUB_TOKEN") ?: ""));
     if (!check_access(github->url, github->token, error) ||
-        !(github->repo = find_repo(project, error)))
+        !(github->repo = find_repo(project, listed, error)))
         return NULL;
     github->folder = memo_open(github->url, github->token);
     return g_steal_pointer(&github);
@@ -121,8 +113,11 @@ static bool complain(const Github *github, const HttpRequest *request, const Htt
     auto_jv body = json_parse(response->body->str, response->body->len, NULL);
     g_autoptr(GString) said = g_string_new(json_str(body, "message"));
     jv details = json_peek(body, "errors");
-    json_each(details, detail)
-        g_string_append_printf(said, "; %s%s", json_str(detail, ""), json_str(detail, "message"));
+    json_each(details, detail) {
+        g_autofree char *text =
+            json_to_text(json_has(detail, "message") ? json_peek(detail, "message") : detail);
+        g_string_append_printf(said, "; %s", text);
+    }
     g_string_replace(said, github->token, "***", 0);
     g_autofree char *line = text_line(said->str, COMPLAINT_COLUMNS);
     const char *path = request->url + strlen(github->url);
@@ -182,8 +177,7 @@ static jv get_page(Github *github, const char *url, GError **error)
     jv body = read_body(&response, error), page = jv_null();
     if (!json_ok(body))
         return body;
-    g_autofree char *next =
-        capture("<([^>]*)>\\s*;\\s*rel=\"next\"", http_header(&response, "link"));
+    g_autofree char *next = address_next_page(http_header(&response, "link"));
     json_set(&page, "body", body);
     json_set_str(&page, "next", next ? next : "");
     json_set_str(&page, "etag", http_header(&response, "etag"));

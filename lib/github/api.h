@@ -19,7 +19,8 @@ typedef struct {
     Time retry_at; /* when a rate limit that was met ends */
 } Github;
 
-Github *github_open(const Project *project, GError **error);
+/* `listed` is the repository that a fleet names for the project, or NULL. */
+Github *github_open(const Project *project, const char *listed, GError **error);
 void github_free(Github *github);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Github, github_free)
 

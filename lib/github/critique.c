@@ -26,10 +26,11 @@ static jv as_task(Repo *repo, jv pull, GError **error)
     g_autofree char *base = combine_fork_point(repo, target, head, error);
     if (!base)
         return jv_invalid();
+    g_autofree char *description = markdown_visible(json_str(pull, "body"));
     jv task = jv_object();
     json_set_printf(&task, "id", "os-pull-%.0f", json_num(pull, "number"));
     json_set_str(&task, "title", json_str(pull, "title"));
-    json_set_str(&task, "description", json_str(pull, "body"));
+    json_set_str(&task, "description", description);
     json_set_str(&task, "base", base);
     json_set_str(&task, "head", head);
     return task;

@@ -116,6 +116,8 @@ static Finding look_at_merge(jv config, jv pull, jv reviews)
         lack = "the target's rules do not allow the merge yet";
     else if (json_is(pull, "mergeable_state", "unstable"))
         lack = "one of its checks has not passed";
+    else if (json_is(pull, "mergeable_state", "unknown") || !json_has(pull, "mergeable_state"))
+        lack = "GitHub has yet to say whether it can be merged";
     return (Finding){!lack, .result = g_strdup(lack)};
 }
 

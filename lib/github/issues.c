@@ -5,13 +5,16 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "github/labels.h"
+#include "github/markdown.h"
 #include "queue/add.h"
 #include "queue/edit.h"
 #include "queue/verbs.h"
 #include "task/event.h"
 #include "task/request.h"
 
-enum { ID_DIGITS = 12, TITLE_COLUMNS = 256 };
+#include <string.h>
+
+enum { ID_DIGITS = 12, TITLE_COLUMNS = 256, COMMENT_BYTES = 16000 };
 
 static const struct {
     const char *label;
@@ -28,39 +31,89 @@ static int priority_of(jv issue)
     return 0;
 }
 
-char *issue_task_id(jv issue)
+static char *id_from(const char *seed)
 {
-    g_autofree char *seed = g_strdup_printf("github issue %.0f", json_num(issue, "id"));
     g_autofree char *digits = g_compute_checksum_for_string(G_CHECKSUM_SHA256, seed, -1);
     return g_strdup_printf("os-%.*s", ID_DIGITS, digits);
 }
 
-/* What a reader of the page sees: no comment, unless it is in code, and no invisible letter. */
-static char *visible_text(const char *markdown)
+char *issue_task_id(jv issue)
 {
-    g_autoptr(GRegex) hidden =
-        g_regex_new("(^ {0,3}(`{3,}|~{3,})[^`\\n]*\\n.*?^ {0,3}\\2|`[^`\\n]+`)|<!--.*?(?:-->|\\z)",
-                    G_REGEX_DOTALL | G_REGEX_MULTILINE, 0, NULL);
-    g_autoptr(GRegex) unseen = g_regex_new("[\\r\\x{E0000}-\\x{E007F}]", 0, 0, NULL);
-    g_autofree char *shown = g_regex_replace(hidden, markdown, -1, 0, "\\1", 0, NULL);
-    g_autofree char *letters =
-        shown ? g_regex_replace_literal(unseen, shown, -1, 0, "", 0, NULL) : NULL;
-    return g_strstrip(text_printable(letters ? letters : ""));
+    g_autofree char *seed = g_strdup_printf("github issue %.0f", json_num(issue, "id"));
+    return id_from(seed);
+}
+
+jv issue_next_task(Store *store, jv task)
+{
+    g_autofree char *id = id_from(task_id(task));
+    return store_get(store, id);
+}
+
+/* The issue's last task, or its tombstone; null if it has had none. */
+static jv last_task(Store *store, jv issue)
+{
+    g_autofree char *id = issue_task_id(issue);
+    jv task = jv_null();
+    for (auto_jv next = store_get(store, id); json_has(next, "");
+         json_assign(&next, issue_next_task(store, task)))
+        json_assign(&task, jv_copy(next));
+    return task;
+}
+
+/* We take the work label off before we show a task's end, so a label after that asks anew. Of a
+ * task that was cleaned away, only the issue still says that its end was shown. */
+static bool wants_task(jv issue)
+{
+    jv task = json_peek(issue, "task");
+    if (json_bool(task, "deleted"))
+        return json_is(issue, "state_reason", "reopened") ||
+               labels_include(issue, LABEL_ATTENTION) || labels_include(issue, LABEL_REVIEW);
+    bool shown = json_is(task, "issue.label", LABEL_REVIEW)
+                     ? !json_has(task, "pull")
+                     : json_has(task, "issue.label") && json_is(task, "issue.label", "");
+    return !json_has(task, "") || (task_state(task) == TASK_COMPLETED && shown);
+}
+
+/* Why an issue is back is in the comments that follow our own. */
+static bool append_comments(Github *github, jv issue, GString *description, GError **error)
+{
+    auto_jv comments =
+        github_list(github, "", error, "issues/%.0f/comments", json_num(issue, "number"));
+    g_autoptr(GString) said = g_string_new(NULL);
+    json_each(comments, comment) {
+        const char *login = json_str(comment, "user.login");
+        bool counts = json_is(issue, "user.login", login);
+        if (!counts && !github_may_push(github, json_peek(comment, "user"), &counts, error))
+            return false;
+        g_autofree char *body = markdown_visible(json_str(comment, "body"));
+        if (strstr(body, ISSUE_SIGNATURE))
+            g_string_truncate(said, 0);
+        else if (counts)
+            g_string_append_printf(said, "\n\n%s wrote:\n\n%s", login, body);
+    }
+    g_autofree char *clipped = text_clip(said->str, said->len, COMMENT_BYTES);
+    g_string_append_printf(description, "\n\nAn earlier task did not settle this issue.%s",
+                           clipped);
+    return json_ok(comments);
 }
 
 static jv request_of(Github *github, jv issue, GError **error)
 {
+    const char *earlier = json_str(issue, "task.id");
+    g_autofree char *body = markdown_visible(json_str(issue, "body"));
+    g_autoptr(GString) description = g_string_new(body);
     bool trusted = false;
-    if (!github_may_push(github, json_peek(issue, "user"), &trusted, error))
+    if (!github_may_push(github, json_peek(issue, "user"), &trusted, error) ||
+        (*earlier && !append_comments(github, issue, description, error)))
         return jv_invalid();
     double number = json_num(issue, "number");
-    g_autofree char *id = issue_task_id(issue),
-                    *description = visible_text(json_str(issue, "body"));
+    g_autofree char *first = issue_task_id(issue),
+                    *id = *earlier ? id_from(earlier) : g_strdup(first);
     g_autofree char *title = g_strstrip(text_line(json_str(issue, "title"), TITLE_COLUMNS));
     jv request = jv_object();
     json_set_str(&request, "id", id);
     json_set_str(&request, "title", *title ? title : "Untitled issue");
-    json_set_str(&request, "description", description);
+    json_set_str(&request, "description", g_strchug(description->str));
     json_set_num(&request, "priority", priority_of(issue));
     json_set_bool(&request, "requires_approval", !trusted);
     json_set_printf(&request, "source", "%s#%.0f", github->repo, number);
@@ -68,10 +121,12 @@ static jv request_of(Github *github, jv issue, GError **error)
     json_set_num(&request, "issue.number", number);
     json_set_str(&request, "issue.url", json_str(issue, "html_url"));
     json_set_bool(&request, "issue.trusted", trusted);
+    if (*earlier)
+        json_set_str(&request, "issue.first_task", first);
     return request;
 }
 
-/* Gives each issue its `task`, or tombstone, if it has one. */
+/* Gives each issue its last `task`. */
 static jv with_tasks(const Project *project, jv issues, GError **error)
 {
     g_autoptr(Store) store = store_open(project, STORE_READ, error);
@@ -79,9 +134,8 @@ static jv with_tasks(const Project *project, jv issues, GError **error)
         return jv_invalid();
     auto_jv all = jv_array();
     json_each(issues, item) {
-        g_autofree char *id = issue_task_id(item);
         jv issue = jv_copy(item);
-        json_set(&issue, "task", store_get(store, id));
+        json_set(&issue, "task", last_task(store, item));
         json_append(&all, "", issue);
     }
     return store_close(store, error) ? jv_copy(all) : jv_invalid();
@@ -113,7 +167,7 @@ static jv requests_of(Github *github, jv issues, GError **error)
 {
     auto_jv requests = jv_array();
     json_each(issues, issue) {
-        if (json_has(issue, "task"))
+        if (!wants_task(issue))
             continue;
         jv request = request_of(github, issue, error);
         if (!json_ok(request))
@@ -134,12 +188,12 @@ jv issue_request(Github *github, gint64 number, GError **error)
     auto_jv issue = github_get(github, error, "issues/%" G_GINT64_FORMAT, number);
     auto_jv alone = JV_ARRAY(jv_copy(issue));
     auto_jv known = json_ok(issue) ? with_tasks(github->project, alone, error) : jv_invalid();
-    jv task = json_peek(json_peek_item(known, 0), "task");
-    if (!json_ok(known))
+    if (!json_assign(&issue, json_ok(known) ? jv_copy(json_peek_item(known, 0)) : jv_invalid()))
         return jv_invalid();
+    jv task = json_peek(issue, "task");
     if (json_has(issue, "pull_request"))
         fail(error, "#%d is a pull request, not an issue", (int)number);
-    else if (json_has(task, ""))
+    else if (!wants_task(issue))
         fail(error, "issue #%d is already %s, which is %s", (int)number, task_id(task),
              json_str(task, "state"));
     else if (!json_is(issue, "state", "open"))
@@ -179,8 +233,7 @@ static jv withdrawn(Github *github, GError **error)
 /* Once there is a pull request, it is that which closes the issue, and decides the task's end. */
 static void cancel_withdrawn(Store *store, jv issue)
 {
-    g_autofree char *id = issue_task_id(issue);
-    auto_jv task = store_get(store, id);
+    auto_jv task = last_task(store, issue);
     if (json_has(task, "issue") && !json_has(task, "pull.number") &&
         verb_cancel(store, &task, &(Saying){"GitHub", .text = "its issue was closed"}, NULL))
         edit_store(store, &task);

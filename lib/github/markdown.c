@@ -1,4 +1,4 @@
-/* What we write on GitHub. */
+/* Markdown that we read from GitHub, and that we write there. */
 #include "github/markdown.h"
 
 #include "base/process.h"
@@ -10,15 +10,23 @@
 
 #define BEGIN "<!-- overseer: evidence -->"
 #define END "<!-- overseer: end -->"
-
 enum { QUOTE_BYTES = 6000 };
+
+char *markdown_visible(const char *markdown)
+{
+    g_autoptr(GRegex) hidden = g_regex_new(
+        "(^ {0,3}(`{3,}+|~{3,}+)[^`\\n]*+\\n.*?^ {0,3}\\2|`[^`\\n]++`)|<!--.*?(?:-->|\\z)",
+        G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
+    g_autofree char *shown = g_regex_replace(hidden, markdown, -1, 0, "\\1", 0, NULL);
+    return g_strstrip(text_printable(shown ?: ""));
+}
 
 void markdown_quote(GString *page, const char *lead, const char *text)
 {
     g_autofree char *clipped = text_clip(text, strlen(text), QUOTE_BYTES);
     g_autofree char *plain = g_strstrip(text_printable(clipped));
     size_t ticks = 3;
-    for (const char *next = plain; *next; next++)
+    for (const char *next = plain; (next = strchr(next, '`')); next += strspn(next, "`"))
         ticks = MAX(ticks, strspn(next, "`") + 1);
     g_autofree char *fence = g_strnfill(ticks, '`');
     if (*plain)
@@ -38,6 +46,20 @@ void markdown_verdict(GString *page, jv verdict)
             g_string_append_printf(text, "\n%s: %s", *list, names);
     }
     markdown_quote(page, "The tests, run in a sandbox:", text->str);
+}
+
+void markdown_line_comment(GString *text, jv comment)
+{
+    /* A hunk ends with the line that was commented on. Its number may have changed since. */
+    const char *line = strrchr(json_str(comment, "diff_hunk"), '\n');
+    gint64 number = json_int(comment, "line") ?: json_int(comment, "original_line");
+    g_autofree char *body = markdown_visible(json_str(comment, "body"));
+    g_string_append_printf(text, "\n\n%s", json_str(comment, "path"));
+    if (number)
+        g_string_append_printf(text, ":%" G_GINT64_FORMAT, number);
+    if (line && line[1])
+        g_string_append_printf(text, "\n> %s", g_utf8_next_char(line + 1));
+    g_string_append_printf(text, "\n%s", body);
 }
 
 static void append_evidence(GString *page, jv task)
@@ -75,7 +97,7 @@ char *markdown_of_pull(jv task, const char *old)
     const char *trailers = strstr(body, "\nOverseer-Task: ");
     g_autofree char *summary = g_strndup(body, trailers ? (size_t)(trailers - body) : strlen(body));
     g_autoptr(GString) unmarked = g_string_new(summary);
-    g_string_replace(unmarked, BEGIN, "", 0);
+    g_string_replace(unmarked, BEGIN, "<!-- -->", 0);
     markdown_quote(page, "", unmarked->str);
     if (json_has(task, "pull.closes"))
         g_string_append_printf(page, "Closes #%.0f.\n\n", json_num(task, "pull.closes"));

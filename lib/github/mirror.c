@@ -62,7 +62,7 @@ static const char *tell(jv task, bool trusted, jv config, GString *note)
 
 static char *signature_of(jv task)
 {
-    return g_strdup_printf("<sub>Overseer's task `%s`</sub>", task_id(task));
+    return g_strdup_printf(ISSUE_SIGNATURE "`%s`</sub>", task_id(task));
 }
 
 /* The tasks of this clone whose issues are out of date, each with the `issue` that it should have.
@@ -84,7 +84,10 @@ static jv outdated(const Project *project, GError **error)
         json_set_str(&task, "issue.label",
                      tell(bearer, json_bool(item, "issue.trusted"), project->config, note));
         json_set_str(&task, "issue.note", note->str);
-        if (!json_equal(json_peek(task, "issue"), json_peek(item, "issue")))
+        if (json_equal(json_peek(task, "issue"), json_peek(item, "issue")))
+            continue;
+        auto_jv next = issue_next_task(store, item);
+        if (!json_has(next, ""))
             json_append(&tasks, "", jv_copy(task));
     }
     return store_close(store, error) ? jv_copy(tasks) : jv_invalid();
@@ -149,8 +152,8 @@ static bool write_issue(Github *github, jv *task, GError **error)
     if (!json_ok(issue))
         return github->status == 410;
     g_autofree char *id = issue_task_id(issue), *label = g_strdup(json_str(*task, "issue.label"));
-    if (!g_str_equal(id,
-                     task_id(*task))) /* it was moved, or the project names another repository */
+    /* It was moved, or the project names another repository. */
+    if (!json_is(*task, "id", id) && !json_is(*task, "issue.first_task", id))
         return true;
     bool is_open = json_is(issue, "state", "open");
     /* The sweep finds a closed issue by its label, and cancels the task. */

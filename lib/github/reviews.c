@@ -3,8 +3,7 @@
 
 #include "base/process.h"
 #include "base/text.h"
-
-#include <string.h>
+#include "github/markdown.h"
 
 enum { REQUEST_BYTES = 8000 };
 
@@ -62,17 +61,8 @@ static bool append_request(Github *github, jv pull, jv review, GString *feedback
     auto_jv comments = github_list(github, "", error, "pulls/%.0f/reviews/%.0f/comments",
                                    json_num(pull, "number"), json_num(review, "id"));
     g_autoptr(GString) text = g_string_new(json_str(review, "body"));
-    json_each(comments, comment) {
-        /* A hunk ends with the line that was commented on. Its number may have changed since. */
-        const char *hunk = json_str(comment, "diff_hunk"), *line = strrchr(hunk, '\n');
-        gint64 number = json_int(comment, "line") ?: json_int(comment, "original_line");
-        g_string_append_printf(text, "\n\n%s", json_str(comment, "path"));
-        if (number)
-            g_string_append_printf(text, ":%" G_GINT64_FORMAT, number);
-        if (line && line[1])
-            g_string_append_printf(text, "\n> %s", line + 2);
-        g_string_append_printf(text, "\n%s", json_str(comment, "body"));
-    }
+    json_each(comments, comment)
+        markdown_line_comment(text, comment);
     g_autofree char *clipped = text_clip(text->str, text->len, REQUEST_BYTES);
     g_string_append_printf(feedback, "%s%s reviewed the change, and asks for this:\n\n%s",
                            feedback->len ? "\n\n" : "", json_str(review, "user.login"),

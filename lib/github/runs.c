@@ -27,6 +27,12 @@ static bool has_failed(jv run)
     return ended_in(run, "failure") || ended_in(run, "timed_out");
 }
 
+/* As for a required check on GitHub. */
+static bool stands_in_the_way(jv run)
+{
+    return !ended_in(run, "success") && !ended_in(run, "skipped") && !ended_in(run, "neutral");
+}
+
 /* The lines that lead up to the last error. Those after it only tidy up. */
 static char *excerpt_of(const GString *log)
 {
@@ -122,7 +128,7 @@ bool finding_of_runs(Github *github, const char *ref, bool for_debug, Finding *f
     bool succeeded = false;
     json_each(runs, run) {
         succeeded |= ended_in(run, "success");
-        if (!ended_in(run, "success") && !ended_in(run, "skipped") && !has_failed(worst))
+        if (stands_in_the_way(run) && !has_failed(worst))
             worst = run;
     }
     if (!succeeded && !json_has(worst, ""))

@@ -145,6 +145,8 @@ def _(call, number):
 @route("PATCH", r"/issues/(\d+)")
 def _(call, number):
     need_push(call)
+    if call.body.get("state") == "open":
+        item(issues, number)["state_reason"] = "reopened"
     item(issues, number).update(call.body)
     return 200, shapes.issue(item(issues, number))
 

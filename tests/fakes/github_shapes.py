@@ -95,6 +95,7 @@ def issue(thing):
         **conversation("issues", thing),
         **links("comments events labels repository"),
         "id": 9000000000 + thing["id"],
+        "state_reason": thing.get("state_reason"),
     }
     return (
         {**shape, "pull_request": {**links("diff html patch"), "url": SITE}}
