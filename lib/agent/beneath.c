@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define DRAFT ".overseer-draft"
+
 static int refuse(GError **error, const char *path, const char *cause)
 {
     fail(error, "'%s' %s", path, cause);
@@ -68,40 +70,54 @@ static int locate(const char *root, const char *path, char **real, GError **erro
     return g_steal_fd(&fd);
 }
 
-static int reopen(int place, const char *path, int flags, GError **error)
+int beneath_open(const char *root, const char *path, char **real, GError **error)
 {
+    auto_fd place = locate(root, path, real, error);
+    if (place < 0)
+        return -1;
     g_autofree char *link = link_to(place);
-    int fd = open(link, flags | O_CLOEXEC);
+    int fd = open(link, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         fail_errno(error, "cannot open '%s'", path);
     return fd;
 }
 
-int beneath_open(const char *root, const char *path, char **real, GError **error)
+/* Locates a folder, having made it and those above it if they were missing. */
+static int locate_folder(const char *root, const char *path, GError **error)
 {
-    auto_fd place = locate(root, path, real, error);
-    return place < 0 ? -1 : reopen(place, path, O_RDONLY, error);
-}
-
-/* Locates `path`, having made it of this type if it was missing. */
-static int locate_or_make(const char *root, const char *path, mode_t mode, GError **error)
-{
-    g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    g_autofree char *above = g_path_get_dirname(path);
     auto_fd there = locate(root, path, NULL, NULL);
     if (there >= 0)
         return g_steal_fd(&there);
-    if (errno == ENOENT && !g_str_equal(folder, path)) {
-        auto_fd parent = locate_or_make(root, folder, S_IFDIR | 0777, error);
+    if (errno == ENOENT && !g_str_equal(above, path)) {
+        auto_fd parent = locate_folder(root, above, error);
         if (parent < 0)
             return -1;
-        /* Neither follows a link. */
-        if ((S_ISDIR(mode) ? mkdirat(parent, name, mode) : mknodat(parent, name, mode, 0)) < 0 &&
-            errno != EEXIST) {
+        if (mkdirat(parent, basename(path), 0777) < 0 && errno != EEXIST) {
             fail_errno(error, "cannot make '%s'", path);
             return -1;
         }
     }
     return locate(root, path, NULL, error);
+}
+
+/* A draft that a killed writer leaves behind goes when the write is made again. */
+static bool replace_in(int folder, const char *path, const GString *bytes, GError **error)
+{
+    struct stat old;
+    bool exists = fstatat(folder, basename(path), &old, AT_SYMLINK_NOFOLLOW) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        return fail(error, "'%s' is not a plain file", path);
+    unlinkat(folder, DRAFT, 0);
+    auto_fd fd = openat(folder, DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0 || (exists && fchmod(fd, old.st_mode & ALLPERMS) < 0))
+        return fail_errno(error, "cannot write '%s'", path);
+    if (fd_write(fd, bytes->str, bytes->len, path, error) &&
+        (renameat(folder, DRAFT, folder, basename(path)) == 0 ||
+         fail_errno(error, "cannot write '%s'", path)))
+        return true;
+    unlinkat(folder, DRAFT, 0);
+    return false;
 }
 
 bool beneath_write(const char *root, const char *path, const GString *bytes, GError **error)
@@ -110,7 +126,7 @@ bool beneath_write(const char *root, const char *path, const GString *bytes, GEr
         return fail(error, "'%s' is git's own, and out of bounds", path);
     if (!*path || g_str_has_suffix(path, "/"))
         return fail(error, "'%s' is not the name of a file", path);
-    auto_fd place = locate_or_make(root, path, S_IFREG | 0666, error);
-    auto_fd fd = place < 0 ? -1 : reopen(place, path, O_WRONLY | O_TRUNC, error);
-    return fd >= 0 && fd_write(fd, bytes->str, bytes->len, path, error);
+    g_autofree char *above = g_path_get_dirname(path);
+    auto_fd folder = locate_folder(root, above, error);
+    return folder >= 0 && replace_in(folder, path, bytes, error);
 }

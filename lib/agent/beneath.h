@@ -8,5 +8,6 @@
  * with every link followed. errno is ENOENT only if there is no such file. */
 int beneath_open(const char *root, const char *path, char **real, GError **error);
 
-/* Fills a file, which keeps its mode. A new one is made, with the folders on its way. */
+/* Replaces a file in one step, keeping its mode, or makes it and the folders on its way. A link in
+ * its place is refused: give the `real` path. */
 bool beneath_write(const char *root, const char *path, const GString *bytes, GError **error);

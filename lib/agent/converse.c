@@ -12,6 +12,7 @@
 #include "base/pulse.h"
 #include "base/text.h"
 #include "task/event.h"
+#include "verify/change.h"
 
 #include <string.h>
 
@@ -93,6 +94,12 @@ static bool tell_verdict(Pass *pass, const Assessment *found, GError **error)
     return pass_log(pass, "tell", entry, error);
 }
 
+/* The model's own test shows that some of the request is done, and only it knows if all is. */
+static bool has_given_test(const Pass *pass)
+{
+    return !json_bool(pass->transcript.standing, "all_passed") || task_is_resolution(*pass->task);
+}
+
 /* Ends the phase if the tests prove the change, and else saves the model from running them. */
 static bool judge_change(Talk *talk, GError **error)
 {
@@ -105,8 +112,9 @@ static bool judge_change(Talk *talk, GError **error)
         return false;
     GTimeSpan took = time_steady() - began;
     talk->next_judging = took < QUICK_TESTS ? 0 : time_steady() + took;
-    return found.proved && found.complete ? pass_finish(pass, "", error)
-                                          : tell_verdict(pass, &found, error);
+    return found.proved && found.complete && has_given_test(pass)
+               ? pass_finish(pass, "", error)
+               : tell_verdict(pass, &found, error);
 }
 
 static bool run_calls(Talk *talk, GError **error)

@@ -1,4 +1,5 @@
 /* The file tools: read, edit and write. */
+#include "agent/handoff.h"
 #include "agent/likeness.h"
 #include "agent/splice.h"
 #include "agent/syntax.h"
@@ -7,6 +8,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -79,18 +81,55 @@ static bool show_large(Call *call, int *fd, int first, GError **error)
     return true;
 }
 
+static bool show_handoff(Call *call, int first)
+{
+    auto_jv handoff = handoff_read(call->pass);
+    g_autofree char *whole = handoff_show(call->pass, handoff, G_MAXSIZE);
+    g_autoptr(GString) text = g_string_new(whole);
+    g_auto(Page) page = page_of(text, first, PAGE_LINES, call->limit - FOOTER_BYTES);
+    append_page(call, &page);
+    return true;
+}
+
+/* As in git's own patterns, a "*" crosses folders; and so "**" need not be followed by one. */
+static bool list_matches(Call *call, const char *typed, GError **error)
+{
+    const char *commit = pass_snapshot(call->pass, error);
+    g_auto(GStrv) paths = commit ? repo_list(call->pass->repo, commit, error) : NULL;
+    if (!paths)
+        return false;
+    g_autoptr(GString) pattern = g_string_new(typed + (g_str_has_prefix(typed, "./") ? 2 : 0));
+    g_string_replace(pattern, "**/", "*", 0);
+    for (char **path = paths; *path; path++)
+        if (fnmatch(pattern->str, *path, 0) == 0)
+            g_string_append_printf(call->result, "%s\n", *path);
+    return call->result->len || fail(error, "no file matches '%s' (*, ? and [] are known)", typed);
+}
+
+/* A call that was meant for another agent's `glob` may give a folder and a pattern apart. */
+static bool show_folder(Call *call, int fd, GError **error)
+{
+    const char *pattern = json_str(call->arguments, "pattern");
+    g_autofree char *whole = g_build_filename(call_path(call), pattern, NULL);
+    return *pattern ? list_matches(call, whole, error) : list_folder(call, fd, error);
+}
+
 bool tool_read(Call *call, GError **error)
 {
     const char *root = call->pass->tree->path, *path = call_path(call);
     int first = (int)CLAMP(json_int(call->arguments, "line"), 1, G_MAXINT / 2);
+    if (g_str_equal(path, HANDOFF_PATH))
+        return show_handoff(call, first);
     g_autoptr(GError) cause = NULL;
     auto_fd fd = beneath_open(root, path, NULL, &cause);
     struct stat status;
+    if (fd < 0 && errno != ENOENT)
+        return fail(error, "%s", cause->message);
     if (fd < 0)
-        return errno == ENOENT ? call_refuse_missing(call, error)
-                               : fail(error, "%s", cause->message);
+        return strpbrk(path, "*?") ? list_matches(call, path, error)
+                                   : call_refuse_missing(call, error);
     if (fstat(fd, &status) < 0 || S_ISDIR(status.st_mode))
-        return list_folder(call, fd, error);
+        return show_folder(call, fd, error);
     if ((size_t)status.st_size > SOURCE_LIMIT)
         return show_large(call, &fd, first, error);
     g_auto(Source) source = {0};

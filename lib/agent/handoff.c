@@ -2,6 +2,7 @@
  * handoff does without those if it must. */
 #include "agent/handoff.h"
 
+#include "agent/notes.h"
 #include "agent/prompt.h"
 #include "base/file.h"
 #include "base/pulse.h"
@@ -13,10 +14,11 @@
 #include <string.h>
 
 enum {
-    NOTES_TOKENS = 600,
+    NOTES_TOKENS = 600, /* or a sixteenth of the window */
+    MOST_NOTES_TOKENS = 2000,
     LEAST_NOTES_TOKENS = 150,
     TRIES_KEPT = 8,
-    REMARK_BYTES = 400,
+    REMARK_BYTES = 1000,
     MOST_STALLS = 3
 };
 
@@ -48,46 +50,57 @@ static char *as_text(jv value, const char *bullet, const char *separator)
     return g_string_free(text, false);
 }
 
-char *handoff_show(const Pass *pass, jv handoff)
+/* The newest of the notes that fit, each of them whole. */
+static char *newest_notes(jv notes, size_t room, bool *all)
+{
+    int count = json_len(notes, ""), first = count;
+    for (size_t used = 0; first > 0; first--) {
+        g_autofree char *note = json_to_text(json_peek_item(notes, first - 1));
+        if ((used += strlen(note) + strlen("- \n")) > room)
+            break;
+    }
+    *all &= first == 0;
+    auto_jv kept = first && jv_get_kind(notes) == JV_KIND_ARRAY
+                       ? jv_array_slice(jv_copy(notes), first, count)
+                       : jv_copy(notes);
+    return as_text(kept, "- ", "\n");
+}
+
+char *handoff_show(const Pass *pass, jv handoff, size_t room)
 {
     static const struct {
         const char *key;
         int parts; /* of the window, one of which it may fill */
         bool bullets;
+        bool noted; /* by the model, and so not to be had again in any other way */
     } shown[] = {
-        {"summary", 24, true},       {"key_learnings", 7, true},    {"files_read", 30, false},
-        {"tried", 40, true},         {"files_modified", 60, false}, {"diff", 20, false},
-        {"failing_test", 20, false}, {"blockers", 60, true},        {"next_steps", 40, true},
+        {"summary", 16, true, true},  {"next_steps", 30, true, true},
+        {"blockers", 60, true, true}, {"files_read", 30, false, false},
+        {"tried", 40, true, false},   {"files_modified", 60, false, false},
+        {"diff", 20, false, false},   {"failing_test", 20, false, false},
     };
     if (!json_has(handoff, ""))
         return g_strdup("");
     auto_jv values = jv_object();
+    bool all = true;
     for (size_t i = 0; i < G_N_ELEMENTS(shown); i++) {
         g_autofree char *text =
             as_text(json_peek(handoff, shown[i].key), shown[i].bullets ? "- " : "",
                     shown[i].bullets ? "\n" : ", ");
-        g_autofree char *kept =
-            text_clip(text, strlen(text), pass_share(pass, shown[i].parts, 16 * KIB));
+        size_t share = room == G_MAXSIZE ? room : pass_share(pass, shown[i].parts, 16 * KIB);
+        g_autofree char *kept = text_clip(text, strlen(text), share);
         json_set_str(&values, shown[i].key, kept);
+        all &= !shown[i].noted || strlen(text) <= share;
+        room -= room == G_MAXSIZE ? 0 : MIN(room, strlen(kept));
     }
+    g_autofree char *known = newest_notes(json_peek(handoff, "key_learnings"),
+                                          MAX(room, pass_share(pass, 7, 16 * KIB)), &all);
+    json_set_str(&values, "key_learnings", known);
+    json_set_str(&values, "rest", all ? "" : HANDOFF_PATH);
     /* Debug is told the feedback anyway. */
     if (json_is(handoff, "failing_test", json_str(pass->transcript.standing, "feedback")))
         json_set_str(&values, "failing_test", "");
     return prompt_fill(pass->prompts, "successor.md", values);
-}
-
-/* The YAML in a reply, wrapped or not. What is no YAML is a summary. */
-static jv read_notes(const char *reply)
-{
-    g_autoptr(GRegex) wrapping =
-        g_regex_new("^```.*$|</?handoff_summary>", G_REGEX_MULTILINE, 0, NULL);
-    g_autofree char *valid = g_utf8_make_valid(reply, -1);
-    g_autofree char *text = g_regex_replace_literal(wrapping, valid, -1, 0, "", 0, NULL);
-    g_auto(Origin) origin = {.name = "notes"};
-    auto_jv notes = yaml_read(text, &origin, NULL);
-    if (json_has(notes, "summary") || json_has(notes, "key_learnings"))
-        return jv_copy(notes);
-    return *g_strstrip(text) ? JV_OBJECT(jv_string("summary"), jv_string(text)) : jv_null();
 }
 
 /* The conversation and our question, with as little masked as leaves room for an answer. */
@@ -105,21 +118,29 @@ static jv question_for(const Pass *pass)
     return jv_null();
 }
 
-/* The model's notes, or null. The only error is OV_STOPPED. */
+static bool chat_for_notes(Pass *pass, Reply *reply, GError **error)
+{
+    if (!(pass->model = model_choose(pass->project, *pass->task, "handoff", error)))
+        return false;
+    auto_jv messages = question_for(pass);
+    Chat chat = {"handoff", messages, pass->transcript.tools, .no_calls = true,
+                 .max_tokens = CLAMP(pass->model->window / 16, NOTES_TOKENS, MOST_NOTES_TOKENS)};
+    return json_has(messages, "") && model_chat(pass->model, pass->task, &chat, reply, error);
+}
+
+/* The model's notes, marked `whole` if it finished them; or null. The only error is OV_STOPPED. */
 static jv ask_for_notes(Pass *pass, GError **error)
 {
-    if (!transcript_reply(&pass->transcript, 0))
-        return jv_null();
     g_autoptr(GError) cause = NULL;
-    pass->model = model_choose(pass->project, *pass->task, "handoff", &cause);
-    auto_jv messages = pass->model ? question_for(pass) : jv_null();
-    Chat chat = {"handoff", messages, pass->transcript.tools, .no_calls = true,
-                 .max_tokens = NOTES_TOKENS};
     g_auto(Reply) reply = {0};
-    if (json_has(messages, "") && model_chat(pass->model, pass->task, &chat, &reply, &cause))
-        return read_notes(*reply.content
-                              ? reply.content
-                              : json_str(json_peek_item(reply.calls, 0), "arguments.summary"));
+    if (transcript_reply(&pass->transcript, 0) && chat_for_notes(pass, &reply, &cause)) {
+        /* Some servers let it call `done` all the same. */
+        const char *summary = json_str(json_peek_item(reply.calls, 0), "arguments.summary");
+        g_autofree char *text = g_strjoin("\n", reply.content, summary, NULL);
+        jv notes = notes_read(text);
+        json_set_bool(&notes, "whole", reply.end == REPLY_WHOLE);
+        return notes;
+    }
     if (!cause || error_code(cause) != OV_STOPPED)
         return jv_null();
     g_propagate_error(error, g_steal_pointer(&cause));
@@ -142,7 +163,7 @@ static void gather_remarks(const Pass *pass, jv *handoff)
 {
     json_each(pass->transcript.messages, message) {
         const char *content = json_str(message, "content");
-        if (!json_is(message, "role", "assistant"))
+        if (!json_is(message, "role", "assistant") || g_str_equal(content, REPLY_NOTHING))
             continue;
         g_autofree char *remark = g_strstrip(text_clip(content, strlen(content), REMARK_BYTES));
         auto_jv item = jv_string(remark);
@@ -159,7 +180,7 @@ static void add_notes(const Pass *pass, jv *handoff, jv last, jv notes)
     gather(handoff, "blockers", json_peek(notes, "blockers"));
     gather(handoff, "key_learnings", json_peek(last, "key_learnings"));
     gather(handoff, "key_learnings", json_peek(notes, "key_learnings"));
-    if (json_has(notes, "key_learnings"))
+    if (json_has(notes, "key_learnings") && json_bool(notes, "whole"))
         return;
     if (!json_is(last, "summary", summary))
         gather(handoff, "key_learnings", json_peek(last, "summary"));

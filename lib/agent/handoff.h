@@ -12,5 +12,7 @@ char *handoff_by_hand(const Project *project, jv task, GError **error);
 
 /* The handoff of this round, ours or the Go Overseer's; null if there is none. */
 jv handoff_read(const Pass *pass);
-/* A handoff as the next generation is told it; "" for null. */
-char *handoff_show(const Pass *pass, jv handoff);
+/* A handoff as the next generation is told it, in about `room` bytes or with G_MAXSIZE in full; ""
+ * for null. If any note is left out, it says that the model can read them all at HANDOFF_PATH. */
+char *handoff_show(const Pass *pass, jv handoff, size_t room);
+#define HANDOFF_PATH ".overseer/handoff"

@@ -13,7 +13,7 @@ typedef struct {
     int step; /* in spaces */
 } Style;
 
-static size_t indent_of(const char *line)
+size_t indent_of(const char *line)
 {
     return strspn(line, " \t");
 }

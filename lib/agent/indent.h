@@ -4,6 +4,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* In bytes. */
+size_t indent_of(const char *line);
+
 /* `typed` with tabs for its spaces, or the other way round, if it is wholly in the one style and
  * `file` is wholly in the other. Strings of several lines stay as they are, and so does the first
  * line if it begins `midline`. */

@@ -60,20 +60,14 @@ int likest_line(const char *text, const char *lines)
     return found + 1;
 }
 
-static const char *name_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 char *likest_paths(const char *const *paths, const char *path)
 {
-    Sketch whole = sketch_of(path), name = sketch_of(name_of(path));
+    Sketch whole = sketch_of(path), name = sketch_of(basename(path));
     const char *found[PATHS_SUGGESTED + 1] = {NULL};
     double scores[PATHS_SUGGESTED] = {0};
     for (; *paths; paths++) {
         const char *other = *paths;
-        Sketch other_whole = sketch_of(other), other_name = sketch_of(name_of(other));
+        Sketch other_whole = sketch_of(other), other_name = sketch_of(basename(other));
         double score = (likeness(&whole, &other_whole) + 2 * likeness(&name, &other_name)) / 3;
         for (int i = 0; i < PATHS_SUGGESTED && score >= LEAST_LIKENESS; i++) {
             if (score <= scores[i])

@@ -3,6 +3,7 @@
 
 #include "agent/beneath.h"
 #include "agent/briefing.h"
+#include "agent/notes.h"
 #include "agent/output.h"
 #include "agent/progress.h"
 #include "agent/prompt.h"
@@ -13,50 +14,12 @@
 #include <string.h>
 
 #define BRIEF "MISSION_BRIEF.md"
-/* An agent may dress either up as markdown. */
-#define RETURN_MARKER "^\\W*-NEBULUS-RETURN-\\W*$"
-#define RETURN_FIELD                                                                               \
-    "^(?|[*\\s]*([A-Z_]{4,})|\\W*((?i:status|summary|blockers)))[*`\\s]*:[*\\s]*(.*)"
 enum { KEPT_OUTPUT = 2000, REASON_COLUMNS = 600, SHORTEST_SECRET = 8 };
 
 static GStrv grants(const Pass *pass, const char *key)
 {
     g_autofree char *lines = json_join(pass->project->config, key, "\n");
     return g_strsplit(lines, "\n", -1);
-}
-
-/* A field comes once, and so a later "status: 200" is part of another's value. */
-static bool is_taken(jv fields, const char *name)
-{
-    g_autofree char *key = g_ascii_strdown(name, -1);
-    return json_has(fields, key);
-}
-
-/* The fields of the last return block, by their names in lower case. A value runs up to the next
- * field or an empty line, and so may be a list. */
-static jv read_return(const char *output)
-{
-    g_autoptr(GRegex) marker = g_regex_new(RETURN_MARKER, 0, 0, NULL);
-    g_autoptr(GRegex) field = g_regex_new(RETURN_FIELD, 0, 0, NULL);
-    g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
-    g_autofree char *key = NULL;
-    jv fields = jv_null();
-    for (char **line = lines; *line; line++) {
-        g_auto(GStrv) parts = g_regex_split(field, g_strstrip(*line), 0);
-        if (g_regex_match(marker, *line, 0, NULL))
-            json_assign(&fields, jv_object());
-        if (!json_has(fields, "") || !**line || g_str_has_prefix(*line, "---") ||
-            g_str_has_prefix(*line, "```")) {
-            g_clear_pointer(&key, g_free);
-        } else if (parts[1] && !is_taken(fields, parts[1])) {
-            g_free(key);
-            json_set_str(&fields, key = g_ascii_strdown(parts[1], -1), parts[2]);
-        } else if (key) {
-            const char *so_far = json_str(fields, key);
-            json_set_printf(&fields, key, "%s%s%s", so_far, *so_far ? "\n" : "", *line);
-        }
-    }
-    return fields;
 }
 
 /* The output, which is kept and shown, without the values of the variables that were passed on.
@@ -155,7 +118,7 @@ bool mission_run(Pass *pass, GError **error)
     json_set_str(&entry, "set.output", tail);
     if (!pass_log(pass, "mission", entry, error))
         return false;
-    auto_jv returned = read_return(output);
+    auto_jv returned = notes_read_return(output);
     return (pass->over = fail_if_unfinished(pass, &outcome, returned, output)) ||
            pass_finish(pass, json_str(returned, "summary"), error);
 }

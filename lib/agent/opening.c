@@ -46,12 +46,15 @@ static bool add_extras(const Pass *pass, Toolbox *toolbox, jv *values, GError **
     return true;
 }
 
-static void add_handoff(const Pass *pass, jv handoff, jv *values)
+/* Notes come before files, which can be read again. */
+static void add_handoff(const Pass *pass, jv handoff, jv tools, jv *values)
 {
-    g_autofree char *notes = handoff_show(pass, handoff);
-    json_set_str(values, "handoff", notes);
     if (json_has(handoff, "failing_test"))
         json_set_str(values, "failing", "");
+    json_set_str(values, "handoff", "");
+    size_t room = room_below(pass, FILES_SHARE, *values, jv_null(), tools);
+    g_autofree char *notes = handoff_show(pass, handoff, room);
+    json_set_str(values, "handoff", notes);
 }
 
 /* A successor is shown the files that are in play now, and not those that it began with. */
@@ -71,8 +74,8 @@ static bool compose(Pass *pass, jv *values, jv *entry, GError **error)
 {
     auto_jv handoff = handoff_read(pass), carried = transcript_unanswered(&pass->transcript);
     jv tools = json_peek(*entry, "tools");
-    add_handoff(pass, handoff, values);
     json_set_str(values, "files", "");
+    add_handoff(pass, handoff, tools, values);
     g_autofree char *command = g_strdup_printf("`%s`", json_str(*values, "test"));
     if (strstr(json_str(*values, "failing"), command))
         json_set_str(values, "test", "");

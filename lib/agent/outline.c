@@ -1,16 +1,13 @@
 /* The functions of a source text, found by their first lines and their indentation. */
 #include "agent/outline.h"
 
+#include "agent/indent.h"
+
 #include <string.h>
 
 #define SIGNATURE                                                                                  \
     "^\\s*+(?!(?:if|elif|else|for|while|switch|match|with|return|catch|except|class)\\b)"          \
-    "(?:func \\([^)]*\\) )?[\\w \\t*&:<>,.\\[\\]]*?(\\w+)(?:<[^>]*>)?\\(.*([:{)])\\s*$"
-
-static size_t indent_of(const char *line)
-{
-    return strspn(line, " \t");
-}
+    "(?:func \\([^)]*\\) )?[\\w \\t*&:<>,.\\[\\]]*?\\b(\\w++)(?:<[^>]*>)?\\(.*([:{)])\\s*$"
 
 static const char *words_of(const char *line)
 {

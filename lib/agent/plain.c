@@ -3,6 +3,7 @@
 #include "agent/plain.h"
 
 #include "agent/assess.h"
+#include "agent/blocks.h"
 #include "agent/briefing.h"
 #include "agent/pointers.h"
 #include "agent/progress.h"
@@ -140,15 +141,6 @@ static bool open_sampling(Pass *pass, GError **error)
     return pass_log(pass, "begin", entry, error);
 }
 
-/* A label as a model with no grammar may dress it: "### `calc.py`:". */
-static char *label_of(const char *line)
-{
-    g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(line), "`*#", ' '));
-    if (g_str_has_suffix(bare, ":"))
-        bare[strlen(bare) - 1] = '\0';
-    return g_strdup(g_strstrip(bare));
-}
-
 static jv target_for(jv sampling, const char *label)
 {
     jv targets = json_peek(sampling, "targets");
@@ -162,8 +154,9 @@ static jv target_for(jv sampling, const char *label)
                                                              : jv_null());
 }
 
-static bool apply_block(Pass *pass, jv target, GString *block, GError **error)
+static bool apply_block(Pass *pass, jv target, const char *lines, GError **error)
 {
+    g_autoptr(GString) block = g_string_new(lines);
     g_auto(Source) source = {0};
     if (!source_load(&source, pass->tree->path, json_str(target, "path"), error))
         return false;
@@ -183,27 +176,17 @@ static bool apply_block(Pass *pass, jv target, GString *block, GError **error)
 /* Of two blocks for one file the first counts, since the lines of the second would be others. */
 static bool apply_blocks(Pass *pass, const char *reply, GError **error)
 {
-    g_auto(GStrv) lines = g_strsplit(reply, "\n", -1);
-    auto_jv written = jv_array();
-    const char *before = "";
-    for (char **line = lines; *line; line++) {
-        size_t fence = strspn(*line, "`");
-        if (fence < strlen("```")) {
-            before = **line ? *line : before;
-            continue;
-        }
-        g_autoptr(GString) block = g_string_new(NULL);
-        while (*++line && strspn(*line, "`") < fence)
-            g_string_append_printf(block, "%s\n", *line);
-        if (!*line)
-            return fail(error, "a block has no end");
-        g_autofree char *label = label_of(before);
-        auto_jv target = target_for(json_peek(pass->transcript.standing, "sampling"), label);
+    auto_jv blocks = blocks_read(reply, error), written = jv_array();
+    if (!json_ok(blocks))
+        return false;
+    json_each(blocks, block) {
+        auto_jv target =
+            target_for(json_peek(pass->transcript.standing, "sampling"), json_str(block, "label"));
         if (!json_has(target, "") || json_lists(written, "", json_str(target, "path")))
             continue;
         json_append(&written, "", jv_string(json_str(target, "path")));
         pass_touch(pass);
-        if (!apply_block(pass, target, block, error))
+        if (!apply_block(pass, target, json_str(block, "text"), error))
             return false;
     }
     return json_len(written, "") || fail(error, "the reply has no file that may be changed");

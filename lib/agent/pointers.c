@@ -15,12 +15,6 @@ struct Pointers {
     jv found, missing;
 };
 
-static const char *name_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static void enter(GHashTable *table, char *key, const char *path)
 {
     g_hash_table_insert(table, key, g_hash_table_contains(table, key) ? "" : (char *)path);
@@ -33,7 +27,7 @@ Pointers *pointers_new(char **paths)
         g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_new(g_str_hash, g_str_equal),
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), jv_array(), jv_array()};
     for (; *paths; paths++) {
-        const char *name = name_of(*paths);
+        const char *name = basename(*paths);
         enter(pointers->paths, *paths, *paths);
         enter(pointers->names, (char *)name, *paths);
         if (!g_str_has_suffix(name, ".h")) /* the code is in its partner */
@@ -78,7 +72,7 @@ static bool add_from(Pointers *pointers, GHashTable *table, const char *key, int
 
 static bool looks_like_file(const char *word)
 {
-    const char *name = name_of(word), *dot = strrchr(name, '.');
+    const char *name = basename(word), *dot = strrchr(name, '.');
     size_t letters = dot ? strspn(dot + 1, G_CSET_a_2_z) : 0;
     return *word != '/' && letters && letters <= LONGEST_EXTENSION && !dot[1 + letters] &&
            strcspn(name, ".") > 1;
@@ -89,7 +83,7 @@ static void look_up(Pointers *pointers, const char *word, int line, bool modules
     if (g_str_has_prefix(word, SANDBOX_TREE "/"))
         word += strlen(SANDBOX_TREE "/");
     if (*word == '/' || add_from(pointers, pointers->paths, word, line) ||
-        (strpbrk(word, "./") && add_from(pointers, pointers->names, name_of(word), line)))
+        (strpbrk(word, "./") && add_from(pointers, pointers->names, basename(word), line)))
         return;
     if (looks_like_file(word) && json_len(pointers->missing, "") < MOST_FOUND &&
         !json_lists(pointers->missing, "", word))

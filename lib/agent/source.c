@@ -38,7 +38,7 @@ static bool is_eight_bit(const GString *bytes)
 }
 
 /* Each of these encodings gives back the bytes that it was read from. */
-static void decode(Source *source)
+bool source_decode(Source *source)
 {
     const char *bytes = source->text->str;
     const char *encoding = g_str_has_prefix(bytes, "\xFF\xFE")   ? "UTF-16LE"
@@ -48,11 +48,12 @@ static void decode(Source *source)
     GString *text = encoding ? convert(source->text, "UTF-8", encoding) : NULL;
     if (!text && encoding && is_eight_bit(source->text)) /* that one lacks five bytes */
         text = convert(source->text, "UTF-8", encoding = "ISO-8859-1");
-    if (!text)
-        return;
-    g_string_free(source->text, true);
-    source->text = text;
-    source->encoding = encoding;
+    if (text) {
+        g_string_free(source->text, true);
+        source->text = text;
+        source->encoding = encoding;
+    }
+    return strlen(source->text->str) == source->text->len;
 }
 
 bool source_load(Source *source, const char *root, const char *path, GError **error)
@@ -72,20 +73,25 @@ bool source_load(Source *source, const char *root, const char *path, GError **er
     if (!(source->text = fd_read(fd, path, SOURCE_LIMIT, error)))
         return false;
     source->exists = true;
-    decode(source);
-    return strlen(source->text->str) == source->text->len ||
-           fail(error, "'%s' is a binary file", path);
+    return source_decode(source) || fail(error, "'%s' is a binary file", path);
+}
+
+GString *source_encode(const Source *source, const GString *text, GError **error)
+{
+    GString *bytes = source->encoding ? convert(text, source->encoding, "UTF-8")
+                                      : g_string_new_len(text->str, (gssize)text->len);
+    if (!bytes)
+        fail(error,
+             "'%s' is not in UTF-8, and as %s it lacks a character of the new text. "
+             "Keep to ASCII, or change the file with iconv and a command",
+             source->path, source->encoding);
+    return bytes;
 }
 
 bool source_save(const Source *source, const char *root, const GString *text, GError **error)
 {
-    g_autoptr(GString) bytes = source->encoding ? convert(text, source->encoding, "UTF-8") : NULL;
-    if (source->encoding && !bytes)
-        return fail(error,
-                    "'%s' is not in UTF-8, and as %s it lacks a character of the new text. "
-                    "Keep to ASCII, or change the file with iconv and a command",
-                    source->path, source->encoding);
-    return beneath_write(root, source->path, bytes ? bytes : text, error);
+    g_autoptr(GString) bytes = source_encode(source, text, error);
+    return bytes && beneath_write(root, source->path, bytes, error);
 }
 
 int line_at(const char *text, const char *place)

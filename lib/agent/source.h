@@ -20,6 +20,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Source, source_clear)
 bool source_load(Source *source, const char *root, const char *path, GError **error);
 /* Writes `text` in its place. */
 bool source_save(const Source *source, const char *root, const GString *text, GError **error);
+/* The halves of those that need no file: turns `source->text` from bytes to text, or is false for
+ * a binary file; and gives the bytes for a new text. */
+bool source_decode(Source *source);
+GString *source_encode(const Source *source, const GString *text, GError **error);
+
 /* A short name for a text, which differs once that has changed. */
 char *digest_of(const char *text);
 /* The number, from 1, of the line that `place` is on. */

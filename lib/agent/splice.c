@@ -11,8 +11,8 @@ enum { NEAR_LINES = 12, NEAR_BYTES = 1000, PLACES_NAMED = 5 };
 
 /* A comment in any style, or a line of dots. */
 #define COMMENT                                                                                    \
-    "^\\s*(//+|#+|/\\*+|\\{/"                                                                      \
-    "\\*|<!--|--+|;+|%+|\\(\\*|\\{-|\\*|'|\"\"\"|rem\\b|[[(]|(?=\\.\\.\\.|…))\\s*"
+    "^\\s*+(//++|#++|/\\*++|\\{/\\*|<!--|--++|;++|%++|\\(\\*|\\{-|\\*|'|\"\"\"|rem\\b|[[(]"        \
+    "|(?=\\.\\.\\.|…))\\s*+"
 #define DOTS "(\\.\\.\\.|…)"
 #define STANDS_IN                                                                                  \
     "\\b((rest|remainder) of|(existing|remaining|previous|original|other) (\\w+ )?(code|"          \

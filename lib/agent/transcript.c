@@ -111,7 +111,9 @@ static void take_reply(Transcript *transcript, jv entry)
         return;
     add_message(transcript, json_peek(entry, "message"), false);
     transcript->replied = true;
-    json_assign(&transcript->calls, jv_copy(json_peek(entry, "calls")));
+    json_assign(&transcript->calls, jv_array());
+    json_each(json_peek(entry, "calls"), call)
+        json_append(&transcript->calls, "", jv_copy(call));
     json_assign(&transcript->answered, jv_copy(transcript->seen));
 }
 
@@ -164,7 +166,7 @@ static void take_phase(Transcript *transcript, jv entry)
 
 static void take_mask(Transcript *transcript, jv entry)
 {
-    int end = (int)MIN(json_int(entry, "before"), json_len(transcript->outputs, ""));
+    int end = (int)CLAMP(json_int(entry, "before"), 0, json_len(transcript->outputs, ""));
     json_assign(&transcript->messages, transcript_masked(transcript, end, json_str(entry, "text")));
     for (int i = 0; i < end; i++)
         transcript->outputs = jv_array_set(transcript->outputs, i, jv_number(0));
@@ -185,7 +187,7 @@ static const struct {
     {"result", take_result},   {"tell", take_text},   {"mask", take_mask},
 };
 
-static void take(Transcript *transcript, jv entry)
+void transcript_take(Transcript *transcript, jv entry)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(entries); i++)
         if (json_is(entry, "type", entries[i].type))
@@ -201,11 +203,17 @@ static void take(Transcript *transcript, jv entry)
     transcript->length++;
 }
 
+Transcript transcript_empty(void)
+{
+    Transcript transcript = {.standing = jv_object()};
+    take_restart(&transcript, jv_null());
+    return transcript;
+}
+
 bool transcript_load(Transcript *transcript, const Project *project, jv task, GError **error)
 {
-    *transcript = (Transcript){.path = project_workspace(project, task, "transcript.jsonl"),
-                               .standing = jv_object()};
-    take_restart(transcript, jv_null());
+    *transcript = transcript_empty();
+    transcript->path = project_workspace(project, task, "transcript.jsonl");
     if (!file_exists(transcript->path))
         return true;
     g_autoptr(FILE) file = fopen(transcript->path, "re");
@@ -218,7 +226,7 @@ bool transcript_load(Transcript *transcript, const Project *project, jv task, GE
         auto_jv entry = json_parse(line, length, NULL);
         torn = line[length - 1] != '\n';
         if (json_has(entry, "type"))
-            take(transcript, entry);
+            transcript_take(transcript, entry);
     }
     return !torn || file_append(transcript->path, "\n", error);
 }
@@ -243,6 +251,6 @@ bool transcript_append(Transcript *transcript, const char *type, jv members, GEr
     g_autofree char *json = json_dump(entry), *line = g_strconcat(json, "\n", NULL);
     if (!file_append(transcript->path, line, error))
         return false;
-    take(transcript, entry);
+    transcript_take(transcript, entry);
     return true;
 }

@@ -13,7 +13,8 @@ typedef struct {
 } Alias;
 
 static const Alias tool_aliases[] = {
-    {"read", " readfile view viewfile cat open openfile "},
+    {"read", " readfile view viewfile cat open openfile ls list listdir listdirectory listfiles"
+             " printtree glob findfiles filesearch globfilesearch "},
     {"search", " grep rg ripgrep grepsearch searchfiles searchcode searchfilecontent "},
     {"edit", " editfile replace strreplace strreplaceeditor searchreplace replaceinfile "},
     {"write", " writefile writetofile create createfile savefile "},
@@ -25,8 +26,9 @@ static const Alias tool_aliases[] = {
 };
 
 static const Alias parameter_aliases[] = {
-    {"path", " file filepath filename targetfile absolutepath "},
-    {"line", " offset start startline fromline "},
+    {"path", " file filepath filename targetfile absolutepath relativepath dir dirpath directory"
+             " folder targetdirectory pattern filepattern glob globpattern include "},
+    {"line", " offset start startline linestart fromline "},
     {"pattern", " query regex regexp search text "},
     {"old", " oldstring oldstr oldtext oldcontent search find "},
     {"new", " newstring newstr newtext newcontent replace replacement "},
@@ -57,11 +59,13 @@ static int likeness(const char *given, const char *proper, const Alias *table)
     return table->name && strstr(table->aliases, folded);
 }
 
-/* Less white space, harmony's tokens and its namespace. */
+/* Less white space, harmony's tokens, and the namespaces that gpt-oss was trained on. */
 static char *clean_name(const char *name)
 {
     skip_space(&name);
     skip_word(&name, "functions.");
+    skip_word(&name, "repo_browser.");
+    skip_word(&name, "container.");
     char *clean = take_name(&name);
     return clean ? clean : g_strdup("unnamed");
 }
@@ -151,7 +155,8 @@ static void take_arguments(jv *call, jv function, jv given, jv sources)
     auto_jv arguments = jv_object();
     json_each_member(given, written, value) {
         const char *key = tool_parameter(function, written);
-        if (!key || json_has(json_peek_member(given, key), ""))
+        if (!key || json_has(json_peek_member(given, key), "") ||
+            json_has(json_peek_member(arguments, key), ""))
             key = written;
         jv schema = json_peek_member(json_peek(function, "parameters.properties"), key);
         if (!json_has(value, "") && !fits(value, schema))
@@ -211,13 +216,20 @@ jv call_from_draft(jv draft, jv tools)
     return call;
 }
 
+static bool has_controls(const char *text)
+{
+    while ((guchar)*text >= ' ')
+        text++;
+    return *text;
+}
+
 jv call_for_history(jv call, jv draft)
 {
     auto_jv strict = json_parse(json_str(draft, "text"), -1, NULL);
     g_autofree char *mended = json_dump(json_peek(call, "arguments"));
-    /* libjq lets raw line breaks through, and servers do not. */
+    /* libjq lets control characters and half a surrogate pair through, and servers do not. */
     bool sound = json_ok(strict) && json_equal(strict, json_peek(call, "arguments")) &&
-                 !strpbrk(json_str(draft, "text"), "\n\r\t");
+                 !has_controls(json_str(draft, "text")) && !strstr(mended, "\uFFFD");
     jv entry = jv_object();
     json_set_str(&entry, "id", json_str(call, "id"));
     json_set_str(&entry, "type", "function");

@@ -11,8 +11,6 @@
 #include "model/server.h"
 #include "task/event.h"
 
-#include <stdlib.h>
-
 enum {
     LEAST_ROOM = 192, /* tokens; with less, no reply is worth having */
     OUTAGE_TRIES = 3,
@@ -77,22 +75,12 @@ static bool mend_busy(Exchange *exchange, GError **error)
     return back_off(exchange, BUSY_TRIES, error);
 }
 
-static int stated_window(const Exchange *exchange)
-{
-    g_autoptr(GRegex) regex =
-        g_regex_new("context (?:length|size|window)\\D{1,12}(\\d{3,9})", 0, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    g_regex_match(regex, complaint(exchange), 0, &match);
-    g_autofree char *digits = g_match_info_matches(match) ? g_match_info_fetch(match, 1) : NULL;
-    return json_int(exchange->stream.fault, "n_ctx") ?: digits ? strtol(digits, NULL, 10) : 0;
-}
-
 /* Either the window is smaller than we thought, or the prompt is larger. */
 static bool mend_overflow(Exchange *exchange, GError **error)
 {
     Model *model = exchange->model;
-    int window = stated_window(exchange);
-    int counted = json_int(exchange->stream.fault, "n_prompt_tokens");
+    int window = tokens_at(exchange->stream.fault, "n_ctx");
+    int counted = tokens_at(exchange->stream.fault, "n_prompt_tokens");
     if (counted) {
         auto_jv body = prompt_body(model, exchange->chat);
         model->counted_weight = prompt_size(body).weight;
@@ -151,12 +139,27 @@ static bool mend_limit_name(Exchange *exchange, GError **error)
     return true;
 }
 
+static void set_limit(const Model *model, jv *body, int tokens)
+{
+    const char *name = json_str(model->settings, "limit_name");
+    json_set_num(body, *name ? name : "max_tokens", tokens);
+}
+
+/* OpenAI's reasoning models take no temperature but their own. */
+static bool mend_temperature(Exchange *exchange, GError **error)
+{
+    if (json_bool(exchange->model->settings, "fixed_temperature"))
+        return give_up(exchange, error);
+    json_set_bool(&exchange->model->settings, "fixed_temperature", true);
+    return true;
+}
+
 static bool answers_at_all(const Exchange *exchange)
 {
     auto_jv messages = JV_ARRAY(chat_message("user", "Hello"));
     auto_jv body =
         prompt_body(exchange->model, &(Chat){.messages = messages, .tools = exchange->chat->tools});
-    json_set_num(&body, "max_tokens", 1);
+    set_limit(exchange->model, &body, 1);
     g_auto(Stream) stream = {0};
     return stream_run(exchange->model, *exchange->task, "health", body, 0, &stream, NULL) &&
            !json_has(stream.fault, "");
@@ -178,6 +181,14 @@ static bool mend_unknown(Exchange *exchange, GError **error)
     return exchange->refusals == OUTAGE_TRIES || end_as(exchange, REPLY_OVERFLOW);
 }
 
+static bool mend_broken(Exchange *exchange, GError **error)
+{
+    const Model *model = exchange->model;
+    bool may_be_slip = model->kind->hides_errors && model->calls == CALLS_NATIVE &&
+                       json_len(exchange->chat->tools, "");
+    return may_be_slip ? mend_slip(exchange, error) : mend_unknown(exchange, error);
+}
+
 /* Each remedy ends the exchange, or fails, or has made the next try worth while. The first row
  * that matches the error's type, code and message counts, whatever the HTTP status. */
 static const struct {
@@ -186,12 +197,16 @@ static const struct {
 } remedies[] = {
     {"Failed to parse tool call arguments as JSON|invalid tool call arguments", mend_history},
     {"only supports single tool-calls", mend_many_calls},
-    {"Failed to parse input|does not match the expected|error parsing tool call", mend_slip},
+    {"Failed to parse input|does not match the expected|Invalid diff", mend_slip}, /* llama.cpp */
+    {"error parsing tool call|XML syntax error|failed to parse (XML|JSON)|tool '.*' not found",
+     mend_slip}, /* Ollama */
+    {STREAM_BROKE_OFF, mend_broken},
     {"Context size has been exceeded", mend_busy}, /* a cache that other slots have filled */
-    {"exceed_context_size|context[ _](length|window)|prompt is too long", mend_overflow},
+    {"context[ _](length|window|size)|n_ctx|prompt is too long", mend_overflow},
     {"does not support tools|enable-auto-tool-choice|requires --jinja", mend_no_tools},
     {"(parse|initialize|compile) grammar|schema conversion|generate parser", mend_schema},
     {"Use 'max_completion_tokens'", mend_limit_name},
+    {"unsupported.*'temperature'", mend_temperature},
     {"", mend_unknown},
 };
 
@@ -248,7 +263,7 @@ static bool charge(const Exchange *exchange, GError **error)
 static bool learn_size(Exchange *exchange, PromptSize size)
 {
     Model *model = exchange->model;
-    int counted = json_int(exchange->stream.usage, "prompt_tokens");
+    int counted = exchange->stream.prompt_tokens;
     if (model->kind->truncates && counted &&
         (counted < size.words || counted >= model->window - 1)) {
         event_log(model->project, EVENT_WARN, *exchange->task, "model",
@@ -280,24 +295,40 @@ static int count_prompt(Model *model, jv body, PromptSize size, int reply_tokens
     return model->counted_tokens = counted;
 }
 
+/* After a slip, the model is sampled anew, with a hint or free of a grammar that its template's own
+ * markup does not fit. */
+static jv body_for(const Exchange *exchange)
+{
+    Chat chat = *exchange->chat;
+    if (!exchange->slips)
+        return prompt_body(exchange->model, &chat);
+    chat.grammar = NULL;
+    chat.seed = (int)((chat.seed + (gint64)exchange->slips) % G_MAXINT);
+    jv body = prompt_body(exchange->model, &chat);
+    g_autofree char *hint = prompt_load(exchange->model, "garbled.md");
+    if (json_len(chat.tools, ""))
+        prompt_add_note(&body, hint);
+    return body;
+}
+
+static int tokens_wanted(const Model *model, const Chat *chat)
+{
+    return MIN(chat->max_tokens ?: G_MAXINT, model->max_tokens) +
+           (model->thinks ? tokens_at(model->settings, "thinking_tokens") : 0);
+}
+
 static bool try_once(Exchange *exchange, GError **error)
 {
     Model *model = exchange->model;
     const Chat *chat = exchange->chat;
-    auto_jv body = prompt_body(model, chat);
-    if (exchange->slips) {
-        g_autofree char *hint = prompt_load(model, "garbled.md");
-        prompt_add_note(&body, hint);
-        json_set_num(&body, "seed", (chat->seed + (gint64)exchange->slips) % G_MAXINT);
-    }
+    auto_jv body = body_for(exchange);
     PromptSize size = prompt_size(body);
-    int wanted = chat->max_tokens ? MIN(chat->max_tokens, model->max_tokens) : model->max_tokens;
+    int wanted = tokens_wanted(model, chat);
     int prompt_tokens = count_prompt(model, body, size, wanted);
     int max_tokens = MIN(wanted, model->window - prompt_tokens);
     if (max_tokens < MIN(wanted, LEAST_ROOM))
         return end_as(exchange, REPLY_OVERFLOW);
-    const char *limit_name = json_str(model->settings, "limit_name");
-    json_set_num(&body, *limit_name ? limit_name : "max_tokens", max_tokens);
+    set_limit(model, &body, max_tokens);
     exchange->asked_tokens = prompt_tokens + max_tokens;
 
     auto_fd slot = ration_take_slot(model, error);
@@ -310,7 +341,10 @@ static bool try_once(Exchange *exchange, GError **error)
         return mend(exchange, error);
     }
     reply_read(exchange->reply, &exchange->stream, chat, max_tokens, prompt_tokens);
-    exchange->done = true;
+    /* A reply that was cut for thoughts that we had not allowed for is asked for again. */
+    model->thinks |= *exchange->reply->reasoning != '\0';
+    exchange->done = exchange->reply->end != REPLY_CUT || max_tokens < wanted ||
+                     tokens_wanted(model, chat) == wanted;
     pool_note_cache(model->settings, exchange->task, chat->phase);
     return charge(exchange, error) && learn_size(exchange, size);
 }
@@ -318,6 +352,8 @@ static bool try_once(Exchange *exchange, GError **error)
 bool model_chat(Model *model, jv *task, const Chat *chat, Reply *reply, GError **error)
 {
     reply_reset(reply, REPLY_WHOLE);
+    json_each(chat->messages, message)
+        model->thinks |= json_has(message, "reasoning_content") || json_has(message, "reasoning");
     g_autoptr(GError) cause = NULL;
     do {
         g_auto(Exchange) exchange = {model, task, chat, .reply = reply};

@@ -12,11 +12,11 @@ typedef struct {
      * and a call that has no result gets one. */
     jv messages;
     jv tools;            /* [{type: "function", function: {name, description, parameters}}] */
-    bool no_calls;       /* the tools stay in the prompt, for the cache's sake, but we want text */
-    const char *grammar; /* GBNF, for a chat with no calls; ignored unless Model.grammars */
+    bool no_calls;       /* the tools stay, for the cache's sake, but text is asked for */
+    const char *grammar; /* GBNF, for a chat with no tools; ignored unless Model.grammars */
     bool greedy;         /* the likeliest reply, whatever the model's temperature */
     int seed;            /* 0: any */
-    int max_tokens;      /* 0: the model's. Always cut to the room that the window has left */
+    int max_tokens;      /* 0: the model's. Thoughts get more, and the window may allow less */
 } Chat;
 
 jv chat_message(const char *role, const char *content);
@@ -30,6 +30,9 @@ typedef enum {
                        history. Shorten it, or hand off */
     REPLY_BAD_TOOLS /* no reply: the server cannot make a grammar of these tools' schemas */
 } ReplyEnd;
+
+/* The content of the message for an empty reply, which templates and services would refuse. */
+#define REPLY_NOTHING "..."
 
 typedef struct {
     ReplyEnd end;

@@ -11,9 +11,16 @@
 
 /* For a service that tells us nothing. If it is less, its first refusal says so. */
 enum { ASSUMED_WINDOW = 32768 };
+enum { MOST_TOKENS = 100000000 };
 
 const char *const call_formats[] = {"native", "prompted", "plain", NULL};
 const char *const edit_formats[] = {"replace", "whole", NULL};
+
+int tokens_at(jv value, const char *path)
+{
+    gint64 count = json_int(value, path);
+    return (int)CLAMP(count, 0, MOST_TOKENS);
+}
 
 void model_free(Model *model)
 {
@@ -51,10 +58,10 @@ static bool settle(Model *model, GError **error)
 {
     model->id = model->id ?: g_strdup("default");
     model->profile = profile_load(model);
-    int cap = json_int(model->settings, "context_size");
-    model->window = model->window ?: json_int(model->profile, "window") ?: cap ?: ASSUMED_WINDOW;
+    int cap = tokens_at(model->settings, "context_size");
+    model->window = model->window ?: tokens_at(model->profile, "window") ?: cap ?: ASSUMED_WINDOW;
     model->window = cap ? MIN(model->window, cap) : model->window;
-    model->max_tokens = MIN(json_int(model->settings, "max_tokens") ?: G_MAXINT, model->window);
+    model->max_tokens = MIN(tokens_at(model->settings, "max_tokens") ?: G_MAXINT, model->window);
     model->grammars = model->kind->extended;
 
     int calls = pick_format(model, "calls", call_formats, model->calls, error);

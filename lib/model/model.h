@@ -18,7 +18,7 @@ typedef struct {
     char *name;     /* in the configuration; "default" for the `llama` section's */
     char *id;       /* on its server */
     int window;     /* in tokens, as the server has it loaded; model_chat may correct it */
-    int max_tokens; /* of one reply */
+    int max_tokens; /* of one reply, thoughts aside */
     CallFormat calls;
     EditFormat edits; /* WHOLE: it does better with `write` than with `edit` */
     bool grammars;    /* the server obeys Chat.grammar */
@@ -33,6 +33,7 @@ typedef struct {
     char *url;         /* with no "/v1" */
     char *key;         /* or NULL */
     const ServerKind *kind;
+    bool thinks;   /* it has been seen to */
     bool one_call; /* its template refuses a turn with more */
     char *log;     /* of our own server; NULL for any other */
     int in_use;    /* a lock that keeps our own server running, or -1 */
@@ -57,6 +58,9 @@ Model *model_open(const Project *project, jv entry, GError **error);
 /* Turns `model` into the next of its spares that answers and can go on with the conversation.
  * `error` says why it must; it is cleared if there is one. */
 bool model_fall_back(Model *model, jv task, GError **error);
+
+/* A count that a server or the configuration gives, held to what sums and products can bear. */
+int tokens_at(jv value, const char *path);
 
 /* As the configuration and the profile spell them. */
 extern const char *const call_formats[], *const edit_formats[];

@@ -21,6 +21,7 @@ enum { WINDOW = 32768, REASONING_BUDGET = 2048, START_POLL_MS = 50, KEEP_POLL_MS
 
 /* Of memory, for the prompts of tasks that wait. The server's own 8 GiB is more than some have. */
 #define PROMPT_CACHE_SHARE 0.125
+#define MOST_LOG (8 * MIB)
 
 static char *path_in(const char *folder, const char *name)
 {
@@ -174,6 +175,18 @@ static void retire_if_idle(const char *folder, const char *state, GTimeSpan keep
         unlink(state);
 }
 
+/* The server holds its log open for appending, and so the older part is a copy. */
+static void rotate_log(const char *folder)
+{
+    g_autofree char *log = path_in(folder, "log"), *older = path_in(folder, "log.1");
+    struct stat status;
+    if (stat(log, &status) < 0 || (size_t)status.st_size < MOST_LOG)
+        return;
+    g_autoptr(GString) text = file_read(log, 2 * MOST_LOG, NULL);
+    if (truncate(log, 0) == 0 && text)
+        file_write(older, text->str, (gssize)text->len, NULL);
+}
+
 /* However the keeper ends, gigabytes of memory must not be left behind. */
 static void tie_to_keeper(void *unused)
 {
@@ -199,8 +212,10 @@ bool own_server_keep(const char *folder, GError **error)
                                  tie_to_keeper, NULL, &pid, error);
     auto_fd handle = started ? process_handle(pid) : -1;
     struct pollfd ended = {handle, POLLIN, 0};
-    while (started && file_exists(state) && poll(&ended, 1, KEEP_POLL_MS) <= 0)
+    while (started && file_exists(state) && poll(&ended, 1, KEEP_POLL_MS) <= 0) {
         retire_if_idle(folder, state, json_int(plan, "keep_secs") * SECOND);
+        rotate_log(folder);
+    }
     unlink(state);
     int status = started ? process_end(pid) : 0;
     return started && (!ended.revents || fail(error, "llama-server exited with status %d", status));

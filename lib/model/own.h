@@ -2,7 +2,7 @@
  *
  * Its folder, under ~/.cache/overseer/servers/, holds:
  *   server.json   its URL and command. It runs for as long as this file is there
- *   key, log      its API key, and its output
+ *   key, log      its API key, and its output, whose older part is log.1
  *   start.lock    held by whoever is starting it, or stopping it for being idle
  *   keeper.lock   held by `ov-model keep`, its parent
  *   use.lock      shared by its users; the time of change is when the last one left */

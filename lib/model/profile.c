@@ -102,6 +102,8 @@ static bool probe_speed(Probe *probe, GError **error)
     g_autofree char *salt = text_random_hex(8);
     g_autofree char *question = g_strjoin("\n", salt, json_str(probe->script, "speed"), NULL);
     auto_jv messages = JV_ARRAY(chat_message("user", question));
+    auto_jv settings = jv_copy(model->settings);
+    json_del(&model->settings, "thinking_tokens");
     double secs[2];
     for (int turn = 0; turn < 2; turn++) {
         json_del(&probe->task, "usage");
@@ -110,6 +112,7 @@ static bool probe_speed(Probe *probe, GError **error)
             return false;
         secs[turn] = MAX(json_num(probe->task, "usage.model_secs"), 1e-6);
     }
+    json_assign(&model->settings, jv_copy(settings));
     const Reply *reply = &probe->reply;
     json_set_num(&model->profile, "prompt_tokens_per_sec",
                  to_tenths(reply->prompt_tokens / secs[0]));
@@ -127,6 +130,7 @@ bool profile_probe(Model *model, GError **error)
     g_auto(Origin) origin = {.name = path};
     g_auto(Probe) probe = {model, yaml_read_file(path, &origin, error), .task = jv_object()};
     json_clear(&model->spares);
+    json_del(&model->profile, "window"); /* a refusal taught it, and the server may have grown */
     if (!json_ok(probe.script) || !probe_speed(&probe, error) || !probe_formats(&probe, error))
         return false;
     json_set_time(&model->profile, "probed_at", time_now());

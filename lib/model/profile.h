@@ -3,10 +3,10 @@
 
 #include "model/model.h"
 
-/* Null if there is none. */
+/* Null if there is none. It has a `window` if only a refusal has told that. */
 jv profile_load(const Model *model);
 bool profile_save(const Model *model, GError **error);
 
 /* Measures the model with a few short requests, and saves the result as its profile:
- * {window, calls, edits, tokens_per_sec, prompt_tokens_per_sec, cache_reuse, probed_at}. */
+ * {calls, edits, tokens_per_sec, prompt_tokens_per_sec, cache_reuse, probed_at}. */
 bool profile_probe(Model *model, GError **error);

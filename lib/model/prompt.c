@@ -186,13 +186,13 @@ jv prompt_body(const Model *model, const Chat *chat)
         json_set(&body, "tools", jv_copy(chat->tools));
     if (native && has_tools && chat->no_calls)
         json_set_str(&body, "tool_choice", "none");
-    if (chat->grammar && model->grammars && (!has_tools || chat->no_calls))
-        json_set_str(&body, "grammar", chat->grammar);
     if (chat->seed)
         json_set_num(&body, "seed", chat->seed);
     if (model->kind->extended) /* so that a long prompt is no silence */
         json_set_bool(&body, "return_progress", true);
-    json_set_num(&body, "temperature", chat->greedy ? 0 : json_num(model->settings, "temperature"));
+    if (!json_bool(model->settings, "fixed_temperature"))
+        json_set_num(&body, "temperature",
+                     chat->greedy ? 0 : json_num(model->settings, "temperature"));
     json_set_bool(&body, "stream", true);
     json_set_bool(&body, "stream_options.include_usage", true);
     json_each_member(json_peek(model->settings, "request"), key, value)
@@ -200,6 +200,11 @@ jv prompt_body(const Model *model, const Chat *chat)
             json_set_member(&body, key, jv_copy(value));
         else
             json_del_member(&body, key);
+    if (chat->grammar && model->grammars && !has_tools) {
+        json_set_str(&body, "grammar", chat->grammar);
+        /* It holds from the first token, and so leaves no room to think. */
+        json_set_bool(&body, "chat_template_kwargs.enable_thinking", false);
+    }
     return body;
 }
 

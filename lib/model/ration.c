@@ -17,7 +17,7 @@ static GTimeSpan next_look(Time began)
 
 int ration_take_slot(const Model *model, GError **error)
 {
-    g_autoptr(GString) server = g_string_new(model->url);
+    g_autoptr(GString) server = g_string_new(model->log ?: model->url); /* our own changes port */
     g_string_replace(server, "//localhost", "//127.0.0.1", 1);
     g_autofree char *name = cache_name(server->str);
     int slots = MAX(json_int(model->settings, "slots"), 1);
@@ -38,10 +38,19 @@ int ration_take_slot(const Model *model, GError **error)
     return -1;
 }
 
-static int open_ledger(const Project *project, int lock, GError **error)
+static char *ledger_path(const Project *project)
 {
     g_autofree char *day = time_show(time_now(), "%Y-%m-%d");
-    g_autofree char *path = project_path(project, "usage/%s.json", day);
+    g_autofree char *group =
+        g_uri_escape_string(json_str(project->config, "limits.group"), NULL, false);
+    return *group
+               ? g_strdup_printf("%s/overseer/usage/%s.%s.json", g_get_user_state_dir(), group, day)
+               : project_path(project, "usage/%s.json", day);
+}
+
+static int open_ledger(const Project *project, int lock, GError **error)
+{
+    g_autofree char *path = ledger_path(project);
     int fd = file_open(path, lock == LOCK_EX ? O_RDWR | O_CREAT : O_RDONLY, error);
     if (fd >= 0)
         flock(fd, lock);

@@ -30,7 +30,7 @@ static bool is_blank(const GString *text)
 static jv find_drafts(Stream *stream, const Chat *chat, bool cut)
 {
     int parsed = json_len(stream->drafts, "");
-    if (chat->no_calls || !json_len(chat->tools, ""))
+    if (!json_len(chat->tools, ""))
         return jv_array();
     if (parsed) /* a call that was cut off can look whole: some servers close it for the model */
         return jv_array_slice(jv_copy(stream->drafts), 0, parsed - cut);
@@ -55,23 +55,26 @@ static void take_calls(Reply *reply, jv drafts, jv tools)
 void reply_read(Reply *reply, Stream *stream, const Chat *chat, int max_tokens, int estimate)
 {
     reply_reset(reply, stream->runaway ? REPLY_RUNAWAY : REPLY_WHOLE);
-    reply->prompt_tokens = json_int(stream->usage, "prompt_tokens") ?: estimate;
-    reply->cached_tokens = json_int(stream->timings, "cache_n")
-                               ?: json_int(stream->usage, "prompt_tokens_details.cached_tokens");
-    reply->completion_tokens = json_int(stream->usage, "completion_tokens") ?: stream->pieces;
+    reply->prompt_tokens = stream->prompt_tokens ?: estimate;
+    reply->cached_tokens = MIN(stream->cached_tokens, reply->prompt_tokens);
+    reply->completion_tokens = stream->completion_tokens ?: stream->pieces;
     if (stream->runaway)
         return;
-    bool cut = g_str_equal(stream->finish, "length") || reply->completion_tokens >= max_tokens;
+    bool cut = g_str_equal(stream->finish, "length") ||
+               g_str_equal(stream->finish, "content_filter") ||
+               reply->completion_tokens >= max_tokens;
     reply->end = cut ? REPLY_CUT : REPLY_WHOLE;
 
     rescue_thoughts(stream->content, stream->reasoning);
+    /* A template may open a thought, which the grammar then gives the model no way to close. */
+    if (chat->grammar && !cut && is_blank(stream->content))
+        g_string_assign(stream->content, stream->reasoning->str);
     auto_jv drafts = find_drafts(stream, chat, cut);
     auto_jv written = jv_string(stream->content->str), meant = marks_restore(written);
     g_string_assign(stream->content, json_str(meant, ""));
     json_set_str(&reply->message, "role", "assistant");
-    /* Templates and services refuse a turn with nothing in it. */
     bool empty = is_blank(stream->content) && !json_len(drafts, "");
-    json_set_str(&reply->message, "content", empty ? "..." : stream->content->str);
+    json_set_str(&reply->message, "content", empty ? REPLY_NOTHING : stream->content->str);
     if (stream->reasoning_key)
         json_set_str(&reply->message, stream->reasoning_key, stream->reasoning->str);
     take_calls(reply, drafts, chat->tools);

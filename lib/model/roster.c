@@ -169,8 +169,8 @@ int request_complexity(jv task)
     } signs[] = {
         {"description", "(?s).{800}", 1, 1},
         {"description", "(?s).{2000}", 1, 1},
-        {"description", "^\\s*([-*] \\[[ x]\\]|\\d+\\. )", 2, 1},
-        {"description", "^\\s*([-*] \\[[ x]\\]|\\d+\\. )", 5, 1},
+        {"description", "^[ \\t]*+([-*] \\[[ x]\\]|\\d+\\. )", 2, 1},
+        {"description", "^[ \\t]*+([-*] \\[[ x]\\]|\\d+\\. )", 5, 1},
         {"description", "\\b\\w{2,}+\\.[a-z]{1,4}\\b", 2, 1},
         {"description", "\\b\\w{2,}+\\.[a-z]{1,4}\\b", 5, 1},
         {"description", "^```", 6, 1},

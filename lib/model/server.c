@@ -14,11 +14,13 @@ enum { GLANCE_SECS = 2, LOADING_POLL_MS = 200 };
 HttpRequest server_request(const Model *model, const char *path)
 {
     /* A service whose paths do not begin with /v1 is configured by its whole chat URL. */
-    const char *whole = g_strrstr(model->url, "/chat/completions");
+    static const char chat[] = "/chat/completions";
+    const char *whole = g_strrstr(model->url, chat);
     g_autofree char *root = whole ? g_strndup(model->url, whole - model->url) : NULL;
     return (HttpRequest){
-        .url = whole && g_str_has_prefix(path, "/v1/") ? g_strconcat(root, path + 3, NULL)
-                                                       : g_strconcat(model->url, path, NULL),
+        .url = whole && g_str_has_prefix(path, "/v1/")
+                   ? g_strconcat(root, path + strlen("/v1"), whole + strlen(chat), NULL)
+                   : g_strconcat(model->url, path, NULL),
         .token = model->key,
         .first_secs = json_int(model->settings, "first_token_secs") ?: G_MAXINT,
         .idle_secs = json_int(model->settings, "silence_secs") ?: G_MAXINT,
@@ -77,6 +79,7 @@ static bool is_candidate(jv item, const char *member)
 {
     const char *id = json_str(item, member);
     return *id && !json_lists(item, "status.args", "--embeddings") &&
+           !json_has(item, "remote_host") &&
            !g_regex_match_simple("embed|rerank|[:-]cloud$", id, G_REGEX_CASELESS, 0);
 }
 
@@ -103,7 +106,7 @@ static void judge_calls(Model *model, bool knows_tools, double parameters)
 static bool describe_openai(Model *model, jv page, GError **error)
 {
     jv item = find_listed(model, json_peek(page, "data"), "id");
-    model->window = json_int(item, "max_model_len") ?: json_int(item, "context_length");
+    model->window = tokens_at(item, "max_model_len") ?: tokens_at(item, "context_length");
     return true;
 }
 
@@ -127,7 +130,7 @@ static bool describe_llama(Model *model, jv page, GError **error)
     } else {
         item = json_peek_item(json_peek(listing, "data"), 0); /* whatever we call it */
     }
-    model->window = json_int(props, "default_generation_settings.n_ctx");
+    model->window = tokens_at(props, "default_generation_settings.n_ctx");
     model->one_call =
         json_kind(props, "chat_template_caps.supports_parallel_tool_calls") == JV_KIND_FALSE;
     judge_calls(model, json_kind(props, "chat_template_caps.supports_tools") != JV_KIND_FALSE,
@@ -140,8 +143,8 @@ static bool describe_ollama(Model *model, jv page, GError **error)
 {
     auto_jv loaded = jv_copy(page);
     if (!json_has(find_listed(model, json_peek(loaded, "models"), "name"), "")) {
-        auto_jv listing = ask(model, "/v1/models", jv_null(), NULL);
-        find_listed(model, json_peek(listing, "data"), "id");
+        auto_jv listing = ask(model, "/api/tags", jv_null(), NULL);
+        find_listed(model, json_peek(listing, "models"), "name");
         if (!model->id)
             return fail(error, "it has no model ('ollama pull' gets one)");
         if (!json_assign(&loaded, ask_about_model(model, "/api/generate", error)) ||
@@ -150,7 +153,7 @@ static bool describe_ollama(Model *model, jv page, GError **error)
     }
     enum { SMALLEST_DEFAULT = 4096 };
     jv item = find_listed(model, json_peek(loaded, "models"), "name");
-    model->window = json_int(item, "context_length") ?: SMALLEST_DEFAULT;
+    model->window = tokens_at(item, "context_length") ?: SMALLEST_DEFAULT;
     auto_jv shown = ask_about_model(model, "/api/show", NULL);
     judge_calls(
         model, !json_has(shown, "capabilities") || json_lists(shown, "capabilities", "tools"),
@@ -158,7 +161,16 @@ static bool describe_ollama(Model *model, jv page, GError **error)
     return true;
 }
 
-static int loaded_window(Model *model, jv page)
+/* "7B", "26B-A4B" or "270M"; 0 for any other form. */
+static double parameters_of(const char *text)
+{
+    char *unit;
+    double number = g_ascii_strtod(text, &unit);
+    return *unit == 'B' ? number * 1e9 : *unit == 'M' ? number * 1e6 : 0;
+}
+
+/* LM Studio lends any model a way of calling tools. */
+static bool describe_if_loaded(Model *model, jv page)
 {
     json_each(json_peek(page, "models"), item) {
         jv instances = json_peek(item, "loaded_instances");
@@ -166,23 +178,29 @@ static int loaded_window(Model *model, jv page)
             model->id && json_is(item, "key", model->id)
                 ? json_peek_item(instances, 0)
                 : find_listed(model, json_is(item, "type", "llm") ? instances : jv_null(), "id");
-        if (json_has(instance, ""))
-            return json_int(instance, "config.context_length");
+        if (!json_has(instance, ""))
+            continue;
+        model->window = tokens_at(instance, "config.context_length");
+        judge_calls(model, true, parameters_of(json_str(item, "params_string")));
+        return true;
     }
-    return 0;
+    return false;
 }
 
 static bool describe_lm_studio(Model *model, jv page, GError **error)
 {
-    if ((model->window = loaded_window(model, page)))
+    if (describe_if_loaded(model, page))
         return true;
     find_listed(model, json_peek(page, "models"), "key");
     if (!model->id)
         return fail(error, "it has no model");
-    auto_jv after = ask_about_model(model, "/api/v1/models/load", error);
+    auto_jv wish = JV_OBJECT(jv_string("model"), jv_string(model->id));
+    if (tokens_at(model->settings, "context_size"))
+        json_set_num(&wish, "context_length", tokens_at(model->settings, "context_size"));
+    auto_jv after = ask(model, "/api/v1/models/load", wish, error);
     if (!json_ok(after) || !json_assign(&after, ask(model, "/api/v1/models", jv_null(), error)))
         return false;
-    model->window = loaded_window(model, after);
+    describe_if_loaded(model, after);
     return true;
 }
 
@@ -201,13 +219,13 @@ static int count_llama(const Model *model, jv body)
 static int count_vllm(const Model *model, jv body)
 {
     auto_jv answer = ask(model, "/tokenize", body, NULL);
-    return json_int(answer, "count");
+    return tokens_at(answer, "count");
 }
 
 static const ServerKind kinds[] = {
     {"llama.cpp", "/props", "default_generation_settings", describe_llama, count_llama,
      .extended = true},
-    {"ollama", "/api/ps", "models", describe_ollama, .truncates = true},
+    {"ollama", "/api/ps", "models", describe_ollama, .truncates = true, .hides_errors = true},
     {"lm-studio", "/api/v1/models", "models", describe_lm_studio, .truncates = true},
     {"openai", "/v1/models", "data", .describe = describe_openai},
 };

@@ -11,8 +11,9 @@ struct ServerKind {
     bool (*describe)(Model *model, jv page, GError **error);
     /* The exact tokens in the prompt of a request, or 0. May be NULL. */
     int (*count)(const Model *model, jv body);
-    bool extended;  /* takes llama.cpp's own members, such as a grammar */
-    bool truncates; /* may cut a long prompt without a word */
+    bool extended;     /* takes llama.cpp's own members, such as a grammar */
+    bool truncates;    /* may cut a long prompt without a word */
+    bool hides_errors; /* within a stream, which just ends; as a rule it could not parse a call */
 };
 
 /* Finds out what answers at `model->url`, and has it load the model if it has not yet. */

@@ -13,7 +13,12 @@
 /* A reply has run away when this much of its end is one piece, again and again. A file that it
  * writes may repeat itself for good reason, and so gets more rope. */
 enum { RUNAWAY_TEXT = 4096, RUNAWAY_ARGUMENTS = 16384, LONGEST_PERIOD = 512, CHECK_EVERY = 32 };
-enum { SHOWN_TAIL = 1500 };
+enum { MOST_CALLS = 256, SHOWN_TAIL = 1500 };
+#define MOST_OUTPUT MIB
+#define MOST_RECEIVED (128 * MIB)
+
+/* As OpenAI, vLLM and llama.cpp word it. LM Studio's has the prompt's size first, as n_keep. */
+#define STATED_WINDOW "(?:n_ctx\\W{1,4}|context (?:length|size|window)[^\\d_]{1,12})([0-9]{3,9})"
 
 typedef struct {
     gint64 index; /* -1 if the server gave none */
@@ -21,19 +26,12 @@ typedef struct {
     GString *name, *arguments;
 } PartialCall;
 
-typedef struct {
-    Stream *stream;
-    GArray *calls;
-    int window, prompt_tokens;
-    size_t received;
-    Time reported;
-} Listener;
-
 void stream_clear(Stream *stream)
 {
     g_autoptr(GString) content = stream->content;
     g_autoptr(GString) reasoning = stream->reasoning;
-    auto_jv drafts = stream->drafts, usage = stream->usage, timings = stream->timings;
+    g_autoptr(GArray) calls = stream->calls;
+    json_clear(&stream->drafts);
     json_clear(&stream->fault);
     g_free(stream->finish);
     *stream = (Stream){0};
@@ -47,8 +45,30 @@ static void partial_call_clear(void *data)
     g_string_free(call->arguments, true);
 }
 
+void stream_begin(Stream *stream)
+{
+    stream_clear(stream);
+    *stream =
+        (Stream){g_string_new(NULL), g_string_new(NULL), .drafts = jv_array(),
+                 .began = time_steady(), .calls = g_array_new(false, false, sizeof(PartialCall))};
+    g_array_set_clear_func(stream->calls, partial_call_clear);
+}
+
+/* All zero if there is none. */
+static PartialCall last_call(const Stream *stream)
+{
+    GArray *calls = stream->calls;
+    return calls->len ? g_array_index(calls, PartialCall, calls->len - 1) : (PartialCall){0};
+}
+
+/* A server may ask this with every piece, and so the parser is spared what cannot be whole. */
 static bool is_complete(const GString *arguments)
 {
+    const char *end = arguments->str + arguments->len;
+    while (end > arguments->str && g_ascii_isspace(end[-1]))
+        end--;
+    if (end == arguments->str || !strchr("}\"", end[-1]))
+        return false;
     auto_jv value = literal_parse(arguments->str, NULL);
     return json_ok(value);
 }
@@ -89,17 +109,24 @@ static void take_call(GArray *calls, jv piece)
     }
 }
 
-static bool take_delta(Listener *listener, jv delta)
+static bool take_delta(Stream *stream, jv delta)
 {
-    Stream *stream = listener->stream;
     const char *key = *json_str(delta, "reasoning_content") ? "reasoning_content" : "reasoning";
     const char *thought = json_str(delta, key), *text = json_str(delta, "content");
     stream->reasoning_key = *thought ? key : stream->reasoning_key;
     g_string_append(stream->reasoning, thought);
     g_string_append(stream->content, text);
     json_each(json_peek(delta, "tool_calls"), piece)
-        take_call(listener->calls, piece);
+        if (stream->calls->len <= MOST_CALLS)
+            take_call(stream->calls, piece);
     return *thought || *text || json_len(delta, "tool_calls");
+}
+
+static int stated_window(const char *message)
+{
+    g_autoptr(GRegex) regex = g_regex_new(STATED_WINDOW, 0, 0, NULL);
+    g_auto(GStrv) parts = g_regex_split(regex, message, 0);
+    return parts[0] && parts[1] ? (int)strtol(parts[1], NULL, 10) : 0;
 }
 
 /* Errors are {error: {message}}, {error: "text"} or {object: "error", message}. */
@@ -109,26 +136,35 @@ static void take_fault(Stream *stream, jv given, const char *text)
     const char *message = json_str(fault, jv_get_kind(fault) == JV_KIND_STRING ? "" : "message");
     g_autofree char *line = text_line(*message ? message : text, 300);
     json_assign(&stream->fault, jv_copy(fault));
-    json_set_str(&stream->fault, "message", g_strstrip(line));
+    json_set_str(&stream->fault, "message", line);
+    json_set_num(&stream->fault, "n_ctx", tokens_at(fault, "n_ctx") ?: stated_window(line));
 }
 
-static bool take_chunk(Listener *listener, jv chunk, const char *text)
+static void take_counts(Stream *stream, jv chunk)
 {
-    Stream *stream = listener->stream;
+    stream->prompt_tokens = tokens_at(chunk, "usage.prompt_tokens") ?: stream->prompt_tokens;
+    stream->completion_tokens =
+        tokens_at(chunk, "usage.completion_tokens") ?: stream->completion_tokens;
+    stream->cached_tokens = tokens_at(chunk, "timings.cache_n")
+                                ?: tokens_at(chunk, "usage.prompt_tokens_details.cached_tokens")
+                                ?: stream->cached_tokens;
+}
+
+static bool take_chunk(Stream *stream, jv chunk, const char *text)
+{
     if (json_has(chunk, "error") || json_is(chunk, "object", "error")) {
         take_fault(stream, chunk, text);
         return false;
     }
     jv choice = json_peek_item(json_peek(chunk, "choices"), 0);
-    if (take_delta(listener, json_peek(choice, json_has(choice, "delta") ? "delta" : "message")) &&
+    if (take_delta(stream, json_peek(choice, json_has(choice, "delta") ? "delta" : "message")) &&
         !stream->pieces++)
         stream->first_piece = time_steady();
-    if (*json_str(choice, "finish_reason") && !stream->finish)
-        stream->finish = g_strdup(json_str(choice, "finish_reason"));
-    if (json_has(chunk, "usage"))
-        json_assign(&stream->usage, jv_copy(json_peek(chunk, "usage")));
-    if (json_has(chunk, "timings"))
-        json_assign(&stream->timings, jv_copy(json_peek(chunk, "timings")));
+    const char *finish = json_str(choice, "finish_reason");
+    if (*finish && !stream->finish && !g_str_equal(finish, "abort") &&
+        !g_str_equal(finish, "error"))
+        stream->finish = g_strdup(finish);
+    take_counts(stream, chunk);
     return true;
 }
 
@@ -141,18 +177,73 @@ static bool repeats_itself(const GString *text, size_t span)
     return false;
 }
 
-static bool has_run_away(const Listener *listener)
+static bool is_over_limits(const Stream *stream)
 {
-    const Stream *stream = listener->stream;
-    GArray *calls = listener->calls;
-    return listener->received > 4 * HTTP_BODY_LIMIT ||
+    size_t output = stream->content->len + stream->reasoning->len;
+    for (guint i = 0; i < stream->calls->len; i++)
+        output += g_array_index(stream->calls, PartialCall, i).arguments->len;
+    return output > MOST_OUTPUT || stream->calls->len > MOST_CALLS ||
+           stream->received > MOST_RECEIVED;
+}
+
+static bool has_run_away(const Stream *stream)
+{
+    const GString *arguments = last_call(stream).arguments;
+    return is_over_limits(stream) ||
            (stream->pieces % CHECK_EVERY == CHECK_EVERY - 1 &&
             (repeats_itself(stream->content, RUNAWAY_TEXT) ||
              repeats_itself(stream->reasoning, RUNAWAY_TEXT) ||
-             (calls->len &&
-              repeats_itself(g_array_index(calls, PartialCall, calls->len - 1).arguments,
-                             RUNAWAY_ARGUMENTS))));
+             (arguments && repeats_itself(arguments, RUNAWAY_ARGUMENTS))));
 }
+
+bool stream_hear(Stream *stream, const SseEvent *event)
+{
+    auto_jv chunk = json_parse(event->data, -1, NULL);
+    stream->received += strlen(event->data);
+    if (g_str_equal(event->type, "error")) {
+        take_fault(stream, chunk, event->data);
+        return false;
+    }
+    if (!take_chunk(stream, chunk, event->data))
+        return false;
+    stream->runaway = has_run_away(stream);
+    return !stream->runaway && !g_str_equal(event->data, "[DONE]");
+}
+
+/* An error, or a whole reply from a server that does not stream. */
+static void take_body(Stream *stream, const char *text)
+{
+    bool refused = skip_word(&text, "error:") || (stream->status && stream->status != 200);
+    auto_jv whole = json_parse(text, -1, NULL);
+    if (refused)
+        take_fault(stream, whole, text);
+    else if (take_chunk(stream, whole, text) && !(stream->runaway |= is_over_limits(stream)) &&
+             !stream->finish)
+        take_fault(stream, jv_null(), STREAM_BROKE_OFF);
+}
+
+void stream_conclude(Stream *stream, int status, const char *body, const char *trouble)
+{
+    stream->ended = time_steady();
+    stream->status = trouble ? 0 : status;
+    if (trouble && !stream->finish)
+        take_fault(stream, jv_null(), trouble);
+    else if (!json_has(stream->fault, ""))
+        take_body(stream, body);
+    for (guint i = 0; i < stream->calls->len; i++) {
+        const PartialCall *call = &g_array_index(stream->calls, PartialCall, i);
+        json_append(&stream->drafts, "",
+                    JV_OBJECT(jv_string("id"), jv_string(call->id), jv_string("name"),
+                              jv_string(call->name->str), jv_string("text"),
+                              jv_string(call->arguments->str)));
+    }
+}
+
+typedef struct {
+    Stream *stream;
+    int window, estimate;
+    Time reported;
+} Listener;
 
 /* For the live views. Once the reply is whole they find it in the transcript, and this is empty. */
 static void set_tail(jv *news, const char *key, const GString *text, bool ended)
@@ -168,16 +259,15 @@ static void report(Listener *listener)
     const Stream *stream = listener->stream;
     listener->reported = time_steady();
     auto_jv news = jv_object();
-    json_set_num(&news, "context_used", listener->prompt_tokens + stream->pieces);
+    json_set_num(&news, "context_used",
+                 (stream->prompt_tokens ?: listener->estimate) + stream->pieces);
     json_set_num(&news, "context_size", listener->window);
     if (stream->pieces > 1)
         json_set_num(&news, "tokens_per_sec",
                      (gint64)(10.0 * (stream->pieces - 1) * SECOND /
                               MAX(listener->reported - stream->first_piece, 1)) /
                          10.0);
-    GArray *calls = listener->calls;
-    PartialCall call =
-        calls->len ? g_array_index(calls, PartialCall, calls->len - 1) : (PartialCall){0};
+    PartialCall call = last_call(stream);
     set_tail(&news, "thinking", stream->reasoning, stream->ended);
     set_tail(&news, "reply", stream->content, stream->ended);
     set_tail(&news, "call", call.name, stream->ended);
@@ -188,42 +278,17 @@ static void report(Listener *listener)
 static bool on_event(void *data, const SseEvent *event, GError **error)
 {
     Listener *listener = data;
-    auto_jv chunk = json_parse(event->data, -1, NULL);
-    listener->received += strlen(event->data);
-    if (g_str_equal(event->type, "error")) {
-        take_fault(listener->stream, chunk, event->data);
-        return false;
-    }
-    if (!take_chunk(listener, chunk, event->data))
-        return false;
+    bool wanted = stream_hear(listener->stream, event);
     if (time_steady() - listener->reported > SECOND / 10)
         report(listener);
-    listener->stream->runaway = has_run_away(listener);
-    return !listener->stream->runaway && !g_str_equal(event->data, "[DONE]");
-}
-
-/* What came outside any event: an error, or a whole reply from a server that does not stream. */
-static void take_body(Listener *listener, const HttpResponse *response)
-{
-    Stream *stream = listener->stream;
-    const char *text = response->body->str;
-    bool refused = skip_word(&text, "error:") || response->status != 200;
-    auto_jv whole = json_parse(text, -1, NULL);
-    if (refused)
-        take_fault(stream, whole, text);
-    else if (take_chunk(listener, whole, text) && !stream->finish && !stream->runaway)
-        take_fault(stream, jv_null(), "the reply broke off");
+    return wanted;
 }
 
 bool stream_run(const Model *model, jv task, const char *phase, jv body, int prompt_tokens,
                 Stream *stream, GError **error)
 {
-    stream_clear(stream);
-    *stream = (Stream){g_string_new(NULL), g_string_new(NULL), .drafts = jv_array(),
-                       .began = time_steady()};
-    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(PartialCall));
-    g_array_set_clear_func(calls, partial_call_clear);
-    Listener listener = {stream, calls, model->window, .prompt_tokens = prompt_tokens};
+    stream_begin(stream);
+    Listener listener = {stream, model->window, .estimate = prompt_tokens};
     report(&listener);
 
     HttpRequest request = server_request(model, "/v1/chat/completions");
@@ -240,22 +305,9 @@ bool stream_run(const Model *model, jv task, const char *phase, jv body, int pro
     if (cause && error_code(cause) == OV_STOPPED)
         return fail_as(error, OV_STOPPED, "%s", cause->message);
 
-    stream->ended = time_steady();
-    stream->status = cause ? 0 : response.status;
+    stream_conclude(stream, response.status, response.body->str, cause ? cause->message : NULL);
     stream->retry_secs =
         CLAMP(strtol(http_header(&response, "retry-after"), NULL, 10), 0, G_MAXINT);
-    if (cause && !stream->finish)
-        take_fault(stream, jv_null(), cause->message);
-    else if (!json_has(stream->fault, ""))
-        take_body(&listener, &response);
-    for (guint i = 0; i < calls->len; i++) {
-        const PartialCall *call = &g_array_index(calls, PartialCall, i);
-        json_append(&stream->drafts, "",
-                    JV_OBJECT(jv_string("id"), jv_string(call->id), jv_string("name"),
-                              jv_string(call->name->str), jv_string("text"),
-                              jv_string(call->arguments->str)));
-    }
-    listener.prompt_tokens = json_int(stream->usage, "prompt_tokens") ?: prompt_tokens;
     report(&listener);
     return true;
 }

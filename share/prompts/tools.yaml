@@ -1,7 +1,7 @@
 # The tools, in the order in which the model sees them. A parameter is a required string unless it
 # says otherwise.
 read:
-  description: Show a file, or list a folder.
+  description: Show a file, or list a folder or a glob.
   parameters:
     path:
     line: {type: integer, description: First line to show, optional: true}

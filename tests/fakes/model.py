@@ -218,6 +218,7 @@ def describe(path, body):
                 "model_info": {"general.parameter_count": size},
                 "capabilities": ["completion"] + ["tools"] * ("no-tools" not in options),
             },
+            "/api/tags": {"models": [{"name": "afar", "remote_host": "cloud"}, {"name": "fake"}]},
             "/api/generate": {"done": True},
         },
         "vllm": {"/v1/models": {"data": [listed | {"max_model_len": window}]}},
@@ -227,6 +228,7 @@ def describe(path, body):
                     {
                         "type": "llm",
                         "key": "fake",
+                        "params_string": f"{size / 1e9:g}B",
                         "max_context_length": 1 << 20,
                         "loaded_instances": [{"id": "fake", "config": {"context_length": window}}],
                     }

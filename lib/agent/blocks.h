@@ -1,0 +1,8 @@
+/* Files as a model writes them with no tools: a path on a line, and then a fenced block. */
+#pragma once
+
+#include "base/json.h"
+
+/* [{label, text}], where `label` is the last line before the block, less its markdown. A block that
+ * is never closed is an error. */
+jv blocks_read(const char *reply, GError **error);
