@@ -126,3 +126,14 @@ function_reply() {
     agent
     [ "$(on_branch greet.sh)" = "$(sed s/helo/hello/ greet.sh)" ]
 }
+
+@test "a body with a check that no test covers is never hidden, and a file may hold a fenced block" {
+    printf '%s\n' 'say() {' '    [ $# = 0 ] || exit 2' '    echo helo' '}' say >greet.sh
+    commit_all
+    new_task '{description: "say in greet.sh is misspelt."}'
+    start_model --no-tools < <(function_reply none | with '{repeat: 3}' &&
+        block greet.sh "$(printf '%s\n' ": <<'END'" '```sh' say '```' END 'echo hello')")
+    agent
+    holds "$TASK" '.state == "testing"'
+    requests 'length == 4 and all(.body.messages[1].content | contains("exit 2"))'
+}

@@ -40,12 +40,15 @@ setup() {
         finish 'Say goodbye.'
         call edit path test.sh old '= hello ]' new $'= hello ] &&\ntrue'
         call edit path test.sh old true new '[ "$(sh part.sh)" = bye ]'
+        call write path rest.txt content 'Its own test is no sign that it has finished.'
+        finish 'Say goodbye, and the rest.'
     )
     agent
     contains "$(prompt 1)" 'write one that fails without your change'
     contains "$(result 2)" 'No test fails without your change'
     contains "$(result 3)" 'pass without the change too'
-    holds "$(ov-test <<<"$TASK")" '.verdict.proved and .summary == "Say goodbye." and .usage.requests == 4'
+    holds "$(ov-test <<<"$TASK")" '.verdict.proved and .summary == "Say goodbye, and the rest."'
+    contains "$(result 4)" 'The tests pass now'
 }
 
 @test "a model that insists is let through with its first summary, and prose needs no test" {

@@ -82,12 +82,13 @@ setup() {
     lacks "$(result 5)$(result 6)" syntax
 }
 
-@test "read pages through a file and lists a folder, and search finds patterns or plain text" {
+@test "read pages through a file and lists a folder or a glob, and search finds patterns or plain text" {
     mkdir src && seq 1000 >src/numbers && printf 'a\0b' >src/blob && commit_all
     start_model < <({
         call read path src/numbers && call read path src/numbers line 999 && call read path .
         call read path src/blob && call write path new content 'call(x'
         call search pattern '^99\d$' && call search pattern 'call(' && call search pattern helo path src
+        call glob pattern '**/n*' && call Glob path src pattern 'b*' && call ls directory src
     } | together)
     agent
     contains "$(result 1)" $'400\n\n[Lines 1-400. For more, read with line=401.]'
@@ -97,6 +98,7 @@ setup() {
     contains "$(result 6)" src/numbers:995:995
     [ "$(result 7)" = 'new:1:call(x' ]
     contains "$(result 8)" 'No line matches.'
+    [ "$(result 9 | xargs) $(result 10) $(result 11 | xargs)" = 'new src/numbers src/blob blob numbers' ]
 }
 
 @test "file tools cannot leave the tree by .., a link or a whole path, nor open a FIFO or .git" {

@@ -43,7 +43,7 @@ handoff_yaml() {
         finish 'Mend the echo.'
         call edit path greet.sh old helo new hallo
         call run command 'ls nowhere' | filling
-        jq -n '{phase: "handoff", content: "<handoff_summary>\nsummary: Half way.\nkey_learnings: [It is a typo.]\nnext_steps:\n  - Try hello.\n</handoff_summary>"}'
+        jq -n '{phase: "handoff", content: "<handoff_summary>\nsummary: Half way.\nkey_learnings: [It is a typo.]\nnext_steps:\n  - `hello`: try it # soon\n</handoff_summary>"}'
     )
     agent && agent
     holds "$TASK" '.state == "implementing" and .handoff_due'
@@ -59,9 +59,24 @@ handoff_yaml() {
     agent
     requests 'last.body.messages | length == 2'
     for part in 'Fix the greeting.' 'Mend the echo.' '+echo hallo' 'Failing:' 'run ls nowhere: [Exit status 2.]' \
-        'Half way.' '- It is a typo.' '- Try hello.' 'Now make the change'; do
+        'Half way.' '- It is a typo.' '- `hello`: try it # soon' 'Now make the change'; do
         contains "$(prompt -1)" "$part"
     done
+}
+
+@test "notes that do not fit are not lost: the successor is told where to read them" {
+    mkdir -p "$WORKSPACE"
+    { echo key_learnings: && seq -f '  - Fact %g is worth keeping.' 400; } >"$WORKSPACE/handoff.yaml"
+    new_task '{handoffs: 1}'
+    start_model --window 4096 < <(call read path '{{re:again, read (\S+)}}')
+    agent
+    contains "$(prompt 1)" 'Fact 400 is'
+    lacks "$(prompt 1)" 'Fact 1 is'
+    contains "$(result 1)" 'Fact 1 is'
+    new_task '{handoffs: 1}' && rm "$WORKSPACE/transcript.jsonl"
+    start_model --window 16384 </dev/null
+    agent
+    contains "$(prompt 1)" 'Fact 1 is'
 }
 
 @test "a handoff needs no model" {

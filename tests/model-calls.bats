@@ -42,6 +42,18 @@ END
         and .chat_template_kwargs.preserve_thinking and (has("temperature") | not)'
 }
 
+@test "a model that thinks gets tokens for that, and under a grammar is asked not to" {
+    start_model <<'END'
+{"reasoning": "Let me", "finish": "length"}
+{"reasoning": "Let me see.", "content": "Notes."}
+{"reasoning": "APPROVE"}
+END
+    holds "$(chat '{max_tokens: 600}')" '[.end, .content] == ["whole", "Notes."]'
+    holds "$(chat '{tools: [], grammar: "root ::= [A-Z]+"}')" '.content == "APPROVE"'
+    holds "$(requests)" 'map(.body | .max_tokens, .chat_template_kwargs.enable_thinking)
+        == [600, null, 8792, null, 4096, false]'
+}
+
 @test "the last call of a reply that met the token limit is dropped, whatever the server says" {
     configure llama.max_tokens 500
     local calls='"calls": [{"name": "read", "arguments": {"path": "a"}}, {"name": "write", "arguments": {"path": "b", "content": ""}}]'
@@ -159,7 +171,11 @@ END
 }
 
 @test "a call that the server cannot parse is sampled again with a hint, then asked for as text" {
-    start_model --kind ollama <<<'{"status": 500, "error": "error parsing tool call: raw=...", "repeat": 3}'
+    start_model --kind ollama <<'END'
+{"status": 500, "error": "error parsing tool call: raw=..."}
+{"status": 500, "error": "XML syntax error on line 3"}
+{"chunks": [{"choices": [{"delta": {"content": "Ollama hides an error after this."}}]}]}
+END
     holds "$(chat)" '.end == "whole"'
     holds "$(requests)" 'map(.body) | map(has("tools")) == [true, true, true, false]
         and (map(.seed) | unique | length) == 4 and (.[1].messages[-1].content | length) > 20'
@@ -201,9 +217,10 @@ END
     holds "$(chats 2)" 'map([.end, .content]) | unique == [["whole", "é"]]'
 }
 
-@test "a reply that repeats itself without end is hung up on, and kept out of the history" {
-    start_model <<<'{"endless": "Wait, let me check that again. "}'
-    holds "$(chat)" '.end == "runaway" and .content == "" and .message == null'
+@test "a reply that repeats itself without end, or passes a limit, is hung up on, and kept out of the history" {
+    start_model < <(echo '{"endless": "Wait, let me check that again. "}' &&
+        jq -n '{calls: [range(257) | {name: "read"}]}, {content: ([range(200000)] | tostring)}')
+    holds "$(chats 3)" 'all(.end == "runaway" and .content == "" and .message == null)'
     holds "$(requests)" '.[0].body.max_tokens == 4096'
 }
 

@@ -28,6 +28,8 @@ load model
         start_model --kind $kind --billions 1.5 </dev/null
         holds "$(ov-model find)" '.calls == "plain" and .edits == "whole"'
     done
+    start_model --kind lmstudio --billions 1.5 </dev/null
+    holds "$(ov-model find)" '.calls == "plain"'
     configure llama.calls Native
     holds "$(ov-model find)" '.calls == "native"'
     configure llama.calls nativ
@@ -74,10 +76,13 @@ load model
     [[ $output != *s3cret* ]]
 }
 
-@test "a service that wants max_completion_tokens gets it" {
-    start_model --kind openai <<<"{\"status\": 400, \"error\": \"Use 'max_completion_tokens' instead.\"}"
+@test "a service that wants max_completion_tokens, and no temperature, is obliged" {
+    start_model --kind openai <<'END'
+{"status": 400, "error": "Use 'max_completion_tokens' instead."}
+{"status": 400, "error": "Unsupported value: 'temperature' does not support 0.7 with this model."}
+END
     chat
-    holds "$(requests)" '.[1].body | .max_completion_tokens == 4096 and .max_tokens == null'
+    holds "$(requests)" '.[2].body | [.max_completion_tokens, .max_tokens, .temperature] == [4096, null, null]'
 }
 
 @test "the reply is cut to the room that is left, and a prompt with none is not sent" {
@@ -92,7 +97,8 @@ load model
 @test "a window that only an error tells is learned under any status, and remembered" {
     local error='{"error": {"type": "exceed_context_size_error", "message": "too long", "n_ctx": 3000}}'
     for entry in "{\"status\": 500, \"body\": $error}" "{\"chunks\": [$error]}" \
-        '{"status": 400, "error": "The maximum context length is 3000 tokens. You requested 4200."}'; do
+        '{"status": 400, "error": "The maximum context length is 3000 tokens. You requested 4200."}' \
+        '{"status": 400, "body": {"error": "greater than the context length (n_keep: 4200 >= n_ctx: 3000)"}}'; do
         start_model --kind openai <<<"$entry"
         holds "$(chat)" '.end == "whole" and .window == 3000'
         holds "$(ov-model find)" '.window == 3000'

@@ -18,6 +18,12 @@ size_t indent_of(const char *line)
     return strspn(line, " \t");
 }
 
+const char *line_after(const char *line)
+{
+    const char *end = strchrnul(line, '\n');
+    return end + (*end == '\n');
+}
+
 static bool is_blank(const char *line)
 {
     return strchr("\n", line[strspn(line, " \t\r")]);
@@ -40,7 +46,7 @@ static int common_divisor(int a, int b)
 static Style style_of(const char *text)
 {
     Style style = {0};
-    for (const char *line = text; line; line = strchr(line, '\n'), line += line != NULL) {
+    for (const char *line = text; *line; line = line_after(line)) {
         int spaces = (int)strspn(line, " ");
         if (is_blank(line))
             continue;
@@ -85,8 +91,7 @@ char *indent_restyle(const char *typed, bool midline, const char *file)
     int step = ours.spaces ? ours.step : theirs.step;
     GString *text = g_string_new_len(typed, at);
     while (code[at]) {
-        size_t length = strcspn(code + at, "\n");
-        length += code[at + length] == '\n';
+        size_t length = line_after(code + at) - (code + at);
         g_autofree char *line = g_strndup(typed + at, length);
         append_at(text, line, width_of(line, step), theirs.tabs, step);
         at += length;

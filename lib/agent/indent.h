@@ -6,6 +6,8 @@
 
 /* In bytes. */
 size_t indent_of(const char *line);
+/* The next line of a text, or its end. */
+const char *line_after(const char *line);
 
 /* `typed` with tabs for its spaces, or the other way round, if it is wholly in the one style and
  * `file` is wholly in the other. Strings of several lines stay as they are, and so does the first

@@ -1,6 +1,8 @@
 /* How alike two short texts are. */
 #include "agent/likeness.h"
 
+#include "agent/indent.h"
+
 #include <string.h>
 
 enum { LINES_COMPARED = 8, PATHS_SUGGESTED = 3 };
@@ -30,23 +32,17 @@ double likeness(const Sketch *a, const Sketch *b)
     return either ? (double)both / either : 0;
 }
 
-static const char *next_line(const char *line)
-{
-    const char *end = strchrnul(line, '\n');
-    return end + (*end == '\n');
-}
-
 int likest_line(const char *text, const char *lines)
 {
     Sketch wanted[LINES_COMPARED];
     int count = 0;
-    for (lines += strspn(lines, "\n"); *lines && count < LINES_COMPARED; lines = next_line(lines))
+    for (lines += strspn(lines, "\n"); *lines && count < LINES_COMPARED; lines = line_after(lines))
         wanted[count++] = sketch_of(lines);
 
     /* scores[n % LINES_COMPARED] gathers the score of a match that begins at line n. */
     double scores[LINES_COMPARED], best = 0;
     int found = 0;
-    for (int n = 0; *text; text = next_line(text), n++) {
+    for (int n = 0; *text; text = line_after(text), n++) {
         Sketch here = sketch_of(text);
         scores[n % LINES_COMPARED] = 0;
         for (int i = 0; i < count && i <= n; i++) {

@@ -13,6 +13,7 @@ struct Pointers {
     /* From a path, a file's name, or that without its extension; to "" if several files have it. */
     GHashTable *paths, *names, *stems;
     jv found, missing;
+    jv places; /* from a path to its index in `found` */
 };
 
 static void enter(GHashTable *table, char *key, const char *path)
@@ -23,9 +24,12 @@ static void enter(GHashTable *table, char *key, const char *path)
 Pointers *pointers_new(char **paths)
 {
     Pointers *pointers = g_new(Pointers, 1);
-    *pointers = (Pointers){
-        g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_new(g_str_hash, g_str_equal),
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), jv_array(), jv_array()};
+    *pointers = (Pointers){g_hash_table_new(g_str_hash, g_str_equal),
+                           g_hash_table_new(g_str_hash, g_str_equal),
+                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                           jv_array(),
+                           jv_array(),
+                           jv_object()};
     for (; *paths; paths++) {
         const char *name = basename(*paths);
         enter(pointers->paths, *paths, *paths);
@@ -43,23 +47,21 @@ void pointers_free(Pointers *pointers)
     g_hash_table_unref(pointers->stems);
     json_clear(&pointers->found);
     json_clear(&pointers->missing);
+    json_clear(&pointers->places);
     g_free(pointers);
 }
 
 void pointers_add(Pointers *pointers, const char *path, int line)
 {
-    int place = json_len(pointers->found, "");
-    json_each(pointers->found, known) {
-        if (!json_is(known, "path", path))
-            continue;
-        if (json_int(known, "line") || !line)
-            return;
-        place = known_index;
-    }
-    if (place < MOST_FOUND)
-        pointers->found = jv_array_set(
-            pointers->found, place,
-            JV_OBJECT(jv_string("path"), jv_string(path), jv_string("line"), jv_number(line)));
+    bool known = json_has(json_peek_member(pointers->places, path), "");
+    int place = known ? (int)json_int(json_peek_member(pointers->places, path), "")
+                      : json_len(pointers->found, "");
+    if (place >= MOST_FOUND || json_int(json_peek_item(pointers->found, place), "line"))
+        return;
+    json_set_member(&pointers->places, path, jv_number(place));
+    pointers->found = jv_array_set(
+        pointers->found, place,
+        JV_OBJECT(jv_string("path"), jv_string(path), jv_string("line"), jv_number(line)));
 }
 
 static bool add_from(Pointers *pointers, GHashTable *table, const char *key, int line)
@@ -96,7 +98,7 @@ static void look_up(Pointers *pointers, const char *word, int line, bool modules
 }
 
 /* As in "calc.c:12" and `"calc.py", line 12`. */
-static int line_after(const char *end)
+static int number_after(const char *end)
 {
     const char *digits = *end == ':'                          ? end + 1
                          : g_str_has_prefix(end, "\", line ") ? end + strlen("\", line ")
@@ -119,7 +121,7 @@ void pointers_scan(Pointers *pointers, const char *text, bool modules)
             length--;
         g_autofree char *word = g_strndup(text, length);
         if (length)
-            look_up(pointers, word + (g_str_has_prefix(word, "./") ? 2 : 0), line_after(end),
+            look_up(pointers, word + (g_str_has_prefix(word, "./") ? 2 : 0), number_after(end),
                     modules);
     }
 }

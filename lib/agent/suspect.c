@@ -10,6 +10,10 @@
 /* What no test checks may be lost in a rewrite, so only short bodies are asked for. */
 enum { MOST_LINES = 25, MOST_SUSPECTS = 3, SPARE_TOKENS = 120 };
 
+/* A line that only computes: it sets a local name, loops, returns, or closes a bracket. */
+#define PLAIN_LINE                                                                                 \
+    "[ \\t]*+(?:(?:[\\w ,]++[-+*/:]?=(?!=)|(?:return|for|while)\\b)[^#\\n]*+|[])};]*+)\\n"
+
 /* Each way of asking mends some faults that the others do not. The cheapest to read come first. */
 typedef struct {
     bool blind, with_failure;
@@ -56,6 +60,20 @@ static jv find_suspects(jv values, jv files)
     return suspects;
 }
 
+static char *body_of(jv function)
+{
+    return lines_between(json_str(function, "file.text"), (int)json_int(function, "first"),
+                         (int)json_int(function, "last"));
+}
+
+/* A model cannot keep a special case, a check or an effect that it is not shown, and the tests may
+ * not miss it. */
+static bool may_be_hidden(jv function)
+{
+    g_autofree char *body = body_of(function);
+    return g_regex_match_simple("\\A(?:" PLAIN_LINE ")*+\\z", body, 0, 0);
+}
+
 static char *hide_body(jv function)
 {
     const char *text = json_str(function, "file.text");
@@ -91,8 +109,7 @@ static jv question_about(const Pass *pass, jv briefing, jv function, Way way)
     g_autofree char *system = prompt_fill(pass->prompts, "function-system.md", values);
     g_autofree char *asked = prompt_fill(pass->prompts, "function.md", values);
     g_autofree char *grammar = prompt_fill(pass->prompts, "function.gbnf", values);
-    g_autofree char *body =
-        lines_between(text, (int)json_int(function, "first"), (int)json_int(function, "last"));
+    g_autofree char *body = body_of(function);
 
     jv question = JV_OBJECT(jv_string("grammar"), jv_string(grammar));
     json_set(&question, "messages",
@@ -118,7 +135,8 @@ jv suspect_questions(const Pass *pass, jv values, jv files)
     for (const Way *way = ways; way < ways + G_N_ELEMENTS(ways); way++)
         json_each(suspects, function) {
             Way shared = {way->blind, way->with_failure, MAX(way->samples / count, 1)};
-            json_append(&questions, "", question_about(pass, briefing, function, shared));
+            if (!way->blind || may_be_hidden(function))
+                json_append(&questions, "", question_about(pass, briefing, function, shared));
         }
     return questions;
 }

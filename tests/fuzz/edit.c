@@ -53,7 +53,7 @@ static void an_edit_is_exact_or_refused(const char *file, const char *old, const
     g_autoptr(GError) error = NULL;
     g_autoptr(GString) text = splice_match(&source, old, new, &error);
     g_assert_true(!text != !error && g_str_equal(source.text->str, file));
-    for (char c = '!'; text && c <= '~'; c += 5)
+    for (char c = '!'; text && c <= 'z'; c += 5)
         g_assert_cmpint(count_of(text->str, c), ==,
                         count_of(file, c) - count_of(old, c) + count_of(new, c));
     g_autoptr(GString) spliced = splice_lines(&source, 2, 3, new, NULL);

@@ -1,7 +1,9 @@
-/* Edits: a table of cases, and properties that hold of files made at random. */
+/* Edits: a table of cases, and properties that hold of files made at random.
+ * A failure prints its seed, and --seed repeats it. */
 #include "agent/splice.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 typedef struct {
     const char *name, *file, *old, *new; /* with no `old`, the whole file is written */
@@ -149,6 +151,99 @@ static void check_any_bytes(void)
     }
 }
 
+#define ONE_OF(list) (list)[g_test_rand_int_range(0, G_N_ELEMENTS(list))]
+
+/* A file, an edit of some of its lines, and what the file should then be. */
+typedef struct {
+    GString *before, *after, *old, *new;
+} Story;
+
+static void story_clear(Story *story)
+{
+    g_autoptr(GString) before = story->before, after = story->after;
+    g_autoptr(GString) old = story->old, new = story->new;
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Story, story_clear)
+
+/* Lines outside the edit may end in either way. The model types "\n", and may drop a last space. */
+static Story random_story(const char *mark)
+{
+    static const char *const ends[] = {"\n", "\r\n"}, *const tails[] = {"", " ", " é", " €"};
+    Story story = {g_string_new(mark), g_string_new(mark), g_string_new(""), g_string_new("")};
+    const char *usual = ONE_OF(ends);
+    int first = g_test_rand_int_range(0, 8), last = g_test_rand_int_range(first, 8);
+    for (int line = 0; line < 8; line++) {
+        bool edited = line >= first && line <= last;
+        g_autofree char *text = g_strdup_printf("line %d é%s", line, ONE_OF(tails));
+        const char *end = edited ? usual : ONE_OF(ends);
+        g_string_append_printf(story.before, "%s%s", text, end);
+        if (edited)
+            g_string_append_printf(story.old, "%s\n", g_test_rand_bit() ? text : g_strchomp(text));
+        else
+            g_string_append_printf(story.after, "%s%s", text, end);
+        for (int count = line == first ? g_test_rand_int_range(0, 4) : 0; count > 0; count--) {
+            g_string_append_printf(story.new, "new ü %d\n", count);
+            g_string_append_printf(story.after, "new ü %d%s", count, usual);
+        }
+    }
+    const char *unended = g_test_rand_bit() ? "the end" : "";
+    g_string_append(story.before, unended);
+    g_string_append(story.after, unended);
+    return story;
+}
+
+/* Gives the edit a fault: it is in many places, or in none, or elides, or cannot be encoded. */
+static void spoil(Story *story, bool eight_bit)
+{
+    int fault = g_test_rand_int_range(0, 3 + eight_bit);
+    if (fault < 2)
+        fault ? g_string_assign(story->old, "line") : g_string_append(story->old, "made up\n");
+    else
+        g_string_append(story->new, fault == 2 ? "// ... the rest of the code\n" : "日本\n");
+    g_string_assign(story->after, story->before->str);
+}
+
+static GString *encoded(const GString *text, const char *encoding)
+{
+    gsize length;
+    g_autofree char *bytes = g_convert(text->str, -1, encoding, "UTF-8", NULL, &length, NULL);
+    return g_string_new_len(bytes, (gssize)length);
+}
+
+/* On disk, in every encoding: only the named lines change, and a refused edit changes no byte. */
+static void check_files(void)
+{
+    static const struct {
+        const char *name, *mark;
+    } encodings[] = {
+        {"UTF-8", ""}, {"UTF-8", BOM}, {"UTF-16LE", BOM}, {"UTF-16BE", BOM}, {"WINDOWS-1252", ""}};
+    g_autofree char *root = g_dir_make_tmp(NULL, NULL), *path = g_build_filename(root, "a", NULL);
+    for (int round = 0; round < 500; round++) {
+        __auto_type encoding = ONE_OF(encodings);
+        g_auto(Story) story = random_story(encoding.mark);
+        bool sound = g_test_rand_int_range(0, 3);
+        if (!sound)
+            spoil(&story, *encoding.name == 'W');
+        g_autoptr(GString) before = encoded(story.before, encoding.name);
+        g_autoptr(GString) wanted = encoded(story.after, encoding.name);
+        mode_t mode = g_test_rand_bit() ? 0755 : 0640;
+        g_assert_true(file_write(path, before->str, (gssize)before->len, NULL) &&
+                      chmod(path, mode) == 0);
+
+        g_auto(Source) source = {0};
+        g_assert_true(source_load(&source, root, "a", NULL));
+        g_autoptr(GString) text = splice_match(&source, story.old->str, story.new->str, NULL);
+        g_assert_cmpint(text && source_save(&source, root, text, NULL), ==, sound);
+
+        g_autoptr(GString) after = file_read(path, MIB, NULL);
+        g_auto(GStrv) names = folder_list(root);
+        struct stat status;
+        g_assert_cmpmem(after->str, after->len, wanted->str, wanted->len);
+        g_assert_true(stat(path, &status) == 0 && (status.st_mode & ALLPERMS) == mode && !names[1]);
+    }
+    path_remove(root, NULL);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -158,5 +253,6 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/splice/one-line-changes", check_one_line_changes);
     g_test_add_func("/splice/any-bytes", check_any_bytes);
+    g_test_add_func("/splice/files", check_files);
     return g_test_run();
 }
