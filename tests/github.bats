@@ -177,7 +177,7 @@ clears() {
     labelled 1 in-progress
 
     complete_and_reopen
-    ov-queue list --jq .id | xargs -n1 overseer clean
+    ov-queue list --jq .id | xargs -n1 overseer clean --force
     holds "$(ov-github sweep)" '.description | test("Sundays") | not'
     [ -z "$(ov-github sweep)" ]
     github_has '.issues[0].state == "open" and (.comments | map(select(.user == "overseer")) | length == 3)'

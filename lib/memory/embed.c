@@ -1,7 +1,7 @@
 /* Embeddings: which server gives them, and asking it. */
 #include "memory/embed.h"
 
-#include "base/process.h"
+#include "model/locate.h"
 #include "net/http.h"
 
 #include <string.h>
@@ -82,19 +82,17 @@ jv embed_source(jv config)
 {
     bool own = json_has(config, "memory.embedding_url");
     bool keyed = own || json_has(config, "memory.embedding_key_env");
-    g_autoptr(GString) url =
-        g_string_new(json_str(config, own ? "memory.embedding_url" : "llama.server_url"));
-    for (const char *const *end = ARGV("/", "/embeddings", "/chat/completions", "/v1"); *end; end++)
-        if (g_str_has_suffix(url->str, *end))
-            g_string_truncate(url, url->len - strlen(*end));
+    const char *typed = json_str(config, own ? "memory.embedding_url" : "llama.server_url");
+    g_autofree char *server = g_strndup(typed, (strstr(typed, "/v1/embeddings") ?: strchr(typed, 0)) - typed);
+    g_autofree char *url = locate_tidy_url(server);
     auto_jv source = jv_object();
-    if (url->len)
-        json_set_printf(&source, "url", "%s%s", strstr(url->str, "://") ? "" : "http://", url->str);
+    if (*server)
+        json_set_str(&source, "url", url);
     json_set_str(&source, "key_env",
                  json_str(config, keyed ? "memory.embedding_key_env" : "llama.api_key_env"));
     if (json_has(config, "memory.embedding_model"))
         json_set_str(&source, "model", json_str(config, "memory.embedding_model"));
-    bool found = own || json_has(source, "model") || (url->len && find_offer(&source));
+    bool found = own || json_has(source, "model") || (*server && find_offer(&source));
     return found ? jv_copy(source) : jv_null();
 }
 
