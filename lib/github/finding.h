@@ -16,6 +16,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Finding, finding_clear)
 /* `ref` is a run's id, or a whole commit id. Logs are fetched only `for_debug`. */
 bool finding_of_runs(Github *github, const char *ref, bool for_debug, Finding *finding,
                      GError **error);
+/* The lines of a job's log that lead up to its last error. Those after it only tidy up. */
+char *runs_excerpt(const GString *log);
 
 /* The latest verdict of each reviewer who can push: an array of reviews. */
 jv reviews_standing(Github *github, jv pull, GError **error);

@@ -33,8 +33,7 @@ static bool stands_in_the_way(jv run)
     return !ended_in(run, "success") && !ended_in(run, "skipped") && !ended_in(run, "neutral");
 }
 
-/* The lines that lead up to the last error. Those after it only tidy up. */
-static char *excerpt_of(const GString *log)
+char *runs_excerpt(const GString *log)
 {
     const char *mark = g_strrstr(log->str, "##[error]");
     const char *end = mark ? strchrnul(mark, '\n') : log->str + log->len, *start = end;
@@ -61,7 +60,7 @@ static bool append_logs(Github *github, jv run, GString *feedback, int *room, GE
             return false;
         }
         g_autofree char *excerpt =
-            log ? excerpt_of(log) : g_strconcat("No log: ", cause->message, NULL);
+            log ? runs_excerpt(log) : g_strconcat("No log: ", cause->message, NULL);
         g_clear_error(&cause);
         g_string_append_printf(feedback, "\n\n## %s: %s\n\n%s", json_str(run, "name"),
                                json_str(job, "name"), excerpt);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "github/address.h"
+#include "github/finding.h"
 #include "github/markdown.h"
 #include "memory/words.h"
 #include "slack/commands.h"
@@ -134,9 +135,13 @@ static void searches_are_never_syntax(const char *text)
     assert_is_query(all->str);
 }
 
-/* All of these get their text out of JSON, where it is valid UTF-8. */
 void fuzz(const char *bytes, size_t length)
 {
+    g_autoptr(GString) log = g_string_new_len(bytes, (gssize)length);
+    g_autofree char *excerpt = runs_excerpt(log);
+    assert_harmless(excerpt);
+
+    /* The rest get their text out of JSON, where it is valid UTF-8. */
     g_autofree char *text = g_utf8_make_valid(bytes, -1);
     slack_is_safe(text);
     quotes_stay_code(text);
