@@ -7,6 +7,11 @@ load queue
 FIX='{"phase": ["implement", "debug"], "calls": [{"name": "write", "arguments": {"path": "greet.sh", "content": "echo hello\n"}}]}'
 BY_HAND='ov-queue claim | ov-agent | ov-handoff | ov-test | ov-review | ov-gate | ov-merge | ov-queue put'
 
+teardown() {
+    overseer daemon stop
+    stop_background
+}
+
 ask() {
     printf '# Spell the greeting right\n\nIt is in greet.sh.\n' | drop greeting.md
 }
@@ -30,8 +35,8 @@ it_landed() {
 
 @test "the pipeline written by hand does the same, from a script" {
     start_model <<<"$FIX"
-    ask
-    sh -c "while [ -n \"\$($BY_HAND)\" ]; do :; done"
+    echo '# Spell the greeting right' >request.md && echo request.md >.git/info/exclude
+    example ov-run 1 | sh -e
     it_landed
 }
 
@@ -49,6 +54,19 @@ it_landed() {
     env -i PATH="$BUILD/bin:/usr/bin:/bin" setsid -w sh -c \
         "while $BY_HAND | grep .; do :; done" </dev/null
     it_landed
+}
+
+@test "the examples of overseer(1) land a request now, and another once it is approved" {
+    start_model <<<'{"match": "Add news", "phase": "implement", "calls": [{"name": "write", "arguments": {"path": "NEWS", "content": "Hello.\n"}}]}
+        {"match": "Add news", "phase": "implement", "calls": [{"name": "done", "arguments": {"summary": "News."}}]}'"$FIX"
+    example overseer 1 | sh -e
+    it_landed
+    echo '# Add news' >request.md
+    example overseer 2 | sh -e 3>&-
+    wait_until sh -c 'ov-queue list --state review | grep -q .'
+    contains "$(example overseer 3 | sh -e)" '+Hello.'
+    wait_until sh -c 'ov-queue list --state completed | grep -q "Add news"'
+    contains "$(example overseer 4 | sh -e)" 'Removed 2 tasks'
 }
 
 @test "ov-run needs no PATH, home or git identity" {

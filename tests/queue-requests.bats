@@ -273,3 +273,22 @@ YAML
     run -1 overseer add - <<<$'---\ndepends: a.md\n---\n# Two'
     contains "$output" "did you mean 'depends_on'"
 }
+
+@test "the examples of ov-queue(1), ov-gate(1) and ov-watch(1) do what they say" {
+    echo 'strcpy(a, b);' | tee a.c >b.c && git add a.c b.c
+    id=$(example ov-queue 1 | sh -e | jq -r 'select(.files == ["b.c"]).id') && export id
+    example ov-queue 2 | sh -e
+    same "$(titles ready)" 'Drop strcpy in b.c Drop strcpy in a.c'
+
+    configure gates.commands.staging true
+    example ov-gate 1 | sh -e
+    holds "$(ov-queue show "$id")" '.state == "pending" and .gate.status == "cleared"'
+    work '.state = "failed" | .error = "no luck"'
+    same "$(example ov-queue 3 | sh -e)" "$id no luck"
+
+    echo '# Dropped' | drop r.md
+    holds "$(example ov-watch 2 | sh -e)" '.title == "Dropped"'
+    in_background sh -ec "$(example ov-watch 1)" >../commits
+    one_is_heard() { add_task "$RANDOM" && work '.state = "completed" | .commit = "c0ffee"' && grep -qx c0ffee ../commits; }
+    wait_until one_is_heard
+}
