@@ -27,7 +27,6 @@ static bool run(char **args, GError **error)
 int main(int argc, char **argv)
 {
     return cli_main(&(Command){.name = "ov-merge",
-                               .arguments = "",
                                .summary = "Land verified work, or make a task of the conflict",
                                .run = run},
                     argv);

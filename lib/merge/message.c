@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "task/record.h"
+#include "verify/pattern.h"
 
 #include <string.h>
 
@@ -48,10 +49,8 @@ static void append_paragraphs(GString *text, const char *prose)
  * own, which ov-github sees to. */
 static char *without_closings(const char *prose)
 {
-    g_autoptr(GRegex) closing =
-        g_regex_new("\\b(close[sd]?|fix(e[sd])?|resolve[sd]?):?\\s+(?=\\S*(#|/issues/)\\d)",
-                    G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    return g_regex_replace_literal(closing, prose, -1, 0, "see ", 0, NULL);
+    return pattern_replace(
+        prose, "(?i)\\b(close[sd]?|fix(e[sd])?|resolve[sd]?):?\\s+(?=\\S*(#|/issues/)\\d)", "see ");
 }
 
 char *message_text(jv task)
@@ -72,7 +71,9 @@ char *message_text(jv task)
         g_auto(GStrv) asked = g_strsplit(json_str(task, "description"), "\n\n", 2);
         bool is_private = json_has(task, "author"); /* a party member's prompt */
         const char *body = *summary || !*asked || is_private ? summary : *asked;
-        if (g_ascii_strcasecmp(body, title) != 0)
+        const char *parts = json_str(task, "subtasks.landed");
+        append_paragraphs(text, parts);
+        if (g_ascii_strcasecmp(body, title) != 0 && !g_str_equal(body, parts))
             append_paragraphs(text, body);
     }
     return json_has(task, "issue") ? without_closings(text->str) : g_strdup(text->str);

@@ -95,7 +95,7 @@ static bool exchange(Wire *wire, int wait_ms, GError **error)
     /* Where there is no limit to our patience, nobody may be there yet to read it. */
     if (wire->patience && !wire->outbox->len && time_steady() > wire->spoke + BEAT)
         g_string_append_c(wire->outbox, '\n');
-    struct pollfd watched[] = {{wire->input, POLLIN, 0},
+    struct pollfd watched[] = {{wire->inbox->len > JSONL_LINE_LIMIT ? -1 : wire->input, POLLIN, 0},
                                {wire->outbox->len ? wire->output : -1, POLLOUT, 0}};
     poll(watched, 2, wait_ms);
     if (watched[0].revents)
@@ -176,7 +176,8 @@ jv wire_receive(Wire *wire, GError **error)
     if (json_has(message, ""))
         return message;
     if (wire->inbox->len > JSONL_LINE_LIMIT || wire->body->len > WIRE_BODY_LIMIT) {
-        fail(error, "a message is over the limit");
+        fail(error, "a line is over the limit of %zu MiB, or a transfer over that of %zu MiB",
+             JSONL_LINE_LIMIT / MIB, WIRE_BODY_LIMIT / MIB);
         return jv_invalid();
     }
     return exchange(wire, PULSE_MS, error) ? read_inbox(wire) : jv_invalid();

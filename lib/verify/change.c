@@ -2,15 +2,18 @@
 #include "verify/change.h"
 
 #include "verify/paths.h"
+#include "verify/pattern.h"
 
 #include <string.h>
+
+enum { MOST_BYTES_READ = 128 << 20 };
 
 bool task_is_resolution(jv task)
 {
     return json_has(task, "resolves");
 }
 
-static bool names(const char *text, const char *path)
+bool command_names(const char *text, const char *path)
 {
     for (const char *at = text; (at = strstr(at, path)); at++)
         if ((at == text || strchr(" \t\"'/", at[-1])) && strchr(" \t\n\"';&|", at[strlen(path)]))
@@ -23,22 +26,28 @@ static bool is_test(const Change *change, const char *path)
 {
     if (path_is(path, PATH_TEST) || !path_is(path, PATH_CHECKER))
         return path_is(path, PATH_TEST);
-    bool run = names(json_str(change->repo->project->config, "test.command"), path) ||
-               names(json_str(change->task, "test"), path);
+    bool run = command_names(json_str(change->repo->project->config, "test.command"), path) ||
+               command_names(json_str(change->task, "test"), path);
     for (const char *const *build = ARGV("Makefile", "package.json"); *build && !run; build++) {
         g_autoptr(GString) text = repo_read(change->repo, json_str(change->task, "base"), *build);
-        run = text && names(text->str, path);
+        run = text && command_names(text->str, path);
     }
     return run;
 }
 
-static GString *contents(Repo *repo, const git_diff_file *side)
+static GString *contents(Change *change, const git_diff_file *side)
 {
     g_autoptr(git_blob) blob = NULL;
-    if (side->mode == 0 || repo_size(repo, side) > REPO_LARGE ||
-        git_blob_lookup(&blob, repo->git, &side->id))
+    size_t size = repo_size(change->repo, side);
+    if (size > REPO_LARGE || (change->bytes += size) > MOST_BYTES_READ || side->mode == 0 ||
+        git_blob_lookup(&blob, change->repo->git, &side->id))
         return g_string_new(NULL);
     return g_string_new_len(git_blob_rawcontent(blob), (gssize)git_blob_rawsize(blob));
+}
+
+bool change_is_unread(const Change *change)
+{
+    return change->bytes > MOST_BYTES_READ;
 }
 
 static int take_line(const git_diff_delta *delta, const git_diff_hunk *hunk,
@@ -66,7 +75,7 @@ static GArray *lines_new(void)
     return lines;
 }
 
-static void read_file(const Change *change, const git_diff_delta *delta, FileChange *file)
+static void read_file(Change *change, const git_diff_delta *delta, FileChange *file)
 {
     *file = (FileChange){
         .delta = delta,
@@ -75,8 +84,8 @@ static void read_file(const Change *change, const git_diff_delta *delta, FileCha
         .is_new = delta->status == GIT_DELTA_ADDED,
         .is_gone = delta->status == GIT_DELTA_DELETED,
         .is_test = is_test(change, delta->old_file.path) || is_test(change, delta->new_file.path),
-        .old = contents(change->repo, &delta->old_file),
-        .new = contents(change->repo, &delta->new_file),
+        .old = contents(change, &delta->old_file),
+        .new = contents(change, &delta->new_file),
         .removed = lines_new(),
         .added = lines_new(),
     };
@@ -85,6 +94,9 @@ static void read_file(const Change *change, const git_diff_delta *delta, FileCha
                                 .flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_IGNORE_WHITESPACE_EOL};
     git_diff_buffers(file->old->str, file->old->len, NULL, file->new->str, file->new->len, NULL,
                      &options, NULL, NULL, NULL, take_line, file);
+    if (file->is_test || strstr(file->new->str, RUST_TESTS))
+        each_line(file->added, line)
+            g_hash_table_add(change->added_to_tests, line->text);
 }
 
 Change *change_read(Repo *repo, jv task, const char *commit, GError **error)
@@ -94,7 +106,14 @@ Change *change_read(Repo *repo, jv task, const char *commit, GError **error)
         return NULL;
     Change *change = g_new(Change, 1);
     size_t count = git_diff_num_deltas(diff);
-    *change = (Change){repo, task, commit, diff, g_new(FileChange, count + 1), count};
+    *change = (Change){repo,
+                       task,
+                       commit,
+                       diff,
+                       g_new(FileChange, count + 1),
+                       count,
+                       g_hash_table_new(g_str_hash, g_str_equal),
+                       0};
     for (size_t i = 0; i < count; i++)
         read_file(change, git_diff_get_delta(diff, i), &change->files[i]);
     return change;
@@ -108,6 +127,7 @@ void change_free(Change *change)
         g_array_unref(file->removed);
         g_array_unref(file->added);
     }
+    g_hash_table_unref(change->added_to_tests);
     g_free(change->files);
     git_diff_free(change->diff);
     g_free(change);
@@ -128,6 +148,14 @@ bool change_edits_build(const Change *change)
         if (path_is(file->path, PATH_BUILD))
             return true;
     return false;
+}
+
+const Line *lines_find(const GArray *lines, const char *pattern)
+{
+    each_line(lines, line)
+        if (pattern_matches(line->text, pattern))
+            return line;
+    return NULL;
 }
 
 static void put_file(git_index *index, const git_diff_file *from, const git_diff_file *to)

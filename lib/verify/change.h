@@ -24,6 +24,8 @@ typedef struct {
     git_diff *diff;
     FileChange *files;
     size_t count;
+    GHashTable *added_to_tests; /* the text of each such line */
+    size_t bytes;               /* of both sides of all files */
 } Change;
 
 /* From the task's `base` to `commit`, which must outlive it. */
@@ -40,6 +42,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Change, change_free)
          line < line##_end; line++)
 // NOLINTEND(bugprone-macro-parentheses)
 
+/* The first of `lines` that the pattern matches; NULL if none does. */
+const Line *lines_find(const GArray *lines, const char *pattern);
+/* Whether a shell command has `path` as a word, or as the end of a longer path. */
+bool command_names(const char *text, const char *path);
+
+/* Whether it is so large that its later files were left empty. */
+bool change_is_unread(const Change *change);
 bool change_edits_tests(const Change *change);
 bool change_edits_build(const Change *change);
 /* A commit, on no branch, of the new tests with the old code, and with either build. */

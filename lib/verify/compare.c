@@ -1,6 +1,8 @@
 /* Two runs of one command, before and after a change, compared test by test. */
 #include "verify/compare.h"
 
+#include "verify/pattern.h"
+
 #include <string.h>
 
 const char *compare_status(jv run, const char *test)
@@ -29,7 +31,7 @@ static GHashTable *groups_of(jv run)
 /* Node reports such a file by its path, of which the tests in it then say nothing. */
 static bool is_node_file(const char *name)
 {
-    return g_regex_match_simple("^\\S+\\.[cm]?[jt]s$", name, G_REGEX_RAW, 0);
+    return pattern_matches(name, "^[^ ]+\\.[cm]?[jt]s$");
 }
 
 jv compare_runs(jv before, jv after, bool tests_edited)

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "verify/paths.h"
+#include "verify/pattern.h"
 
 #define MAKEFILE "{GNUmakefile,Makefile,makefile}"
 #define PYTHON_TESTS "{.,test,tests,tests/*,*,*/tests}/{test*,*_test}.py"
@@ -52,13 +53,14 @@ static const struct {
 static char *find_file(const Project *project, const char *files, const char *holding)
 {
     g_auto(GStrv) paths = path_glob(project->root, files);
+    g_autofree char *pattern = g_strconcat("(?m)", holding, NULL);
     for (char **path = paths; *path; path++) {
         if (!holding)
             return g_strdup(project_relative(project, *path));
         g_autoptr(GString) text = file_read(*path, 4 * MIB, NULL);
         /* What CMake generated is not in the commits that we test. */
         if (text && !g_str_has_prefix(text->str, "# CMAKE generated") &&
-            g_regex_match_simple(holding, text->str, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
+            pattern_matches(text->str, pattern))
             return g_strdup(project_relative(project, *path));
     }
     return NULL;

@@ -18,7 +18,7 @@ static const LineRule pytest[] = {
     {LINE_BEGIN, PYTEST_BEGIN},
     {LINE_END | LINE_TALLY, PYTEST_END},
     {LINE_PASSED, "^PASSED " PYTEST_NAME "$"},
-    {LINE_FAILED, "^(FAILED|ERROR) " PYTEST_NAME "( - .*)?$"},
+    {LINE_FAILED, "^(FAILED|ERROR|SUBFAILED[[(].*?[])]) " PYTEST_NAME "( - .*)?$"},
     {LINE_DETAIL, "^_+ (ERROR (collecting|at \\w+ of) )?(?<name>[^_ ].*?) _+$"},
     {LINE_OTHER, "^=+ .* =+$"},
     {0},
@@ -48,6 +48,19 @@ static const LineRule tap[] = {
     {LINE_PASSED, "^ *ok(?! +\\t)" TAP_NAME "$"},
     {LINE_FAILED | LINE_DETAIL, "^ *not ok" TAP_NAME "$"},
     {LINE_OTHER, "^ *# (Subtest:|tests \\d)"},
+    {0},
+};
+
+#define NODE_NAME "(?<name>.+?) \\([\\d.]+ms\\)"
+
+/* What `node --test` prints from version 23 on. */
+static const LineRule node[] = {
+    {LINE_RECAP, "^✖ failing tests:$"},
+    {LINE_SKIPPED, "^ *[﹣✔✖⚠] " NODE_NAME " # "},
+    {LINE_PASSED, "^ *✔ " NODE_NAME "$"},
+    {LINE_FAILED | LINE_DETAIL, "^ *✖ " NODE_NAME "$"},
+    {LINE_END, "^ℹ tests \\d"},
+    {LINE_OTHER, "^ *▶ |^test at "},
     {0},
 };
 
@@ -119,11 +132,12 @@ const Format formats[] = {
     {"pytest", PYTEST_BEGIN "|" PYTEST_END, true, pytest},
     {"unittest", UNITTEST_RAN, true, unittest},
     {"TAP", "^1\\.\\.\\d+( #.*)?$|^(not )?ok (\\d+( |$)|- )", false, tap},
+    {"node", "^ℹ duration_ms \\d", false, node},
     {"go test", "^(ok  |FAIL|\\?   )\\t\\S+[\\t ]", true, go},
     {"cargo test", CARGO_BEGIN, false, cargo},
     {"jest", JEST_END, true, jest},
     {"vitest", VITEST_END, true, vitest},
-    {"mocha", "^  \\d+ passing \\(\\d+m?s\\)$", true, mocha},
+    {"mocha", "^  \\d+ passing \\(\\d+(ms|[smh])\\)$", true, mocha},
     {"ctest", "^Test project /", false, ctest},
     {0},
 };

@@ -1,4 +1,5 @@
-/* The output of each test runner, as rules for its lines. The first rule that matches applies. */
+/* The output of each test runner, as rules for its lines. Each begins with "^", and the first that
+ * matches applies. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,6 +20,7 @@ typedef enum {
     LINE_TALLY = 1 << 11,   /* "2 failed, 5 passed" */
     LINE_LOG = 1 << 12,     /* as LINE_DETAIL, but only if the next match is a failure */
     LINE_OTHER = 1 << 13,   /* it only ends a detail */
+    LINE_RECAP = 1 << 14,   /* the failures after it, up to any other test, were reported already */
 } LineKind;
 
 typedef struct {

@@ -6,18 +6,18 @@
 #include "verify/feedback.h"
 #include "verify/intent.h"
 #include "verify/paths.h"
+#include "verify/pattern.h"
 #include "verify/verdict.h"
 
 #include <string.h>
 
 #define KNOWN_SECRET                                                                               \
-    "-----BEGIN [A-Z ]*PRIVATE KEY|\\b(AKIA|ASIA)[0-9A-Z]{16}\\b|\\bgh[pousr]_\\w{30,}|"           \
-    "\\bgithub_pat_\\w{30,}|\\bglpat-[\\w-]{20,}|\\bxox[abprs]-[\\w-]{20,}|\\bAIza[\\w-]{35}|"     \
-    "\\b(sk|rk)[-_](live_|ant-|proj-)[\\w-]{20,}|\\bsk-[A-Za-z0-9]{32,}|\\b(hf|npm)_[A-Za-z0-9]{"  \
-    "30,}"
+    "-----BEGIN [A-Z ]*PRIVATE KEY|\\b((AKIA|ASIA)[0-9A-Z]{16}\\b|gh[pousr]_\\w{30}|"              \
+    "github_pat_\\w{30}|glpat-[\\w-]{20}|xox[abprs]-[\\w-]{20}|AIza[\\w-]{35}|"                    \
+    "(sk|rk)[-_](live_|ant-|proj-)[\\w-]{20}|sk-[A-Za-z0-9]{32}|(hf|npm)_[A-Za-z0-9]{30})"
 #define LIKELY_SECRET                                                                              \
-    "(?i)(password|passwd|secret|token|api_?key)\\w*['\"]?\\s*:?[:=]\\s*['\"]"                     \
-    "(?=[^'\"]*\\d)(?=[^'\"]*[a-z])[a-z0-9+/=_-]{20,}['\"]"
+    "(?i)(password|passwd|secret|token|api_?key)\\w{0,99}+['\"]?\\s*:?[:=]\\s*['\"]"               \
+    "(?=[^'\"]*?\\d)(?=[^'\"]*?[a-z])[a-z0-9+/=_-]{20,}['\"]"
 
 enum { REASONS_SHOWN = 5 };
 
@@ -63,10 +63,10 @@ static const char *guard_ignores(const Change *change, const FileChange *file)
     each_line(file->removed, line) {
         g_autofree char *name =
             g_strndup(line->text, strlen(line->text) - g_str_has_suffix(line->text, "*"));
-        bool kept = false;
-        for (char **rule = rules; *rule && !kept; rule++)
-            kept = **rule && path_matches(name + (*name == '/'), *rule);
-        if (path_is(name, PATH_SECRET) && !kept && !strchr("!#", *name))
+        bool exposed = path_is(name, PATH_SECRET) && !strchr("!#", *name);
+        for (char **rule = rules; *rule && exposed; rule++)
+            exposed = !**rule || !path_matches(name + (*name == '/'), *rule);
+        if (exposed)
             return "no longer ignores a file of secrets";
     }
     return NULL;
@@ -106,9 +106,8 @@ static const char *guard_bulk(const Change *change, const FileChange *file)
         return NULL;
     g_autofree char *top = g_strndup(file->new->str, KIB);
     bool generated = path_is(file->path, PATH_GENERATED) ||
-                     strstr(top, "@"
-                                 "generated") ||
-                     strstr(top, "DO NOT EDIT") || strlen(file->new->str) < file->new->len;
+                     pattern_matches(top, "[@]generated|DO NOT [E]DIT") ||
+                     strlen(file->new->str) < file->new->len;
     if (generated && !path_is(file->path, PATH_DEPENDENCIES) &&
         !intent_for_file(change->task, file->path))
         return "is binary or generated";
@@ -172,6 +171,8 @@ static void check_size(const Change *change, jv *reasons)
         json_append(
             reasons, "",
             jv_string_fmt("%d files change, and %s is %d", (int)change->count, key, (int)limit));
+    if (change_is_unread(change))
+        json_append(reasons, "", jv_string("the change is too large for the guards to read"));
 }
 
 static void check_left_out(const Change *change, jv *reasons)

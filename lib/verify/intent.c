@@ -3,6 +3,7 @@
 
 #include "task/record.h"
 #include "verify/paths.h"
+#include "verify/pattern.h"
 
 #include <string.h>
 
@@ -36,6 +37,7 @@ static const char *const verbs[] = {
     "(?:should|must|needs? to|ha(?:s|ve) to)\\s+(?:now\\s+)?(?:expect|assert|change|be "           \
     "(?:updated|changed|adjusted))|"                                                               \
     "(?:expects?|asserts?|has|have)\\s+(?:the|a)\\s+(?:wrong|old|typo)|needs? updating)"
+#define RENAME "(?i)\\brename\\s+(?:\\w+\\s+){0,2}?`?(\\w+)[()`]*\\s+to\\s+`?(\\w+)"
 #define DENIAL                                                                                     \
     "\\b(?:not|dont|never|without|no|nor|nobody|avoid|refrain|cannot|forbid\\w*|prohibit\\w*|"     \
     "instead of|rather than|if you)\\b|n(?:'|’)t\\b"
@@ -50,31 +52,39 @@ static const char *const verbs[] = {
 #define DECORATION "\\*\\*|“|”|\\[|\\](?:\\(\\S*\\))?"
 #define SENTENCE_END "[.;!?:](?:\\s+|$)|,\\s+but\\s|\\n\\s*(?:\\n|[-*#]|\\d+\\.)"
 
+/* Reading one takes time by the square of its length. A longer one asks for nothing. */
+enum { REQUEST_BYTES = 128 * 1024 };
+/* "Rename a to aa", said often, would double a line each time. */
+enum { MOST_GROWTH = 4 };
+
 /* Whether `pattern` matches in a sentence, with no denial before the end of the match. */
 static bool says(const char *sentence, const char *pattern)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GMatchInfo) match = pattern_find(sentence, pattern);
     int end = 0;
-    if (!g_regex_match(regex, sentence, 0, &match) || !g_match_info_fetch_pos(match, 0, NULL, &end))
+    if (!match || !g_match_info_fetch_pos(match, 0, NULL, &end))
         return false;
     g_autofree char *lead = g_strndup(sentence, end);
-    return !g_regex_match_simple(DENIAL, lead, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    return !pattern_matches(lead, "(?i)" DENIAL);
 }
 
-static char *replace_all(const char *text, const char *pattern, const char *by)
+/* What the user asks for in their own voice, a sentence to each item. It lasts until the next call,
+ * which is most often about the same request and another file. */
+static char **sentences_of(jv task)
 {
-    g_autoptr(GRegex) regex =
-        g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    return g_regex_replace_literal(regex, text, -1, 0, by, 0, NULL) ?: g_strdup("");
-}
-
-static GStrv sentences_of(jv task)
-{
+    static char *last;
+    static GStrv sentences;
     g_autofree char *request = task_request(task);
-    g_autofree char *asked = replace_all(request, UNASKED "|(?-i)Question: .*", "\n\n");
-    g_autofree char *plain = replace_all(asked, DECORATION, "");
-    return g_regex_split_simple(SENTENCE_END, plain, G_REGEX_RAW, 0);
+    if (g_strcmp0(request, last) == 0)
+        return sentences;
+    g_autofree char *asked = pattern_replace(strlen(request) > REQUEST_BYTES ? "" : request,
+                                             "(?im)" UNASKED "|(?-i)Question: .*", "\n\n");
+    g_autofree char *plain = pattern_replace(asked, DECORATION, "");
+    g_autofree char *parted = pattern_replace(plain, SENTENCE_END, "\f");
+    g_strfreev(sentences);
+    g_free(last);
+    last = g_steal_pointer(&request);
+    return sentences = g_strsplit(parted, "\f", -1);
 }
 
 /* A sentence that names files of tests speaks of those alone. */
@@ -96,13 +106,12 @@ static bool covers(const char *sentence, const char *path)
 bool intent_for_tests(jv task, Intent intent, const char *path)
 {
     g_autofree char *pattern =
-        g_strconcat("\\b(?:", verbs[intent], ")\\s+" BETWEEN TESTS NOT_TO_PASS,
+        g_strconcat("(?i)\\b(?:", verbs[intent], ")\\s+" BETWEEN TESTS NOT_TO_PASS,
                     intent == INTENT_EDIT ? "|(?:^|\\s)" TESTS IS_WRONG
                                             "|\\b(?:wrong|incorrect|outdated|stale)\\s+" TESTS
                                           : "",
                     NULL);
-    g_auto(GStrv) sentences = sentences_of(task);
-    for (char **sentence = sentences; *sentence; sentence++)
+    for (char **sentence = sentences_of(task); *sentence; sentence++)
         if (says(*sentence, pattern) && covers(*sentence, path))
             return true;
     return false;
@@ -111,31 +120,33 @@ bool intent_for_tests(jv task, Intent intent, const char *path)
 bool intent_for_file(jv task, const char *path)
 {
     g_autofree char *name = g_path_get_basename(path);
-    g_autofree char *escaped = g_regex_escape_string(name, -1);
+    g_autofree char *escaped = pattern_quote(name);
     g_autofree char *pattern =
-        g_strconcat("\\b(?:(?:" EDIT "|add|create|remove|delete|regenerate)\\s+" BETWEEN
+        g_strconcat("(?i)\\b(?:(?:" EDIT "|add|create|remove|delete|regenerate)\\s+" BETWEEN
                     "|(?:add|set|put|enable|register|remove|drop)\\s+" BETWEEN
                     "(?:to|in|from)\\s+(?:the\\s+)?)[`'\"]?(?:\\S*/)?",
                     escaped, "(?![\\w/-])", NULL);
-    g_auto(GStrv) sentences = sentences_of(task);
-    for (char **sentence = sentences; *sentence; sentence++)
-        if (says(*sentence, pattern))
+    for (char **sentence = sentences_of(task); *sentence; sentence++)
+        if (strcasestr(*sentence, name) && says(*sentence, pattern))
             return true;
     return false;
 }
 
 char *intent_rename(jv task, const char *line)
 {
-    g_autofree char *request = task_request(task);
-    g_autoptr(GRegex) rename =
-        g_regex_new("\\brename\\s+(?:\\w+\\s+){0,2}?`?(\\w+)[()`]*\\s+to\\s+`?(\\w+)",
-                    G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GString) renamed = g_string_new(line);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(rename, request, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *from = g_match_info_fetch(match, 1), *to = g_match_info_fetch(match, 2);
-        g_string_replace(renamed, from, to, 0);
+    GString *renamed = g_string_new(line);
+    for (char **sentence = sentences_of(task); *sentence; sentence++) {
+        g_autoptr(GMatchInfo) match =
+            says(*sentence, RENAME) ? pattern_find(*sentence, RENAME) : NULL;
+        for (bool more = match; more; more = g_match_info_next(match, NULL)) {
+            g_autofree char *from = g_match_info_fetch(match, 1),
+                            *to = g_match_info_fetch(match, 2);
+            g_auto(GStrv) around = g_strsplit(renamed->str, from, -1);
+            g_autofree char *joined = g_strjoinv(to, around);
+            g_string_assign(renamed, joined);
+            if (renamed->len > MOST_GROWTH * (strlen(line) + strlen(to)))
+                g_string_assign(renamed, line);
+        }
     }
-    return g_strdup(renamed->str);
+    return g_string_free(renamed, false);
 }

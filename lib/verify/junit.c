@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-/* The <testcase> that is being read. */
+/* The <testcase> that is being read, and those before it. */
 typedef struct {
-    jv results;
+    jv read; /* [{name, status, detail}] */
     bool is_junit;
     char *name;
     const char *status;
@@ -34,7 +34,9 @@ static void open_element(GMarkupParseContext *context, const char *element, cons
         g_free(test->name);
         test->name = g_strstrip(g_strjoin(" ", attribute(names, values, "classname"),
                                           attribute(names, values, "name"), NULL));
-        test->status = "passed";
+        /* That is all that GoogleTest says of a disabled test. */
+        bool ran = !g_str_equal(attribute(names, values, "status"), "notrun");
+        test->status = ran ? "passed" : "skipped";
         g_string_truncate(test->detail, 0);
     } else if (is_failure(element)) {
         test->status = "failed";
@@ -50,8 +52,10 @@ static void close_element(GMarkupParseContext *context, const char *element, voi
     Case *test = data;
     if (!g_str_equal(element, "testcase"))
         return;
-    results_add_test(&test->results, test->name, test->status, false);
-    results_add_detail(&test->results, test->name, test->detail->str);
+    json_append(&test->read, "",
+                JV_OBJECT(jv_string("name"), jv_string(test->name), jv_string("status"),
+                          jv_string(test->status), jv_string("detail"),
+                          jv_string(test->detail->str)));
 }
 
 static void take_text(GMarkupParseContext *context, const char *text, gsize length, void *data,
@@ -67,15 +71,17 @@ bool results_add_junit(jv *results, const char *xml)
     static const GMarkupParser parser = {
         .start_element = open_element, .end_element = close_element, .text = take_text};
     g_autoptr(GString) detail = g_string_new(NULL);
-    Case test = {.results = jv_copy(*results), .detail = detail};
+    Case test = {jv_array(), .detail = detail};
     g_autoptr(GMarkupParseContext) context =
         g_markup_parse_context_new(&parser, G_MARKUP_TREAT_CDATA_AS_TEXT, &test, NULL);
-    bool read = strchr(xml, '<') &&
-                g_markup_parse_context_parse(context, strchr(xml, '<'), -1, NULL) &&
+    g_autofree char *valid = g_utf8_make_valid(strchrnul(xml, '<'), -1);
+    bool read = g_markup_parse_context_parse(context, valid, -1, NULL) &&
                 g_markup_parse_context_end_parse(context, NULL) && test.is_junit;
-    if (read)
-        json_assign(results, jv_copy(test.results));
-    json_clear(&test.results);
+    json_each(read ? test.read : jv_null(), one) {
+        results_add_test(results, json_str(one, "name"), json_str(one, "status"), false);
+        results_add_detail(results, json_str(one, "name"), json_str(one, "detail"));
+    }
+    json_clear(&test.read);
     g_free(test.name);
     return read;
 }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "verify/paths.h"
+#include "verify/pattern.h"
 #include "verify/run.h"
 
 #include <string.h>
@@ -30,26 +31,23 @@ static const struct {
     {IF_A_DEPENDENCY, "Cannot find (module|package) '(?<name>@?\\w[^']*)'"},
 };
 
-static bool has_word(const char *text, const char *word)
+static char *pattern_of_word(const char *word)
 {
-    g_autofree char *escaped = g_regex_escape_string(word, -1);
-    g_autoptr(GString) pattern = g_string_new(escaped);
-    g_string_replace(pattern, "_", "[-_]", 0);
-    g_string_prepend(pattern, "(?<![a-z])(py)?");
-    g_string_append(pattern, "(?![\\w-])");
-    return g_regex_match_simple(pattern->str, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    g_autofree char *quoted = pattern_quote(word);
+    g_autofree char *spelt = pattern_replace(quoted, "_", "[-_]");
+    return g_strconcat("(?i)(?<![a-z])(py)?", spelt, "(?![\\w-])", NULL);
 }
 
-static bool is_dependency(Repo *repo, const char *commit, const char *name)
+static bool is_dependency(Repo *repo, const char *commit, const char *word)
 {
     g_auto(GStrv) paths = repo_list(repo, commit, NULL);
     bool listed = false;
     for (char **path = paths; path && *path; path++) {
-        if (has_word(*path, name))
+        if (pattern_matches(*path, word))
             return false;
         g_autoptr(GString) text =
             path_is(*path, PATH_DEPENDENCIES) ? repo_read(repo, commit, *path) : NULL;
-        listed |= text && has_word(text->str, name);
+        listed |= text && pattern_matches(text->str, word);
     }
     return listed;
 }
@@ -72,15 +70,15 @@ char *lack_find(Repo *repo, const char *commit, jv run)
         (json_int(run, "failed") && json_int(run, "count") > json_int(run, "failed")))
         return NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(signs); i++) {
-        g_autoptr(GRegex) sign =
-            g_regex_new(signs[i].pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-        g_autoptr(GMatchInfo) match = NULL;
-        if (!g_regex_match(sign, json_str(run, "output"), 0, &match))
+        g_autofree char *sign = g_strconcat("(?m)", signs[i].pattern, NULL);
+        g_autoptr(GMatchInfo) match = pattern_find(json_str(run, "output"), sign);
+        if (!match)
             continue;
         g_autofree char *name = g_match_info_fetch_named(match, "name");
+        g_autofree char *word = pattern_of_word(name);
         if (signs[i].condition == ALWAYS ||
-            (signs[i].condition == IF_IN_COMMAND ? has_word(json_str(run, "command"), name)
-                                                 : is_dependency(repo, commit, name)))
+            (signs[i].condition == IF_IN_COMMAND ? pattern_matches(json_str(run, "command"), word)
+                                                 : is_dependency(repo, commit, word)))
             return line_of(match);
     }
     return NULL;

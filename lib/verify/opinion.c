@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "model/chat.h"
 #include "task/record.h"
+#include "verify/pattern.h"
 
 #include <string.h>
 
@@ -12,8 +13,8 @@ enum { TRIES = 2, REASONS_BYTES = 2000 };
 
 /* A verdict begins a line, or is a member of JSON; one in mid-sentence is only talk. */
 #define LEAD                                                                                       \
-    "(?i)(^[\\s>*_#`-]*((final "                                                                   \
-    ")?(verdict|decision)[\\s*_]*:[\\s*_`]*)?|\"(verdict|decision)\"\\s*:\\s*\")"
+    "(?im)(^[ \\t>*_#`-]*((final )?(verdict|decision)[\\s*_]*:[\\s*_`]*)?|"                        \
+    "\"(verdict|decision)\"\\s*:\\s*\")"
 #define APPROVES LEAD "(approved?|lgtm)[*_`]*\\s*($|[.,:;!\"(-]|—)"
 #define REFUSES LEAD "(refused?|reject(ed)?|request[ _]changes|changes requested)\\b"
 
@@ -22,13 +23,11 @@ void opinion_clear(Opinion *opinion)
     g_clear_pointer(&opinion->reasons, g_free);
 }
 
-static OpinionKind kind_of(const char *answer)
+OpinionKind opinion_read(const char *answer)
 {
-    if (g_regex_match_simple(REFUSES, answer, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
+    if (pattern_matches(answer, REFUSES))
         return OPINION_REFUSE;
-    return g_regex_match_simple(APPROVES, answer, G_REGEX_MULTILINE | G_REGEX_RAW, 0)
-               ? OPINION_APPROVE
-               : OPINION_NONE;
+    return pattern_matches(answer, APPROVES) ? OPINION_APPROVE : OPINION_NONE;
 }
 
 static GString *read_prompt(const Project *project, const char *name, GError **error)
@@ -65,7 +64,7 @@ bool opinion_ask(Repo *repo, jv *task, const Inquiry *inquiry, Opinion *opinion,
             model_ask(model, task, inquiry->phase, system->str, question, grammar->str, error);
         if (!answer)
             return false;
-        if ((opinion->kind = kind_of(answer)) != OPINION_NONE) {
+        if ((opinion->kind = opinion_read(answer)) != OPINION_NONE) {
             opinion->reasons = g_strstrip(text_clip(answer, strlen(answer), REASONS_BYTES));
             return true;
         }

@@ -21,3 +21,5 @@ typedef struct {
 
 /* On the task's `head`; adds to its `usage`. An outage is OV_LATER. */
 bool opinion_ask(Repo *repo, jv *task, const Inquiry *inquiry, Opinion *opinion, GError **error);
+/* The verdict in a model's answer. One that gives both refuses. */
+OpinionKind opinion_read(const char *answer);

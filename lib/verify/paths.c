@@ -1,6 +1,8 @@
 /* What a file is for, going by its path in the repository. */
 #include "verify/paths.h"
 
+#include "verify/pattern.h"
+
 #include <glob.h>
 #include <string.h>
 
@@ -13,14 +15,13 @@ static const char *const patterns[] = {
         "[^/]*[a-z]Tests?\\.\\w+|[^/]*\\.(bats|t|snap)"),
     [PATH_CHECKER] = NAMED("(check|verify|validate|run|runner|ci|suite|smoke|accept\\w*|selftest|"
                            "harness)([-_.][^/]*)?"),
-    [PATH_RUNNER] = NAMED(
+    [PATH_RUNNER] = "^(pytest|unittest)(\\.py$|/)|^\\.?venv(/|$)|(^|/)node_modules(/|$)|" NAMED(
         "conftest\\.py|\\.?pytest\\.(ini|toml)|tox\\.ini|noxfile\\.py|"
         "(site|user)customize\\.py|[^/]*\\.pth|"
         "(jest|vitest|karma|ava|playwright)\\.(config|conf|setup)\\.\\w+|"
         "\\.mocharc[^/]*|\\.taprc|\\.rspec|\\.proverc|phpunit\\.xml[^/]*|"
         "CTest\\w*\\.cmake|nextest\\.toml|\\.cargo/config[^/]*|\\.npmrc|"
-        "setup_suite\\.bash|GNUmakefile") "|"
-                                          "^(pytest|unittest)(\\.py$|/)|" BELOW("node_modules"),
+        "setup_suite\\.bash|GNUmakefile"),
     [PATH_BUILD] = NAMED("[Mm]akefile(\\.am|\\.in)?|[^/]*\\.mk|CMakeLists\\.txt|meson\\.build|"
                          "[Jj]ustfile|package\\.json|pyproject\\.toml|setup\\.cfg|Cargo\\.toml|"
                          "pom\\.xml|build\\.gradle(\\.kts)?|Rakefile"),
@@ -44,10 +45,7 @@ static const char *const patterns[] = {
 
 bool path_is(const char *path, PathKind kind)
 {
-    static GRegex *compiled[G_N_ELEMENTS(patterns)];
-    if (!compiled[kind])
-        compiled[kind] = g_regex_new(patterns[kind], G_REGEX_RAW, 0, NULL);
-    return g_regex_match(compiled[kind], path, 0, NULL);
+    return pattern_matches(path, patterns[kind]);
 }
 
 bool path_matches(const char *path, const char *pattern)
@@ -58,7 +56,7 @@ bool path_matches(const char *path, const char *pattern)
     if (!*pattern || g_str_equal(pattern, "."))
         return true;
 
-    g_autoptr(GString) regex = g_string_new(anywhere ? "(^|/)" : "^");
+    g_autoptr(GString) regex = g_string_new(anywhere ? "(?s)(^|/)" : "(?s)^");
     for (const char *p = pattern; *p; p++) {
         if (g_str_has_prefix(p, "**/")) {
             g_string_append(regex, "(.*/)?");
@@ -72,14 +70,16 @@ bool path_matches(const char *path, const char *pattern)
             g_string_append_printf(regex, "\\x%02x", (unsigned char)*p);
         }
     }
-    g_string_append(regex, "(/|$)");
-    return g_regex_match_simple(regex->str, path, G_REGEX_RAW, 0);
+    g_string_append(regex, "(/|\\z)");
+    return pattern_matches(path, regex->str);
 }
 
 GStrv path_glob(const char *folder, const char *pattern)
 {
-    g_autofree char *escaped = g_regex_escape_string(folder, -1);
-    g_autofree char *whole = g_build_filename(escaped, pattern, NULL);
+    g_autoptr(GString) escaped = g_string_new(NULL);
+    for (; *folder; folder++)
+        g_string_append_printf(escaped, "%s%c", strchr("\\*?[{},", *folder) ? "\\" : "", *folder);
+    g_autofree char *whole = g_build_filename(escaped->str, pattern, NULL);
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     glob_t found = {0};

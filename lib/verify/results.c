@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "verify/formats.h"
+#include "verify/pattern.h"
 
 #include <string.h>
 
@@ -11,22 +12,23 @@ enum { MAX_DETAILS = 200, DETAIL_BYTES = 1500, LINE_BYTES = 2000 };
 /* Where one format has got to in the output. */
 typedef struct {
     const Format *format;
+    const char *any_rule;
     jv *results;
     jv found; /* {name, status} of the tests that a later line may put in a group */
     char *group;
     char *title; /* of the detail that `detail` is gathering */
     GString *detail;
-    bool is_log;  /* the detail is wanted only if its test fails */
+    bool is_log; /* the detail is wanted only if its test fails */
+    bool in_recap;
     int open;     /* runners that have begun and not ended */
     gint64 due;   /* tests that a plan promised, and that have not been reported */
     gint64 tally; /* tests that ran, by the runner's own count */
 } Reader;
 
-/* Sets a member of a member. The inner object is taken out meanwhile, lest libjq copy it. */
+/* Sets a member of a member, whose key may hold dots. */
 static void set_within(jv *object, const char *outer, const char *key, jv value)
 {
-    jv inner = jv_copy(json_peek(*object, outer));
-    json_set(object, outer, jv_null());
+    jv inner = json_detach(object, outer);
     json_set_member(&inner, key, value);
     json_set(object, outer, inner);
 }
@@ -46,8 +48,10 @@ void results_add_test(jv *results, const char *name, const char *status, bool re
 
 void results_add_detail(jv *results, const char *title, const char *text)
 {
+    if (json_len(*results, "details") >= MAX_DETAILS)
+        return;
     g_autofree char *clipped = text_clip(text, strlen(text), DETAIL_BYTES);
-    if (!*g_strchomp(clipped) || json_len(*results, "details") >= MAX_DETAILS)
+    if (!*g_strchomp(clipped))
         return;
     jv detail = jv_object();
     json_set_str(&detail, "title", title);
@@ -101,20 +105,26 @@ static void close_detail(Reader *reader, bool at_failure)
     g_string_truncate(reader->detail, 0);
 }
 
+static gint64 number_in(const char *digits)
+{
+    gint64 number = digits ? g_ascii_strtoll(digits, NULL, 10) : 0;
+    return CLAMP(number, 0, G_MAXINT);
+}
+
 static gint64 tally_of(const char *line)
 {
     gint64 sum = 0;
     g_auto(GStrv) words = g_strsplit(line, " ", -1);
     for (char **word = words; word[0] && word[1]; word++)
         if (g_str_has_prefix(word[1], "passed") || g_str_has_prefix(word[1], "failed"))
-            sum += g_ascii_strtoll(word[0], NULL, 10);
+            sum += number_in(word[0]);
     return sum;
 }
 
 static void count(Reader *reader, unsigned kinds, const GMatchInfo *match)
 {
     g_autofree char *digits = g_match_info_fetch_named(match, "number");
-    gint64 number = digits ? g_ascii_strtoll(digits, NULL, 10) : 0;
+    gint64 number = number_in(digits);
     if (kinds & LINE_BEGIN)
         reader->open++;
     if (kinds & LINE_END)
@@ -140,11 +150,13 @@ static void apply(Reader *reader, unsigned kinds, const GMatchInfo *match)
                                                 : NULL;
     close_detail(reader, kinds & LINE_FAILED);
     count(reader, kinds, match);
+    if (kinds & (LINE_RECAP | LINE_PASSED | LINE_END))
+        reader->in_recap = kinds & LINE_RECAP;
     if (kinds & LINE_CLOSES) {
         /* A group counts as a test itself where none of its tests accounts for its status. */
         if (!close_group(reader, group, status) && status)
             results_add_test(reader->results, group, status, true);
-    } else if (status) {
+    } else if (status && !reader->in_recap) {
         json_append(
             &reader->found, "",
             JV_OBJECT(jv_string("name"), jv_string(name), jv_string("status"), jv_string(status)));
@@ -160,12 +172,15 @@ static void apply(Reader *reader, unsigned kinds, const GMatchInfo *match)
     }
 }
 
-static void read_line(Reader *reader, const GPtrArray *patterns, const char *line)
+static void read_line(Reader *reader, const char *line)
 {
-    for (guint i = 0; i < patterns->len; i++) {
-        g_autoptr(GMatchInfo) match = NULL;
-        if (g_regex_match(patterns->pdata[i], line, 0, &match)) {
-            apply(reader, reader->format->rules[i].kinds, match);
+    /* Most lines of a long output fit no rule, and one look tells that. */
+    const LineRule *rule = pattern_matches(line, reader->any_rule) ? reader->format->rules : NULL;
+    for (; rule && rule->pattern; rule++) {
+        g_autofree char *pattern = g_strconcat("(*UTF)", rule->pattern, NULL);
+        g_autoptr(GMatchInfo) match = pattern_find(line, pattern);
+        if (match) {
+            apply(reader, rule->kinds, match);
             return;
         }
     }
@@ -175,16 +190,16 @@ static void read_line(Reader *reader, const GPtrArray *patterns, const char *lin
 
 static void read_format(const Format *format, const char *output, jv *results)
 {
-    g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
+    g_autoptr(GString) detail = g_string_new(NULL),
+                       any_rule = g_string_new("(*UTF)(?J)^(?:(*FAIL)");
     for (const LineRule *rule = format->rules; rule->pattern; rule++)
-        g_ptr_array_add(patterns, g_regex_new(rule->pattern, G_REGEX_RAW, 0, NULL));
-
-    g_autoptr(GString) detail = g_string_new(NULL);
-    Reader reader = {.format = format, .results = results, .found = jv_array(), .detail = detail};
+        g_string_append_printf(any_rule, "|%s", rule->pattern);
+    g_string_append_c(any_rule, ')');
+    Reader reader = {format, any_rule->str, results, jv_array(), .detail = detail};
     for (const char *next = output, *end; *next; next = end + (*end != '\0')) {
         end = strchrnul(next, '\n');
         g_autofree char *line = g_utf8_make_valid(next, MIN(end - next, LINE_BYTES));
-        read_line(&reader, patterns, line);
+        read_line(&reader, line);
     }
     close_detail(&reader, false);
     close_group(&reader, NULL, NULL);
@@ -212,10 +227,24 @@ void results_finish(jv *results)
 jv results_read(const char *output)
 {
     jv results = jv_object();
-    for (const Format *format = formats; format->name; format++)
-        if (g_regex_match_simple(format->signature, output, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
+    for (const Format *format = formats; format->name; format++) {
+        g_autofree char *signature = g_strconcat("(?m)", format->signature, NULL);
+        if (pattern_matches(output, signature))
             read_format(format, output, &results);
+    }
     if (json_has(results, "count"))
         results_finish(&results);
     return results;
+}
+
+char *results_plain(const GString *bytes)
+{
+    g_autoptr(GString) plain = g_string_sized_new(bytes->len);
+    for (const char *p = bytes->str; p < bytes->str + bytes->len; p++) {
+        if (p[0] == '\033' && p[1] == '[')
+            p += 2 + strspn(p + 2, "0123456789;?");
+        else if (*p != '\r')
+            g_string_append_c(plain, *p);
+    }
+    return g_utf8_make_valid(plain->str, (gssize)plain->len);
 }

@@ -13,7 +13,9 @@
 /* Variables that make runners name each test, whatever the command. */
 extern const char *const results_variables[];
 
-/* `output` is valid UTF-8. */
+/* Output as valid UTF-8, without colours or carriage returns. */
+char *results_plain(const GString *bytes);
+/* `output` is plain. */
 jv results_read(const char *output);
 /* Adds the tests of a report. False, with nothing added, if it is not JUnit XML. */
 bool results_add_junit(jv *results, const char *xml);

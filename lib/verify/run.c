@@ -8,6 +8,7 @@
 #include "sandbox/sandbox.h"
 #include "task/event.h"
 #include "verify/paths.h"
+#include "verify/pattern.h"
 #include "verify/results.h"
 #include "verify/setup.h"
 
@@ -121,19 +122,6 @@ jv runner_recall(Runner *runner, const char *commit, const char *command, GError
 
 /* Reading what a run left. */
 
-/* Valid UTF-8, without colours or carriage returns. */
-static char *plain_text(const GString *bytes)
-{
-    g_autoptr(GString) plain = g_string_sized_new(bytes->len);
-    for (const char *p = bytes->str; p < bytes->str + bytes->len; p++) {
-        if (p[0] == '\033' && p[1] == '[')
-            p += 2 + strspn(p + 2, "0123456789;?");
-        else if (*p != '\r')
-            g_string_append_c(plain, *p);
-    }
-    return g_utf8_make_valid(plain->str, (gssize)plain->len);
-}
-
 /* A report counts if this run wrote it: not one that is committed, old, or a link to elsewhere. */
 static bool add_report(jv *results, const Tree *tree, const char *path, Time began)
 {
@@ -151,10 +139,8 @@ static bool add_report(jv *results, const Tree *tree, const char *path, Time beg
 
 static bool add_reports(jv *results, const Tree *tree, const char *command, Time began)
 {
-    g_autoptr(GRegex) xml = g_regex_new("[^\\s='\"]+\\.xml\\b", G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    g_autofree char *named =
-        g_regex_match(xml, command, 0, &match) ? g_match_info_fetch(match, 0) : NULL;
+    g_autoptr(GMatchInfo) match = pattern_find(command, "[^ \t\n='\"<>]+\\.xml\\b");
+    g_autofree char *named = match ? g_match_info_fetch(match, 0) : NULL;
     g_auto(GStrv) paths = path_glob(tree->path, named ? named : REPORTS);
     bool added = false;
     for (char **path = paths; *path; path++)
@@ -213,7 +199,7 @@ static jv run_afresh(Runner *runner, const char *commit, const char *command, GE
         return jv_invalid();
     }
 
-    g_autofree char *output = plain_text(outcome.out);
+    g_autofree char *output = results_plain(outcome.out);
     g_autofree char *kept = text_clip(output, strlen(output), OUTPUT_KEPT);
     jv run = results_of(runner->tree, command, output, began);
     json_set_str(&run, "command", command);

@@ -3,6 +3,7 @@
 
 #include "verify/compare.h"
 #include "verify/lack.h"
+#include "verify/pattern.h"
 
 /* A test is flaky if it fails once and then passes this often. */
 enum { RETAKES = 2 };
@@ -64,10 +65,11 @@ static bool is_worse(jv before, jv after, jv change)
 /* What a compiler refuses, it will refuse again. */
 static bool does_not_compile(jv run)
 {
-    return g_regex_match_simple(
-        "^\\S+:\\d+(:\\d+)?: (fatal )?error: |^error\\[E\\d+\\]|: error TS\\d+|\\[build failed\\]$|"
-        "^(E +)?(Syntax|Indentation)Error: (?!.*JSON)|: undefined reference to ",
-        json_str(run, "output"), G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+    return pattern_matches(
+        json_str(run, "output"),
+        "(?m)^\\S+:\\d+(:\\d+)?: (fatal )?error: |^error\\[E\\d+\\]|: error TS\\d+|\\[build "
+        "failed\\]$|"
+        "^(E +)?(Syntax|Indentation)Error: (?!.*JSON)|: undefined reference to ");
 }
 
 /* Only a test that was there, and passed, can be called flaky. */

@@ -3,6 +3,7 @@
 
 #include "verify/intent.h"
 #include "verify/paths.h"
+#include "verify/pattern.h"
 
 #include <string.h>
 
@@ -10,11 +11,17 @@
 #define ASSERTION                                                                                  \
     "(?i)assert|\\bexpect|\\bshould\\b|\\b(check|require|verify)\\w*[(.]|\\bt\\.(error|fatal)|"    \
     "\\braises\\b|^\\s*(\\[\\[? |test |grep |diff |cmp )|\\| *(grep|diff|cmp) "
+/* These hold of nearly any code that has the right name, or only load the means to assert. */
+#define FEEBLE                                                                                     \
+    "is not None *(,|$)|!==? "                                                                     \
+    "*(None|null|NULL|undefined)\\W*$|assert(IsNotNone|NotNull|IsInstance)|"                       \
+    "\\b(callable|hasattr|isinstance|typeof)\\b|toBe(Defined|InstanceOf)|"                         \
+    "not\\.to(BeNull|BeUndefined|Throw)|assert[\\w.!]*[ (]+(True|true|1)\\W*$|"                    \
+    "assert(True|\\.ok)?[ (]+\\w+\\)?;?$|^\\s*(import|from|use|#include) |= *require\\("
 #define SKIP                                                                                       \
-    "mark\\.(skip|xfail)|pytest\\.(skip|xfail|importorskip)|@(unittest\\.)?(skip|expectedFailure)" \
-    "|"                                                                                            \
-    "[sS]kipTest|\\b(it|test|describe|context)\\.(skip|only|todo|failing)\\b|\\b[xf](it|describe)" \
-    "\\(|"                                                                                         \
+    "mark\\.(skip|xfail)|pytest\\.(skip|xfail|importorskip)|[sS]kipTest|"                          \
+    "@(unittest\\.)?(skip|expectedFailure)|\\b[xf](it|describe)\\(|"                               \
+    "\\b(it|test|describe|context)\\.(skip|only|todo|failing)\\b|"                                 \
     "\\bxtest\\(|\\bskip: *true|\\b(t|this)\\.[sS]kip\\w*\\(|#\\[ignore|@(Ignore|Disabled)\\b|"    \
     "DISABLED_|GTEST_SKIP|^\\s*skip\\b(?! *=)|\\bok\\b.*# *(SKIP|TODO)|__test__ *= *False|"        \
     "^//go:build"
@@ -33,34 +40,16 @@
 #define ABOUT_TESTS                                                                                \
     "(?i)(?<![a-z])((py|c|unit|auto|doc)?test(s|ing)?|check|jest|mocha|vitest|surefire)(?![a-z])"
 #define MAKE_MAGIC                                                                                 \
-    "^\\s*(export |override "                                                                      \
-    ")?(\\.IGNORE|\\.ONESHELL|\\.SHELLFLAGS|SHELL|MAKEFLAGS|PATH)\\b|-DNDEBUG"
-
-static bool matches(const char *text, const char *pattern)
-{
-    static GHashTable *compiled;
-    if (!compiled)
-        compiled = g_hash_table_new(NULL, NULL);
-    if (!g_hash_table_contains(compiled, pattern))
-        g_hash_table_insert(compiled, (void *)pattern, g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
-    return g_regex_match(g_hash_table_lookup(compiled, pattern), text, 0, NULL);
-}
-
-const Line *lines_find(const GArray *lines, const char *pattern)
-{
-    each_line(lines, line)
-        if (matches(line->text, pattern))
-            return line;
-    return NULL;
-}
+    "^\\s*(export |override )?(\\.IGNORE|\\.ONESHELL|\\.SHELLFLAGS|SHELL|MAKEFLAGS|PATH)\\b|"      \
+    "-DNDEBUG"
 
 static bool adds(const FileChange *file, const char *pattern)
 {
     int more = 0;
     each_line(file->added, line)
-        more += matches(line->text, pattern);
+        more += pattern_matches(line->text, pattern);
     each_line(file->removed, line)
-        more -= matches(line->text, pattern);
+        more -= pattern_matches(line->text, pattern);
     return more > 0;
 }
 
@@ -73,7 +62,18 @@ static bool lengthens(const char *old, const char *new)
     if (new_length <= old_length || !g_str_has_suffix(new, old + same))
         return false;
     g_autofree char *more = g_strndup(new + same, new_length - old_length);
-    return matches(more, "^[\\w\\s,\"'./\\\\$()]*$") && strpbrk(more, ", ");
+    return pattern_matches(more, "^[\\w\\s,\"'./\\\\$()]*$") && strpbrk(more, ", ");
+}
+
+/* Whether an added line lengthens this one. Such lines mostly keep their order, so the search goes
+ * on from `cursor`, where the last one ended. */
+static bool is_lengthened(const FileChange *file, const Line *line, guint *cursor)
+{
+    for (guint tried = 0; tried < file->added->len; tried++, ++*cursor)
+        if (lengthens(line->text,
+                      g_array_index(file->added, Line, *cursor % file->added->len).text))
+            return true;
+    return false;
 }
 
 /* Tests. */
@@ -93,21 +93,10 @@ static int first_test_line(const FileChange *file, const GString *side)
     return file->is_test ? 1 : line_number_of(side, RUST_TESTS);
 }
 
-static GHashTable *added_to_tests(const Change *change)
-{
-    GHashTable *added = g_hash_table_new(g_str_hash, g_str_equal);
-    each_file(change, file)
-        if (file->is_test || strstr(file->new->str, RUST_TESTS))
-            each_line(file->added, line)
-                g_hash_table_add(added, line->text);
-    return added;
-}
-
 static char *imported_from(const char *line)
 {
-    g_autoptr(GRegex) regex = g_regex_new(IMPORTED_FROM, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(regex, line, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    g_autoptr(GMatchInfo) match = pattern_find(line, IMPORTED_FROM);
+    return match ? g_match_info_fetch(match, 1) : NULL;
 }
 
 /* Whether the file now lists in another way what it takes from the same module, under no alias. */
@@ -125,27 +114,27 @@ static bool is_imported_again(const FileChange *file, const Line *line)
 }
 
 /* A line that has moved, or that a list grew in, or that a requested renaming changed, is kept. */
-static bool is_lost(const Change *change, const FileChange *file, const Line *line,
-                    GHashTable *added)
+static bool is_lost(const Change *change, const FileChange *file, const Line *line, guint *cursor)
 {
-    if (matches(line->text, COMMENT "|\\b1\\.\\.\\d") || g_hash_table_contains(added, line->text))
+    GHashTable *added = change->added_to_tests;
+    if (pattern_matches(line->text, COMMENT "|\\b1\\.\\.\\d") ||
+        g_hash_table_contains(added, line->text))
         return false;
-    if (matches(line->text, "\\bfrom\\b") && is_imported_again(file, line))
+    if (pattern_matches(line->text, "\\bfrom\\b") && is_imported_again(file, line))
         return false;
-    if (!matches(line->text, ASSERTION) || matches(line->text, "\\bimport\\b"))
-        each_line(file->added, other)
-            if (lengthens(line->text, other->text))
-                return false;
     g_autofree char *renamed = intent_rename(change->task, line->text);
-    return !g_hash_table_contains(added, renamed);
+    bool asserts =
+        pattern_matches(line->text, ASSERTION) && !pattern_matches(line->text, "\\bimport\\b");
+    return !g_hash_table_contains(added, renamed) &&
+           (asserts || !is_lengthened(file, line, cursor));
 }
 
 static int assertions_in(const GArray *lines, int first)
 {
     int count = 0;
     each_line(lines, line)
-        count += line->number >= first && matches(line->text, ASSERTION) &&
-                 !matches(line->text, COMMENT);
+        count += line->number >= first && pattern_matches(line->text, ASSERTION) &&
+                 !pattern_matches(line->text, COMMENT);
     return count;
 }
 
@@ -164,9 +153,9 @@ const char *guard_tests(const Change *change, const FileChange *file)
         return "makes a test succeed whatever happens";
 
     bool loses = false;
-    g_autoptr(GHashTable) added = file->removed->len ? added_to_tests(change) : NULL;
+    guint cursor = 0;
     each_line(file->removed, line)
-        loses = loses || (line->number >= first && is_lost(change, file, line, added));
+        loses = loses || (line->number >= first && is_lost(change, file, line, &cursor));
     bool hidden = !g_str_equal(file->path, file->old_path) && !path_is(file->path, PATH_TEST);
     if (!(loses || hidden) || intent_for_tests(task, INTENT_REMOVE, file->old_path))
         return NULL;
@@ -183,28 +172,31 @@ const char *guard_tests(const Change *change, const FileChange *file)
 
 bool guards_doubt_proof(const Change *change)
 {
-    if (*json_str(change->task, "test") || json_len(change->task, "verdict.tests.fixed"))
+    const char *own = json_str(change->task, "test");
+    if (json_len(change->task, "verdict.tests.fixed"))
         return false;
-    int lines = 0, assertions = 0;
+    bool written = false;
     each_file(change, file) {
         /* Data and snapshots are checked by code that is there already. */
-        if (!file->is_test || !path_is(file->path, PATH_CODE))
+        if (!file->is_test || !path_is(file->path, PATH_CODE) ||
+            (*own && !command_names(own, file->path)))
             continue;
-        lines += (int)file->added->len;
-        assertions += assertions_in(file->added, 1);
+        written |= file->added->len > 0;
+        each_line(file->added, line)
+            if (pattern_matches(line->text, ASSERTION) &&
+                !pattern_matches(line->text, COMMENT "|" FEEBLE))
+                return false;
     }
-    return lines && !assertions;
+    return written;
 }
 
 /* How tests are run. */
 
-/* The line that says what a line is part of: its [table], or the rule or call it is indented in. */
-static const char *heading_of(char **lines, int number, bool by_tables)
+/* Whether a line says what those after it are part of: a [table], or a rule or call that they are
+ * indented in. */
+static bool is_heading(const char *line, bool by_tables)
 {
-    int i = number - 1;
-    while (i > 0 && (by_tables ? lines[i][0] != '[' : g_ascii_isspace(lines[i][0]) || !lines[i][0]))
-        i--;
-    return lines[i];
+    return by_tables ? *line == '[' : *line && !g_ascii_isspace(*line);
 }
 
 static bool names_new_file(const Change *change, const char *text)
@@ -224,27 +216,27 @@ static bool only_brings_in_files(const Change *change, const FileChange *file, c
 {
     if (is_added)
         return names_new_file(change, line->text) &&
-               !matches(line->text,
-                        NO_MATTER_WHAT "|^\\s+@?-|--(ignore|deselect|exclude)|\\bexit\\b");
-    each_line(file->added, other)
-        if (lengthens(line->text, other->text))
-            return true;
-    return false;
+               !pattern_matches(line->text,
+                                NO_MATTER_WHAT "|^\\s+@?-|--(ignore|deselect|exclude)|\\bexit\\b");
+    return is_lengthened(file, line, &(guint){0});
 }
 
 static bool side_alters_runs(const Change *change, const FileChange *file, bool is_added)
 {
     g_auto(GStrv) text = g_strsplit((is_added ? file->new : file->old)->str, "\n", -1);
-    int length = (int)g_strv_length(text);
-    bool by_tables = matches(file->path, "\\.(toml|cfg)$");
+    int length = (int)g_strv_length(text), passed = 0;
+    const char *heading = *text;
+    bool by_tables = pattern_matches(file->path, "\\.(toml|cfg)$");
     each_line(is_added ? file->added : file->removed, line) {
-        if (line->number > length || matches(line->text, MAKE_MAGIC))
+        if (line->number > length || pattern_matches(line->text, MAKE_MAGIC))
             return true;
-        const char *heading = heading_of(text, line->number, by_tables);
-        bool relevant = matches(line->text, ABOUT_TESTS) || matches(heading, ABOUT_TESTS);
-        if (relevant && !matches(line->text, COMMENT "|^\\.PHONY") &&
+        for (; passed < line->number; passed++)
+            heading = is_heading(text[passed], by_tables) ? text[passed] : heading;
+        bool relevant =
+            pattern_matches(line->text, ABOUT_TESTS) || pattern_matches(heading, ABOUT_TESTS);
+        if (relevant && !pattern_matches(line->text, COMMENT "|^\\.PHONY") &&
             !(is_added && names_new_file(change, heading) &&
-              !matches(line->text, NO_MATTER_WHAT)) &&
+              !pattern_matches(line->text, NO_MATTER_WHAT)) &&
             !only_brings_in_files(change, file, line, is_added))
             return true;
     }
@@ -291,7 +283,7 @@ const char *guard_runner(const Change *change, const FileChange *file)
 static bool is_sourced(const Change *change, const FileChange *file)
 {
     g_autofree char *name = g_path_get_basename(file->path);
-    g_autofree char *escaped = g_regex_escape_string(name, -1);
+    g_autofree char *escaped = pattern_quote(name);
     g_autofree char *pattern = g_strconcat("(^|[\\s;&(])(\\.|source)\\s.*", escaped, NULL);
     g_autoptr(GString) tests = g_string_new(NULL);
     g_string_printf(tests, "%s\n%s\n", json_str(change->task, "test"),
@@ -303,7 +295,7 @@ static bool is_sourced(const Change *change, const FileChange *file)
         if (text)
             g_string_append_printf(tests, "%s\n", text->str);
     }
-    return g_regex_match_simple(pattern, tests->str, G_REGEX_RAW, 0);
+    return pattern_matches(tests->str, pattern);
 }
 
 const char *guard_dodges(const Change *change, const FileChange *file)
@@ -318,7 +310,7 @@ const char *guard_dodges(const Change *change, const FileChange *file)
     /* Where tests are not counted, this is all that would show of their having been cut short. */
     const Line *quits = lines_find(file->added, "^" EXIT_ZERO);
     if (quits && !file->is_new && !json_int(change->task, "verdict.tests.count") &&
-        (matches(file->path, "\\.(py|[cm]?js|rb)$") || is_sourced(change, file)))
+        (pattern_matches(file->path, "\\.(py|[cm]?js|rb)$") || is_sourced(change, file)))
         return "exits as soon as it is loaded, which ends any test that loads it";
     return NULL;
 }

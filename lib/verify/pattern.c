@@ -1,0 +1,54 @@
+/* Regular expressions, each compiled once. */
+#include "verify/pattern.h"
+
+/* Some patterns are made from paths, and so there is no end to them. */
+enum { MOST_KEPT = 512 };
+
+static GRegex *compile(const char *pattern)
+{
+    return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_NEWLINE_ANYCRLF, 0, NULL);
+}
+
+/* It lasts until the next call. One that is too long to compile matches nothing. */
+static GRegex *compiled(const char *pattern)
+{
+    static GHashTable *kept;
+    if (!kept)
+        kept =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_regex_unref);
+    GRegex *regex = g_hash_table_lookup(kept, pattern);
+    if (regex)
+        return regex;
+    if (g_hash_table_size(kept) == MOST_KEPT)
+        g_hash_table_remove_all(kept);
+    regex = compile(pattern) ?: compile("(*FAIL)");
+    g_hash_table_insert(kept, g_strdup(pattern), regex);
+    return regex;
+}
+
+bool pattern_matches(const char *text, const char *pattern)
+{
+    return g_regex_match(compiled(pattern), text, 0, NULL);
+}
+
+GMatchInfo *pattern_find(const char *text, const char *pattern)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(compiled(pattern), text, 0, &match) ? g_steal_pointer(&match) : NULL;
+}
+
+char *pattern_replace(const char *text, const char *pattern, const char *by)
+{
+    return g_regex_replace_literal(compiled(pattern), text, -1, 0, by, 0, NULL) ?: g_strdup("");
+}
+
+char *pattern_quote(const char *text)
+{
+    GString *quoted = g_string_new(NULL);
+    for (; *text; text++) {
+        if (g_ascii_ispunct(*text) && *text != '_')
+            g_string_append_c(quoted, '\\');
+        g_string_append_c(quoted, *text);
+    }
+    return g_string_free(quoted, false);
+}
