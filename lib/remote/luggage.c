@@ -87,6 +87,7 @@ jv luggage_papers(Repo *repo)
             json_set(&config, *key, jv_copy(json_peek(project->config, *key)));
     /* A node may be lost at any time, and with it all that is not yet in a commit. */
     json_set_num(&config, "git.debounce_secs", 0);
+    json_del(&config, "limits.group"); /* what it spends is charged here */
     /* That there is one tells a pool that it cannot see all of its servers' tasks. */
     json_set_str(&config, "workers.launcher", "elsewhere");
     json_set_str(&papers, "project", name);
