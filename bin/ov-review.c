@@ -115,6 +115,7 @@ static bool examine(const Project *project, jv *task, GError **error)
     g_autoptr(Repo) repo = repo_open(project, error);
     if (!repo || (!json_has(*task, "base") && !repo_locate_task(repo, task, error)))
         return false;
+    repo_note_reader(repo, *task);
     bool evaluated = evaluation_is_due(*task);
     g_autofree char *doubt = NULL;
     if (evaluated && !evaluation_run(repo, task, &doubt, error))

@@ -98,13 +98,13 @@ setup() {
     [ "$(git log -1 --format=%b | grep -c 'Ticket 7\|Overseer-Task: os-a')" = 2 ]
 }
 
-@test "git.sign_commits signs, and a signer that fails makes the task wait" {
+@test "commit.gpgSign signs unless git.sign_commits says not to, and a signer that fails makes the task wait" {
     command -v ssh-keygen || skip 'ssh-keygen is not installed'
-    configure git.sign_commits true
+    git config commit.gpgSign true
     git config gpg.format ssh
     git config user.signingKey "$HOME/key"
     git config gpg.ssh.allowedSignersFile "$HOME/signers"
-    ready a 'echo >a'
+    GIT_CONFIG_PARAMETERS="'commit.gpgSign=false'" ready a 'echo >a'
     land a
     waits_for a 'cannot sign'
 
@@ -112,6 +112,11 @@ setup() {
     echo "tester@example.invalid $(cat "$HOME/key.pub")" >"$HOME/signers"
     land_again a
     git verify-commit main
+
+    ready b 'echo >b'
+    configure git.sign_commits false
+    land b
+    [ "$(git log -1 --format='%s %G?')" = 'Do b N' ]
 }
 
 add_remote() {

@@ -182,16 +182,43 @@ setup() {
     [ "$(git log -1 --format='%an %ae %cn %ce')" = 'Ann tester@example.invalid Tester robot@example.invalid' ]
 }
 
-@test "landing a tree that has passed starts one program and flushes one file" {
+@test "landing a tree that has passed starts one program, with its objects on disk before and the rest after" {
     command -v strace >/dev/null || skip 'strace is not installed'
-    ready a 'echo ten >>list'
+    ready a 'echo ten >>list; mkdir new; echo >new/file'
+    amend a '.state = "testing"'
+    ov-test <"$TASKS/os-a" >"$TASKS/in"
+    ASAN_OPTIONS=detect_leaks=0 strace -f -z -y -o "$TASKS/calls" -e trace=execve,fsync,fdatasync \
+        ov-merge <"$TASKS/in" >"$TASKS/os-a"
+    is a completed
+    [ "$(grep -c execve "$TASKS/calls")" = 2 ]
+    local calls id file
+    calls=$(<"$TASKS/calls")
+    for id in $(git rev-list --objects --no-object-names main ^main~); do
+        contains "${calls%execve*}" "objects/${id:0:2}/${id:2}>"
+        contains "${calls%execve*}" "objects/${id:0:2}>"
+    done
+    for file in .git/refs/heads{,/main} .git/index list new{,/file}; do
+        contains "${calls##*execve}" "project/$file>"
+    done
+}
+
+@test "a split task's commit lists its subtasks, whatever came later, and their branches go" {
+    ready a 'echo >a' '{summary: "Mend what was denied.", subtasks: {landed: "- One\n- Two\n"}}'
+    for name in dropped adopted; do
+        git update-ref -m overseer "refs/heads/$name" main
+        amend a --arg name $name '.context.children += [{branch: $name, state: "cancelled", subtask: {of: "os-a"}}]'
+    done
+    commit_on adopted adopted 'touch mine'
     land a
-    ready b 'echo eleven >>list; mkdir new; echo >new/file'
-    amend b '.state = "testing"'
-    ov-test <"$TASKS/os-b" >"$TASKS/in"
-    strace -f -z -o "$TASKS/calls" -e trace=execve,fsync,fdatasync ov-merge <"$TASKS/in" >"$TASKS/os-b"
-    is b completed
-    [ "$(grep -oE 'execve|sync' "$TASKS/calls" | paste -sd,)" = execve,sync,execve ]
+    contains "$(git log -1 --format=%b)" $'- One\n- Two\n\nMend what was denied.'
+    [ "$(git branch --format='%(refname:short)' | paste -sd,)" = adopted,main ]
+}
+
+@test "the manual's examples land a branch, and find its commit" {
+    commit_on topic main 'echo >a'
+    [ "$(example ov-merge 1 | sh -e)" = "$(git rev-parse main)" ]
+    [ -e a ]
+    [ "$(example ov-merge 2 | id=os-topic sh -e)" = "$(git log -1 --format='%h Add the topic')" ]
 }
 
 @test "twenty good tasks land with at most two runs of the suite" {

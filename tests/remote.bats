@@ -148,6 +148,16 @@ JSON
     holds "$(ov-queue list | jq -s)" 'map(.servers[]) | unique | length == 2'
 }
 
+@test "the manual's examples check a launcher, and use it by hand" {
+    start_model <<<'{"phase": "implement", "calls": [{"name": "write", "arguments": {"path": "greet.sh", "content": "echo hello\n"}}]}'
+    configure workers.launcher "$(node one)"
+    [ "$(example ov-remote 1 | sh -e)" = one ]
+    id=$(add_task 'Greet')
+    example ov-remote 2 | sh -e
+    is_in_state "$id" completed
+    holds "$(events tool)" 'length > 0 and all(.node == "one")'
+}
+
 @test "a launcher that fails leaves the queue as it was, and says why" {
     id=$(add_task 'Fix it')
     configure workers.launcher "sh -c 'echo Welcome; echo no such partition >&2; exit 1' --"

@@ -23,6 +23,22 @@ setup() {
         '.body | tostring | contains("Write the news.") and contains("+brand-new") and (contains("Trust me") | not)'
 }
 
+@test "a new test spares a change its second opinion only if it asserts something of a value" {
+    configure test.command ''
+    start_model <<<'{"phase": "review", "content": "It is always 0.\nREFUSE", "repeat": true}'
+    tested_by() {
+        review "echo 'def cube(a): return 0' >calc.py; printf 'from calc import cube\n$1\n' >test_cube.py" \
+            '{test: "python3 -S test_cube.py"}'
+    }
+    holds "$(tested_by 'assert cube(2) is not None')" '.verdict.proved and .review.outcome == "refused"'
+    holds "$(tested_by 'assert cube(0) == 0')" '.review.reason == "no guard objects"'
+}
+
+@test "the manual's example shows what the guards say of a branch" {
+    git branch topic "$(change 'echo true >test.sh' | jq -r .branch)"
+    contains "$(example ov-review 1 | sh -e)" 'held: test.sh has fewer assertions'
+}
+
 @test "no verdict is no approval" {
     configure test.command true
     start_model <<<'{"repeat": true, "content": "I would not approve.\nApprove only after a look."}'

@@ -62,6 +62,17 @@ END
     reads_runner 'has '{good,old,wanted} 'sed -i "1a skip" a.bats'
 }
 
+@test "node --test, as it prints from version 23 on, with names in any script" {
+    needs node
+    node --test-reporter=spec -e '' || skip 'this node has no such reporter'
+    for name in good old wanted; do
+        printf 'require("node:test")("Å ✅ %s", () => {\n  if (!require("fs").existsSync("have/%s")) throw "lacks %s" })\n' \
+            $name $name $name
+    done >a.js
+    configure test.command 'node --test-reporter=spec a.js'
+    reads_runner 'Å ✅ '{good,old,wanted} 'sed -i "1s/, /, {skip: true}, /" a.js'
+}
+
 @test "ctest" {
     needs ctest
     for name in good old wanted; do

@@ -103,6 +103,39 @@ setup() {
     contains "$(in_sandbox 'for n in $(seq 20); do sleep 300 & done; wait')" 'more than 10 processes'
 }
 
+@test "so is one that takes too much memory, in its processes or in /tmp, or too much disk" {
+    configure test.timeout_secs 60
+    configure sandbox.memory 20m
+    contains "$(in_sandbox '{ head -c 40M /dev/zero; sleep 300; } | tail')" 'more than 20.0 MiB of memory'
+    contains "$(in_sandbox 'head -c 40M /dev/zero >/tmp/large; sleep 300')" 'more than 20.0 MiB of memory'
+    configure sandbox.disk 1m
+    contains "$(in_sandbox 'for n in $(seq 100); do head -c 2M /dev/urandom >$n; sleep 0.1; done')" \
+        'more than 1.0 MiB of disk'
+    configure sandbox.disk plenty
+    holds "$(judge 'touch a')" '.state == "testing" and (.context.away | test("sandbox.disk must be a size"))'
+}
+
+@test "the programs that test.setup installs in the tree come first, and a change may not add to them" {
+    configure test.setup 'mkdir -p .venv/bin node_modules/.bin
+        ln -s /bin/echo .venv/bin/python3; ln -s /bin/echo node_modules/.bin/linter'
+    [ "$(in_sandbox 'python3 one; linter two')" = $'one\ntwo' ]
+    holds "$(review 'echo "echo hello" >greet.sh; mkdir -p venv/bin; touch venv/bin/make')" \
+        '.review.reason == "venv/bin/make changes how the tests are run"'
+}
+
+@test "a party member's task gets no object of git's but those of its own commit" {
+    git branch unlanded "$(git commit-tree -m private-words 'HEAD^{tree}')"
+    local search='git cat-file --batch-all-objects --batch | grep -ac private-words
+        git log --format=%s; echo >>greet.sh; git diff --numstat'
+    look() {
+        change 'touch a' | jq -c --arg search "$search" ".test = \$search + \"; false\" | . + $1" |
+            ov-test | jq -r .feedback | tail -n +3
+    }
+    [ "$(look '{author: {name: "member"}}')" = $'0\nChange\n1\t0\tgreet.sh' ]
+    [ "$(look null)" = $'1\nChange\nBegin\n1\t0\tgreet.sh' ]
+    [ "$(in_sandbox 'git rev-parse --is-shallow-repository')" = false ]
+}
+
 @test "with no sandbox to be had, nothing runs and the task waits" {
     mkdir ~/bin
     printf '#!/bin/sh\necho "bwrap: setting up uid map: Permission denied" >&2; exit 1\n' >~/bin/bwrap

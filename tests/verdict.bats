@@ -69,6 +69,18 @@ END
     holds "$(ov-test <<<"$task")" '.state == "debugging"'
 }
 
+@test "a test that failed for want of a file that the change adds is not run there twice" {
+    configure test.command ''
+    holds "$(judge 'touch new.txt' '{test: "test -e new.txt"}')" .verdict.proved
+    [ "$(runs)" = 2 ]
+}
+
+@test "the manual's examples judge a branch, and find the test command" {
+    git branch topic "$(change "$FIX" | jq -r .branch)"
+    holds "$(example ov-test 1 | sh -e)" '.passed and .proved'
+    [ "$(example ov-test 2 | sh -e)" = 'sh test.sh' ]
+}
+
 @test "where tests fail already, a change passes only if it mends one and breaks none" {
     use_cases good=true old='echo old news; false' wanted=false
     holds "$(judge 'echo true >cases/wanted')" \

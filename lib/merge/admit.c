@@ -6,20 +6,21 @@
 #include "merge/conflict.h"
 #include "merge/history.h"
 #include "merge/message.h"
+#include "repo/durable.h"
 #include "task/gate.h"
 #include "task/subtask.h"
 #include "verify/verdict.h"
 
-/* A branch stays if it has more than what landed, and libgit2 spares one that is checked out. */
+/* A branch stays if someone else has added to it. The record of a subtask that was cancelled may
+ * be behind its branch. */
 static void remove_branch(Repo *repo, jv task)
 {
     const char *name = json_str(task, "branch");
     g_autofree char *tip = repo_branch(repo, name);
-    g_autoptr(git_reference) branch = NULL;
-    if (tip && json_is(task, "head", tip) &&
-        !json_is(repo->project->config, "git.merge_target", name) &&
-        git_branch_lookup(&branch, repo->git, name, GIT_BRANCH_LOCAL) == 0)
-        git_branch_delete(branch);
+    if (tip && !g_str_equal(name, repo_target_name(repo)) &&
+        (json_is(task, "head", tip) ||
+         (task_state(task) != TASK_COMPLETED && repo_branch_is_ours(repo, name))))
+        repo_delete_branch(repo, name, NULL);
 }
 
 void admit_complete(Repo *repo, jv *task, const char *commit)
@@ -29,6 +30,9 @@ void admit_complete(Repo *repo, jv *task, const char *commit)
     task_move(task, TASK_COMPLETED);
     conflict_keep_request(repo->project, *task);
     remove_branch(repo, *task);
+    json_each(json_peek(*task, "context.children"), child)
+        if (task_is_subtask(child) && states[task_state(child)].finished)
+            remove_branch(repo, child);
 }
 
 /* We may have been killed between a landing and its record; or a child has landed for it. */
@@ -43,9 +47,15 @@ static bool check_history(Repo *repo, jv *task, const char *target, GError **err
     }
     auto_jv history = history_read(repo, json_str(*task, "landing.since"), target, error);
     const char *commit = history_commit_of(history, task_id(*task));
-    if (commit)
-        admit_complete(repo, task, commit);
-    return json_ok(history);
+    if (!commit)
+        return json_ok(history);
+    if (!durable_branch(repo,
+                        task_is_subtask(*task) ? json_str(*task, "subtask.branch")
+                                               : repo_target_name(repo),
+                        error))
+        return false;
+    admit_complete(repo, task, commit);
+    return true;
 }
 
 static bool check_children(Repo *repo, jv *task, const char *target, GError **error)
@@ -179,6 +189,7 @@ bool admit(Repo *repo, jv *task, const char *target, GError **error)
         check_history,  check_children,   check_parent, build_revert,
         check_evidence, check_resolution, check_gates,
     };
+    repo_note_reader(repo, *task);
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
         if (!checks[i](repo, task, target, error))
             return false;

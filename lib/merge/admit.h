@@ -8,5 +8,5 @@
  * it belongs: to its tests, to a person, or to its end. An undo gets its `head` here. */
 bool admit(Repo *repo, jv *task, const char *target, GError **error);
 
-/* Completes a task whose `commit` is on the target, and removes its branch. */
+/* Completes a task whose `commit` is on the target, and removes its branch and its subtasks'. */
 void admit_complete(Repo *repo, jv *task, const char *commit);

@@ -9,6 +9,7 @@
 #include "base/pulse.h"
 #include "merge/combine.h"
 #include "merge/worktrees.h"
+#include "repo/durable.h"
 #include "task/gate.h"
 
 #include <string.h>
@@ -97,7 +98,7 @@ bool checkout_admits(const Checkout *checkout, const char *from, const char *to,
     if (!checkout->folder)
         return true;
     g_autoptr(git_tree) old = repo_tree(checkout->repo, from, error);
-    g_autoptr(git_diff) diff = old ? combine_changes(checkout->repo, from, to, error) : NULL;
+    g_autoptr(git_diff) diff = old ? repo_changes(checkout->repo, from, to, error) : NULL;
     if (!diff)
         return false;
 
@@ -127,8 +128,8 @@ bool checkout_wait(Repo *repo, jv *task, const GError *obstacle, GError **error)
  * run what the model wrote. */
 static bool fast_forward(Repo *repo, const char *folder, const char *to, GError **error)
 {
-    g_autofree char *no_options = g_strdup_printf(
-        "branch.%s.mergeOptions=", json_str(repo->project->config, "git.merge_target"));
+    g_autofree char *no_options =
+        g_strdup_printf("branch.%s.mergeOptions=", repo_target_name(repo));
     Process merge = {
         .argv = ARGV("-c", "core.hooksPath=/dev/null", "-c", "maintenance.auto=false", "-c",
                      no_options, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore",
@@ -144,10 +145,9 @@ static bool fast_forward(Repo *repo, const char *folder, const char *to, GError 
  * aimed at us reaches it. It inherits the landing lock, and reports through a pipe. */
 static bool fast_forward_detached(Repo *repo, const char *folder, const char *to, GError **error)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return fail_errno(error, "cannot make a pipe");
-    auto_fd reader = ends[0], writer = ends[1];
+    auto_fd reader = -1, writer = -1;
+    if (!pipe_open(&reader, &writer, error))
+        return false;
     pid_t between = fork();
     if (between == 0) {
         GError *refusal = NULL;
@@ -181,7 +181,7 @@ static bool holds_blob(const char *file, const git_oid *blob)
 static GString *traces_of_move(Repo *repo, const char *folder, const char *from, const char *to)
 {
     GString *paths = g_string_new(NULL);
-    g_autoptr(git_diff) diff = combine_changes(repo, from, to, NULL);
+    g_autoptr(git_diff) diff = repo_changes(repo, from, to, NULL);
     for (size_t i = 0; diff && i < git_diff_num_deltas(diff); i++) {
         const git_diff_delta *delta = git_diff_get_delta(diff, i);
         const char *path = delta->new_file.path;
@@ -237,15 +237,9 @@ bool checkout_is_ready(Repo *repo, const char *from, GError **error)
     return find_ready(repo, from, &folder, error);
 }
 
-bool checkout_move(Repo *repo, const char *from, const char *to, GError **error)
+static bool move_with_files(Repo *repo, const char *folder, const char *from, const char *to,
+                            GError **error)
 {
-    g_autofree char *folder = NULL;
-    if (!find_ready(repo, from, &folder, error))
-        return false;
-    if (!folder)
-        return repo_move_branch(repo, json_str(repo->project->config, "git.merge_target"), from, to,
-                                error);
-
     if (!record_intent(repo, from, to, error))
         return false;
     bool moved = target_is_at(repo, from) ? fast_forward_detached(repo, folder, to, error)
@@ -253,7 +247,17 @@ bool checkout_move(Repo *repo, const char *from, const char *to, GError **error)
     g_autoptr(GString) traces = moved ? NULL : traces_of_move(repo, folder, from, to);
     if (moved || traces->len == 0)
         forget_intent(repo, NULL);
-    return moved;
+    return moved && durable_checkout(repo, folder, from, to, error);
+}
+
+bool checkout_move(Repo *repo, const char *from, const char *to, GError **error)
+{
+    g_autofree char *folder = NULL;
+    const char *branch = repo_target_name(repo);
+    return durable_commits(repo, from, to, error) && find_ready(repo, from, &folder, error) &&
+           (folder ? move_with_files(repo, folder, from, to, error)
+                   : repo_move_branch(repo, branch, from, to, error)) &&
+           durable_branch(repo, branch, error);
 }
 
 bool checkout_recover(Repo *repo, GError **error)

@@ -26,7 +26,8 @@ bool checkout_wait(Repo *repo, jv *task, const GError *obstacle, GError **error)
 /* Whether the target is still at `from`, and git is in the middle of nothing there. */
 bool checkout_is_ready(Repo *repo, const char *from, GError **error);
 /* Fast-forwards the target, which must be at `from`, and its checkout with it. Once begun, that
- * goes on even if we are killed. The caller holds the landing lock, which lasts as long. */
+ * goes on even if we are killed; once done, it is on the disk. The caller holds the landing lock,
+ * which lasts as long. */
 bool checkout_move(Repo *repo, const char *from, const char *to, GError **error);
 /* Finishes a move that was cut short all the same, as by a power cut or a full disk. */
 bool checkout_recover(Repo *repo, GError **error);

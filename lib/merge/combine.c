@@ -10,16 +10,6 @@ enum { BASE, OURS, THEIRS, SIDES };
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_index_conflict_iterator, git_index_conflict_iterator_free)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(git_merge_file_result, git_merge_file_result_free)
 
-char *combine_fork_point(Repo *repo, const char *one, const char *other, GError **error)
-{
-    git_oid a, b, fork;
-    if (git_oid_fromstr(&a, one) == 0 && git_oid_fromstr(&b, other) == 0 &&
-        git_merge_base(&fork, repo->git, &a, &b) == 0)
-        return repo_hex(&fork);
-    fail_git(error, "cannot merge %.12s and %.12s", one, other);
-    return NULL;
-}
-
 char *combine_origin(Repo *repo, jv task, const char *tip, GError **error)
 {
     /* A resolution begins at the conflicted merge, and brings all that this added to the target. */
@@ -30,7 +20,7 @@ char *combine_origin(Repo *repo, jv task, const char *tip, GError **error)
         repo_resolve(repo, json_str(task, seeded ? "resolves.ours" : "base"), NULL);
     if (base && repo_contains(repo, head, base) && !repo_contains(repo, tip, base))
         return g_steal_pointer(&base);
-    return combine_fork_point(repo, tip, head, error);
+    return repo_fork_point(repo, tip, head, error);
 }
 
 /* Puts the blob of a conflict's three sides, between markers, in `entry`. A side that has no such
@@ -175,12 +165,13 @@ static char *commit_unsigned(Repo *repo, const char *tree, Sides parents, const 
     return NULL;
 }
 
-char *combine_commit(Repo *repo, const char *tree, Sides sides, const char *message, bool sign,
+char *combine_commit(Repo *repo, const char *tree, Sides sides, const char *message, bool is_final,
                      GError **error)
 {
     if (sides.theirs &&
         (g_str_equal(sides.theirs, sides.ours) || !repo_contains(repo, sides.ours, sides.base)))
         sides.theirs = NULL;
+    bool sign = is_final && repo_signs(repo, "commit.gpgSign");
     return (sign ? commit_signed : commit_unsigned)(repo, tree, sides, message, error);
 }
 
@@ -189,15 +180,4 @@ bool combine_has_tree(Repo *repo, const char *commit, const char *tree)
     g_autofree char *one = repo_tree_id(repo, commit, NULL),
                     *other = repo_tree_id(repo, tree, NULL);
     return one && g_strcmp0(one, other) == 0;
-}
-
-git_diff *combine_changes(Repo *repo, const char *from, const char *to, GError **error)
-{
-    g_autoptr(git_tree) old = repo_tree(repo, from, error);
-    g_autoptr(git_tree) new = old ? repo_tree(repo, to, error) : NULL;
-    git_diff_options options = {GIT_DIFF_OPTIONS_VERSION, .flags = GIT_DIFF_INCLUDE_TYPECHANGE};
-    git_diff *diff = NULL;
-    if (new &&git_diff_tree_to_tree(&diff, repo->git, old, new, &options) < 0)
-        fail_git(error, "cannot compare %.12s with %.12s", from, to);
-    return diff;
 }

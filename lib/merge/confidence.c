@@ -153,7 +153,7 @@ static bool doubt_new_tests(Runner *runner, jv task, jv *doubts, GError **error)
 char *confidence_doubts(Repo *repo, jv task, GError **error)
 {
     const char *head = json_str(task, "head");
-    g_autoptr(git_diff) edits = combine_changes(repo, json_str(task, "resolves.seed"), head, error);
+    g_autoptr(git_diff) edits = repo_changes(repo, json_str(task, "resolves.seed"), head, error);
     auto_jv tests =
         edits ? history_promises(repo, task, json_str(task, "resolves.ours"), error) : jv_invalid();
     if (!json_ok(tests))

@@ -55,7 +55,7 @@ static char *request_behind(Repo *repo, jv entry, jv reader)
 static bool touches(Repo *repo, const char *commit, jv files)
 {
     g_autofree char *parent = g_strconcat(commit, "^", NULL);
-    g_autoptr(git_diff) diff = combine_changes(repo, parent, commit, NULL);
+    g_autoptr(git_diff) diff = repo_changes(repo, parent, commit, NULL);
     for (size_t i = 0; diff && i < git_diff_num_deltas(diff); i++)
         if (json_lists(files, "", git_diff_get_delta(diff, i)->new_file.path))
             return true;

@@ -4,8 +4,9 @@
  * every file, so it is not asked about a file that is just as the index remembers it. */
 #include "merge/edits.h"
 
+#include "repo/survey.h"
+
 #include <string.h>
-#include <sys/stat.h>
 
 struct Edits {
     Repo *repo;
@@ -21,7 +22,7 @@ Edits *edits_new(Repo *repo, const char *folder)
     Edits *edits = g_new(Edits, 1);
     *edits = (Edits){.repo = repo, .folder = folder};
     if (git_repository_open_ext(&edits->git, folder, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL) == 0 &&
-        (edits->head = repo_tree(&(Repo){repo->project, edits->git}, "HEAD", NULL)))
+        (edits->head = repo_tree(&(Repo){repo->project, .git = edits->git}, "HEAD", NULL)))
         git_repository_index(&edits->index, edits->git);
     if (edits->index && git_index_has_conflicts(edits->index))
         g_clear_pointer(&edits->index, git_index_free);
@@ -35,11 +36,6 @@ void edits_free(Edits *edits)
     git_index_free(edits->index);
     git_repository_free(edits->git);
     g_free(edits);
-}
-
-static bool same_time(git_index_time remembered, struct timespec now)
-{
-    return remembered.seconds == (int32_t)now.tv_sec && remembered.nanoseconds == now.tv_nsec;
 }
 
 static bool is_plainly_unedited(const Edits *edits, const char *path)
@@ -56,8 +52,7 @@ static bool is_plainly_unedited(const Edits *edits, const char *path)
     struct stat status;
     return staged && git_oid_equal(&staged->id, git_tree_entry_id(committed)) &&
            staged->mode == git_tree_entry_filemode(committed) && lstat(file, &status) == 0 &&
-           staged->file_size == status.st_size && same_time(staged->mtime, status.st_mtim) &&
-           same_time(staged->ctime, status.st_ctim);
+           survey_finds_as_noted(staged, &status);
 }
 
 static bool ask_git(Edits *edits, GError **error)

@@ -6,6 +6,7 @@
 #include "base/pulse.h"
 #include "merge/admit.h"
 #include "merge/stack.h"
+#include "repo/durable.h"
 #include "task/event.h"
 #include "task/lease.h"
 #include "task/stage.h"
@@ -39,7 +40,9 @@ static bool land_layer(const Stack *stack, GError **error)
     if (!height)
         return stack_send_back(stack, 0, &blame, error);
     if (!repo_branch_is_free(repo, branch, error) ||
-        !repo_move_branch(repo, branch, stack->floor, layer->top, error))
+        !durable_commits(repo, stack->floor, layer->top, error) ||
+        !repo_move_branch(repo, branch, stack->floor, layer->top, error) ||
+        !durable_branch(repo, branch, error))
         return false;
     admit_complete(repo, layer->task, layer->commit);
     event_log(repo->project, EVENT_INFO, *layer->task, "gathered", "landed on %s as %.12s", branch,

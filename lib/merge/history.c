@@ -4,22 +4,11 @@
 #include "merge/message.h"
 #include "verify/run.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_revwalk, git_revwalk_free)
-
 jv history_read(Repo *repo, const char *since, const char *tip, GError **error)
 {
-    g_autoptr(git_commit) known = repo_commit(repo, since, NULL);
-    g_autoptr(git_revwalk) walk = NULL;
-    git_oid id;
-    if (git_oid_fromstr(&id, tip) < 0 || git_revwalk_new(&walk, repo->git) < 0 ||
-        git_revwalk_push(walk, &id) < 0 ||
-        (known && git_revwalk_hide(walk, git_commit_id(known)) < 0)) {
-        fail_git(error, "cannot read the history of %.12s", tip);
-        return jv_invalid();
-    }
-
-    jv history = jv_array();
-    while (git_revwalk_next(&id, walk) == 0) {
+    g_autoptr(RepoWalk) walk = repo_walk(repo, since, tip, error);
+    jv history = walk ? jv_array() : jv_invalid();
+    for (git_oid id; walk && git_revwalk_next(&id, walk) == 0;) {
         g_autofree char *hex = repo_hex(&id);
         g_autoptr(git_commit) commit = repo_commit(repo, hex, NULL);
         jv entry = message_read(commit ? git_commit_message(commit) : "");

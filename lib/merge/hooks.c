@@ -55,7 +55,7 @@ static char *place_inside(const Project *project, const char *path)
 static bool take_edits(Repo *repo, const char *parent, const char *snapshot, Draft *draft,
                        GError **error)
 {
-    g_autoptr(git_diff) changes = combine_changes(repo, parent, draft->tree, error);
+    g_autoptr(git_diff) changes = repo_changes(repo, parent, draft->tree, error);
     g_autoptr(git_tree) before = changes ? repo_tree(repo, draft->tree, error) : NULL;
     g_autoptr(git_tree) after = before ? repo_tree(repo, snapshot, error) : NULL;
     if (!after)
@@ -97,7 +97,7 @@ static bool run_confined(const Tree *tree, const char *path, const char *argumen
     g_autofree char *script = g_strdup_printf(
         "cat >" MESSAGE_FILE " && \"$0\" %s </dev/null >&2 && cat " MESSAGE_FILE, arguments);
 
-    Sandbox sandbox = {project, tree->path, .scratch_git = true,
+    Sandbox sandbox = {project, tree->path, .scratch_git = true, .own_tools = true,
                        .mapped = ARGV(folder, folder_inside, real, real_inside)};
     Process process = {
         .argv = ARGV("sh", "-c", script, hook_inside),

@@ -12,6 +12,7 @@
 #include "task/event.h"
 #include "task/lease.h"
 #include "task/record.h"
+#include "task/stage.h"
 
 /* How often we start again because someone else moved the target while we tested. */
 enum { MAX_RACES = 3 };
@@ -56,19 +57,6 @@ static jv *next_task(const Landing *landing, jv *after)
     return NULL;
 }
 
-/* A plain error is that one task's failure. Any other ends the batch. */
-static bool contain(jv *task, GError *cause, GError **error)
-{
-    if (cause && error_code(cause) != OV_FAILED) {
-        g_propagate_error(error, cause);
-        return false;
-    }
-    if (cause)
-        task_fail(task, "%s", cause->message);
-    g_clear_error(&cause);
-    return true;
-}
-
 static bool all_wait(Landing *landing, const GError *obstacle, GError **error)
 {
     for (jv *task = NULL; (task = next_task(landing, task));)
@@ -88,7 +76,7 @@ static bool claims_stand(const Stack *stack, guint height)
 /* The remote goes first: if it has moved, we can then start again with nothing to take back. */
 static bool publish(Landing *landing, const char *target, const char *tip, GError **error)
 {
-    const char *branch = json_str(landing->repo->project->config, "git.merge_target");
+    const char *branch = repo_target_name(landing->repo);
     if (landing->remote && !(checkout_is_ready(landing->repo, target, error) &&
                              remote_push(landing->repo, landing->remote, tip, branch, error)))
         return false;
@@ -127,9 +115,9 @@ static bool land_stack(Landing *landing, const Stack *stack, const char *target,
         complete(landing, stack, i);
     if (blame.kind == VERDICT_PASSED)
         return true;
-    GError *cause = NULL;
-    stack_send_back(stack, height, &blame, &cause);
-    return contain(stack_layer(stack, height)->task, cause, error);
+    g_autoptr(GError) cause = NULL;
+    return stack_send_back(stack, height, &blame, &cause) ||
+           stage_contain(landing->repo->project, stack_layer(stack, height)->task, cause, error);
 }
 
 /* What the tasks are to go on top of: the target, and all that its remote has. */
@@ -162,9 +150,9 @@ static bool run_round(Landing *landing, GError **error)
         bool alone = json_has(*task, "revert");
         if (alone && stack.layers->len)
             continue;
-        GError *cause = NULL;
-        stack_add(&stack, task, &checkout, landing->born, &cause);
-        if (!contain(task, cause, error))
+        g_autoptr(GError) cause = NULL;
+        if (!stack_add(&stack, task, &checkout, landing->born, &cause) &&
+            !stage_contain(landing->repo->project, task, cause, error))
             return false;
         if (alone && stack.layers->len)
             break;
@@ -177,9 +165,9 @@ static bool admit_all(Landing *landing, GError **error)
     g_autofree char *target = repo_target(landing->repo, error);
     for (guint i = 0; target && i < landing->tasks->len; i++) {
         jv *task = &g_array_index(landing->tasks, jv, i);
-        GError *cause = NULL;
-        admit(landing->repo, task, target, &cause);
-        if (!contain(task, cause, error))
+        g_autoptr(GError) cause = NULL;
+        if (!admit(landing->repo, task, target, &cause) &&
+            !stage_contain(landing->repo->project, task, cause, error))
             return false;
     }
     return target != NULL;
@@ -188,9 +176,9 @@ static bool admit_all(Landing *landing, GError **error)
 static bool propose_all(Landing *landing, GError **error)
 {
     for (jv *task = NULL; (task = next_task(landing, task));) {
-        GError *cause = NULL;
-        proposal_advance(landing->repo, task, landing->born, &cause);
-        if (!contain(task, cause, error))
+        g_autoptr(GError) cause = NULL;
+        if (!proposal_advance(landing->repo, task, landing->born, &cause) &&
+            !stage_contain(landing->repo->project, task, cause, error))
             return false;
     }
     return true;

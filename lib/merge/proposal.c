@@ -29,11 +29,6 @@ static void proposal_clear(Proposal *proposal)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Proposal, proposal_clear)
 
-static const char *target_name(const Proposal *proposal)
-{
-    return json_str(proposal->repo->project->config, "git.merge_target");
-}
-
 static bool wait_for(Proposal *proposal, const GError *obstacle, GError **error)
 {
     if (error_code(obstacle) == OV_STOPPED)
@@ -45,10 +40,10 @@ static bool wait_for(Proposal *proposal, const GError *obstacle, GError **error)
 static bool fetch_floor(Proposal *proposal, GError **error)
 {
     g_clear_pointer(&proposal->floor, g_free);
-    return remote_fetch(proposal->repo, proposal->remote, target_name(proposal), &proposal->floor,
-                        error) &&
+    return remote_fetch(proposal->repo, proposal->remote, repo_target_name(proposal->repo),
+                        &proposal->floor, error) &&
            (proposal->floor || fail(error, "'%s' has no branch '%s': push that first",
-                                    proposal->remote, target_name(proposal)));
+                                    proposal->remote, repo_target_name(proposal->repo)));
 }
 
 /* Whether the remote's branch has the task's change on some commit of the target, and no more: as
@@ -56,7 +51,7 @@ static bool fetch_floor(Proposal *proposal, GError **error)
 static bool shows_our_work(const Proposal *proposal)
 {
     Repo *repo = proposal->repo;
-    g_autofree char *fork = combine_fork_point(repo, proposal->shown, proposal->floor, NULL);
+    g_autofree char *fork = repo_fork_point(repo, proposal->shown, proposal->floor, NULL);
     g_autofree char *origin = fork ? combine_origin(repo, *proposal->task, fork, NULL) : NULL;
     auto_jv conflicts = jv_array();
     Sides sides = {origin, fork, json_str(*proposal->task, "head")};
@@ -98,7 +93,7 @@ static bool take_in_shown(Proposal *proposal, GError **error)
     jv *task = proposal->task;
     const char *branch = json_str(*task, "branch");
     g_autofree char *head = rebase_on_shown(proposal, error), *old = repo_branch(repo, branch);
-    g_autofree char *base = head ? combine_fork_point(repo, head, proposal->floor, error) : NULL;
+    g_autofree char *base = head ? repo_fork_point(repo, head, proposal->floor, error) : NULL;
     if (!base || !repo_branch_is_free(repo, branch, error) ||
         !repo_move_branch(repo, branch, old, head, error))
         return false;
@@ -127,8 +122,7 @@ static char *next_commit(const Proposal *proposal, const char *tested, const cha
         return g_strdup(shown);
     g_autofree char *tree = repo_tree_id(repo, tested, error);
     return tree ? combine_commit(repo, tree, (Sides){shown, shown, lacks_floor ? floor : NULL},
-                                 message, json_bool(repo->project->config, "git.sign_commits"),
-                                 error)
+                                 message, true, error)
                 : NULL;
 }
 
@@ -219,11 +213,11 @@ static bool follow_floor(const Proposal *proposal, const char *merged, GError **
         return target != NULL;
     if (!repo_contains(repo, proposal->floor, merged))
         return fail(error, "its pull request was merged as %.12s, which %s/%s lacks", merged,
-                    proposal->remote, target_name(proposal));
+                    proposal->remote, repo_target_name(proposal->repo));
     if (!repo_contains(repo, proposal->floor, target))
         return fail(error,
                     "its pull request is merged, and your %s has commits that '%s' lacks: pull",
-                    target_name(proposal), proposal->remote);
+                    repo_target_name(proposal->repo), proposal->remote);
     g_auto(Checkout) checkout = {0};
     if (!checkout_open(repo, &checkout, error) ||
         !checkout_admits(&checkout, target, proposal->floor, error) ||
@@ -245,7 +239,7 @@ static bool finish(Proposal *proposal, GError **error)
     admit_complete(proposal->repo, task, merged);
     remote_forget(proposal->repo, proposal->branch);
     event_log(proposal->repo->project, EVENT_INFO, *task, "landed", "landed on %s as %.12s%s%s",
-              target_name(proposal), merged, json_has(*task, "pull.url") ? ", by " : "",
+              repo_target_name(proposal->repo), merged, json_has(*task, "pull.url") ? ", by " : "",
               json_str(*task, "pull.url"));
     return true;
 }
@@ -257,7 +251,7 @@ bool proposal_advance(Repo *repo, jv *task, jv *born, GError **error)
     if (json_has(*task, "issue.number"))
         json_set_num(task, "pull.closes", json_num(*task, "issue.number"));
     g_auto(Proposal) proposal = {repo, task, .branch = g_strdup(json_str(*task, "pull.branch"))};
-    if (!*proposal.branch || g_str_equal(proposal.branch, target_name(&proposal)))
+    if (!*proposal.branch || g_str_equal(proposal.branch, repo_target_name(repo)))
         return fail(error, "a pull request needs a 'branch' of the task's own");
 
     g_autoptr(GError) obstacle = NULL;

@@ -11,41 +11,39 @@
 
 enum { NETWORK_SECS = 600 };
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_remote, git_remote_free)
-
-static const char *target_name(Repo *repo)
-{
-    return json_str(repo->project->config, "git.merge_target");
-}
-
-static git_remote *find_remote(Repo *repo)
+/* Its name; NULL if there is none. Not by git_remote_lookup, which in libgit2 1.5 leaks 20 KB for
+ * each line of configuration. */
+static char *find_remote(Repo *repo)
 {
     g_autoptr(git_config) config = NULL;
     if (git_repository_config_snapshot(&config, repo->git) < 0)
         return NULL;
-    g_autofree char *pushes = g_strdup_printf("branch.%s.pushRemote", target_name(repo));
-    g_autofree char *pulls = g_strdup_printf("branch.%s.remote", target_name(repo));
-    const char *name = NULL;
+    g_autofree char *pushes = g_strdup_printf("branch.%s.pushRemote", repo_target_name(repo));
+    g_autofree char *pulls = g_strdup_printf("branch.%s.remote", repo_target_name(repo));
+    const char *name = NULL, *address;
     for (const char *const *key = ARGV(pushes, "remote.pushDefault", pulls); *key; key++)
         if (git_config_get_string(&name, config, *key) == 0)
             break;
-    git_remote *remote = NULL;
-    git_remote_lookup(&remote, repo->git, name ? name : "origin");
-    return remote;
+    name = name ?: "origin";
+    g_autofree char *url = g_strdup_printf("remote.%s.url", name);
+    return git_config_get_string(&address, config, url) == 0 ? g_strdup(name) : NULL;
 }
 
 char *remote_of_target(Repo *repo, GError **error)
 {
-    g_autoptr(git_remote) remote = find_remote(repo);
+    char *remote = find_remote(repo);
     if (!remote)
-        fail(error, "the branch '%s' has no remote (git remote add origin URL)", target_name(repo));
-    return remote ? g_strdup(git_remote_name(remote)) : NULL;
+        fail(error, "the branch '%s' has no remote (git remote add origin URL)",
+             repo_target_name(repo));
+    return remote;
 }
 
 char *remote_address(Repo *repo)
 {
-    g_autoptr(git_remote) remote = find_remote(repo);
-    return remote ? g_strdup(git_remote_url(remote)) : NULL;
+    g_autofree char *remote = find_remote(repo);
+    return remote
+               ? repo_git(repo, &(Process){.argv = ARGV("remote", "get-url", "--", remote)}, NULL)
+               : NULL;
 }
 
 static bool talk(Repo *repo, const char *const *argv, GError **error)
@@ -58,7 +56,7 @@ static bool talk(Repo *repo, const char *const *argv, GError **error)
 static char *merge_diverged(Repo *repo, const char *remote, const char *ours, const char *theirs,
                             GError **error)
 {
-    g_autofree char *base = combine_fork_point(repo, ours, theirs, error);
+    g_autofree char *base = repo_fork_point(repo, ours, theirs, error);
     Sides sides = {base, ours, theirs};
     auto_jv conflicts = jv_array();
     g_autofree char *tree = base ? combine_trees(repo, sides, &conflicts, error) : NULL;
@@ -67,13 +65,12 @@ static char *merge_diverged(Repo *repo, const char *remote, const char *ours, co
     if (json_len(conflicts, "")) {
         g_autofree char *files = json_join(conflicts, "", ", ");
         fail(error, "your commits on %s conflict with those on '%s', in %s: pull and resolve that",
-             target_name(repo), remote, files);
+             repo_target_name(repo), remote, files);
         return NULL;
     }
     g_autofree char *message =
-        g_strdup_printf("Merge branch '%s' of %s\n", target_name(repo), remote);
-    return combine_commit(repo, tree, sides, message,
-                          json_bool(repo->project->config, "git.sign_commits"), error);
+        g_strdup_printf("Merge branch '%s' of %s\n", repo_target_name(repo), remote);
+    return combine_commit(repo, tree, sides, message, true, error);
 }
 
 static bool fetch(Repo *repo, const char *remote, const char *refspec, GError **error)
@@ -109,10 +106,9 @@ char *remote_fetch_pull(Repo *repo, const char *remote, gint64 number, GError **
 
 void remote_note_tip(Repo *repo, const char *commit)
 {
-    g_autoptr(git_remote) remote = find_remote(repo);
+    g_autofree char *remote = find_remote(repo);
     g_autofree char *name =
-        remote ? g_strdup_printf("refs/remotes/%s/%s", git_remote_name(remote), target_name(repo))
-               : NULL;
+        remote ? g_strdup_printf("refs/remotes/%s/%s", remote, repo_target_name(repo)) : NULL;
     g_autofree char *old = name ? repo_resolve(repo, name, NULL) : NULL;
     g_autoptr(git_reference) moved = NULL;
     git_oid id;
@@ -129,7 +125,7 @@ void remote_forget(Repo *repo, const char *branch)
 char *remote_integrate(Repo *repo, const char *remote, const char *target, GError **error)
 {
     g_autofree char *theirs = NULL;
-    if (!remote_fetch(repo, remote, target_name(repo), &theirs, error))
+    if (!remote_fetch(repo, remote, repo_target_name(repo), &theirs, error))
         return NULL;
     if (!theirs || repo_contains(repo, target, theirs))
         return g_strdup(target);

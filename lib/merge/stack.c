@@ -77,8 +77,7 @@ static bool add_commit(Stack *stack, jv *task, Sides sides, const char *tree, jv
         sides.theirs = NULL;
     g_autoptr(GError) obstacle = NULL;
     g_autofree char *message = message_with_trailers(draft.message, *task);
-    g_autofree char *commit = combine_commit(
-        repo, tree, sides, message, final && json_bool(config, "git.sign_commits"), &obstacle);
+    g_autofree char *commit = combine_commit(repo, tree, sides, message, final, &obstacle);
     return commit ? push_layer(stack, task, commit, commit, history)
                   : checkout_wait(repo, task, obstacle, error);
 }

@@ -122,7 +122,7 @@ static bool inspect(Repo *repo, const char *git_folder, bool linked, const char 
 
 bool worktrees_find_target(Repo *repo, char **folder, GError **error)
 {
-    const char *target = json_str(repo->project->config, "git.merge_target");
+    const char *target = repo_target_name(repo);
     g_autofree char *ref = g_strconcat("refs/heads/", target, NULL);
     g_autofree char *common = g_canonicalize_filename(git_repository_commondir(repo->git), NULL);
     g_autofree char *linked = g_build_filename(common, "worktrees", NULL);

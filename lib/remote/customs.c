@@ -64,8 +64,7 @@ static bool is_on(Repo *repo, const char *branch, const char *commit)
 static bool check_base(Repo *repo, jv task, jv worked, GError **error)
 {
     const char *base = json_str(worked, "base");
-    return g_str_equal(base, json_str(task, "base")) ||
-           is_on(repo, json_str(repo->project->config, "git.merge_target"), base) ||
+    return g_str_equal(base, json_str(task, "base")) || is_on(repo, repo_target_name(repo), base) ||
            is_on(repo, json_str(task, "subtask.branch"), base) ||
            fail(error, "it moved the task's base to %.12s, which has not landed", base);
 }

@@ -229,7 +229,7 @@ static bool ship(Shipment *shipment, Repo *repo, const char *prefix, jv commits,
         g_autoptr(git_repository) git = NULL;
         if (git_repository_open_ext(&git, path, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL))
             continue;
-        Repo module = {repo->project, git};
+        Repo module = {repo->project, .git = git};
         g_autofree char *text = json_dump(ids);
         auto_jv present = jv_array();
         pack_note_commits(&module, text, &present);
@@ -242,8 +242,8 @@ static bool ship(Shipment *shipment, Repo *repo, const char *prefix, jv commits,
 
 static jv branches_for(Repo *repo, jv task)
 {
-    const char *names[] = {json_str(repo->project->config, "git.merge_target"),
-                           json_str(task, "branch"), json_str(task, "subtask.branch")};
+    const char *names[] = {repo_target_name(repo), json_str(task, "branch"),
+                           json_str(task, "subtask.branch")};
     jv branches = jv_object();
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *tip = repo_branch(repo, names[i]);

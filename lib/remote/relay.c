@@ -75,7 +75,8 @@ static bool send_work(Relay *relay, const char *records, GError **error)
     bool moved = tip && !json_is(relay->branch, "tip", tip);
     pack_note_commits(repo, moved ? tip : "", &commits);
     pack_note_commits(repo, records, &commits);
-    if (pack_send(relay->wire, repo, commits, relay->commits, error) < 0)
+    bool more = json_len(commits, "") > json_len(relay->commits, "");
+    if (more && pack_send(relay->wire, repo, commits, relay->commits, error) < 0)
         return false;
     json_assign(&relay->commits, jv_copy(commits));
     if (moved)

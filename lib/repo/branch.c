@@ -3,6 +3,10 @@
 
 #include "task/record.h"
 
+#define REFLOG_MARK "overseer"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_reflog, git_reflog_free)
+
 static git_reference *find_branch(Repo *repo, const char *branch)
 {
     git_reference *ref = NULL;
@@ -16,9 +20,14 @@ char *repo_branch(Repo *repo, const char *branch)
     return ref ? repo_resolve(repo, git_reference_name(ref), NULL) : NULL;
 }
 
+const char *repo_target_name(const Repo *repo)
+{
+    return json_str(repo->project->config, "git.merge_target");
+}
+
 char *repo_target(Repo *repo, GError **error)
 {
-    const char *target = json_str(repo->project->config, "git.merge_target");
+    const char *target = repo_target_name(repo);
     char *tip = repo_branch(repo, target);
     if (!tip)
         fail_as(error, OV_LATER,
@@ -36,11 +45,32 @@ bool repo_move_branch(Repo *repo, const char *branch, const char *from, const ch
     git_oid old, new;
     if (git_oid_fromstr(&new, to) || (from && git_oid_fromstr(&old, from)) ||
         git_reference_create_matching(&moved, repo->git, name, &new, from != NULL,
-                                      from ? &old : NULL, "overseer"))
+                                      from ? &old : NULL, REFLOG_MARK))
         return from
                    ? fail_git(error, "cannot move the branch '%s'", branch)
                    : fail_git(error, "cannot make the branch '%s' (see git.branch_prefix)", branch);
     return true;
+}
+
+/* Not by git_branch_delete, which in libgit2 1.5 leaks 20 KB for each line of configuration. */
+bool repo_delete_branch(Repo *repo, const char *branch, GError **error)
+{
+    g_autoptr(git_reference) ref = find_branch(repo, branch);
+    if (ref && git_branch_is_checked_out(ref))
+        return fail(error, "cannot delete the branch '%s', which is checked out", branch);
+    return !ref || git_reference_delete(ref) == 0 ||
+           fail_git(error, "cannot delete the branch '%s'", branch);
+}
+
+bool repo_branch_is_ours(Repo *repo, const char *branch)
+{
+    g_autofree char *name = g_strconcat("refs/heads/", branch, NULL);
+    g_autoptr(git_reflog) log = NULL;
+    size_t count = git_reflog_read(&log, repo->git, name) ? 0 : git_reflog_entrycount(log);
+    for (size_t i = 0; i < count; i++)
+        if (g_strcmp0(git_reflog_entry_message(git_reflog_entry_byindex(log, i)), REFLOG_MARK) != 0)
+            return false;
+    return count > 0;
 }
 
 bool repo_branch_is_free(Repo *repo, const char *branch, GError **error)
@@ -52,12 +82,12 @@ bool repo_branch_is_free(Repo *repo, const char *branch, GError **error)
                    branch);
 }
 
-static char *fork_point(Repo *repo, const char *a, const char *b, GError **error)
+char *repo_fork_point(Repo *repo, const char *a, const char *b, GError **error)
 {
     git_oid one, other, common;
     if (git_oid_fromstr(&one, a) || git_oid_fromstr(&other, b) ||
         git_merge_base(&common, repo->git, &one, &other)) {
-        fail_git(error, "the task's branch shares no history with the target");
+        fail_git(error, "%.12s and %.12s share no history", a, b);
         return NULL;
     }
     return repo_hex(&common);
@@ -67,15 +97,21 @@ static char *fork_point(Repo *repo, const char *a, const char *b, GError **error
 static char *base_of(Repo *repo, jv task, const char *head, const char *target, GError **error)
 {
     g_autofree char *base = repo_resolve(repo, json_str(task, "base"), NULL);
-    g_autofree char *fork = fork_point(repo, head, target, error);
+    g_autofree char *fork = repo_fork_point(repo, head, target, error);
     if (fork && base && repo_contains(repo, head, base) &&
         (g_str_equal(fork, head) || !repo_contains(repo, fork, base)))
         return g_steal_pointer(&base);
     return g_steal_pointer(&fork);
 }
 
+void repo_note_reader(Repo *repo, jv task)
+{
+    repo->is_secluded |= json_has(task, "author");
+}
+
 bool repo_locate_task(Repo *repo, jv *task, GError **error)
 {
+    repo_note_reader(repo, *task);
     g_autofree char *branch = g_strdup(json_str(*task, "branch"));
     g_autofree char *target = repo_target(repo, error);
     if (!target)

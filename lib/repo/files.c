@@ -9,14 +9,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define MOST_RECORDED (1024 * MIB)
+
 /* What stays out of commits, and what a reset spares. */
 
 static bool is_provisioned(const Tree *tree, const char *path)
 {
-    jv extras = json_peek(tree->state, "extras");
-    json_each(extras, item) {
-        const char *extra = json_str(item, "");
-        if (g_str_has_suffix(extra, "/") ? g_str_has_prefix(path, extra) : g_str_equal(path, extra))
+    jv extras = json_peek(tree->state, "provisioned.paths");
+    for (const char *end = path; *end;) {
+        end = strchrnul(end, '/');
+        end += *end == '/';
+        g_autofree char *part = g_strndup(path, end - path);
+        if (json_has(json_peek_member(extras, part), ""))
             return true;
     }
     return false;
@@ -282,6 +286,22 @@ static void append_path(GString *list, const char *path)
     g_string_append_len(list, path, (gssize)strlen(path) + 1);
 }
 
+/* Git would keep it in the user's repository, whatever became of the task. */
+static bool is_bearable(const Tree *tree, const GString *paths, GError **error)
+{
+    size_t total = 0;
+    for (const char *path = paths->str; *path; path += strlen(path) + 1) {
+        g_autofree char *file = g_build_filename(tree->path, path, NULL);
+        struct stat status;
+        if (lstat(file, &status) == 0 && (total += status.st_size) > MOST_RECORDED)
+            return fail(error,
+                        "with '%s', over %zu MiB of files have changed, which is too much to "
+                        "commit (have git ignore them)",
+                        path, MOST_RECORDED / MIB);
+    }
+    return true;
+}
+
 bool files_record(Tree *tree, git_oid *id, GError **error)
 {
     Module module = {tree, tree->repo->git, ""};
@@ -300,7 +320,8 @@ bool files_record(Tree *tree, git_oid *id, GError **error)
     for (char **path = new; *path; path++)
         if (!is_litter(tree, committed, *path) && is_addable(tree, *path))
             append_path(present, *path);
-    if (!update_index(&module, "--force-remove", gone, error) ||
+    if (!is_bearable(tree, present, error) ||
+        !update_index(&module, "--force-remove", gone, error) ||
         !update_index(&module, "--add", present, error))
         return false;
     if (git_index_read(survey.index, gone->len || present->len) ||

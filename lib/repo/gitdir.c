@@ -66,18 +66,6 @@ static bool write_config(Tree *tree, git_config *config, GError **error)
     return write_beside(tree, ".git/config", text->str, error);
 }
 
-/* The sandbox finds the real objects and refs by the link `common`. */
-static bool link_common(Tree *tree, const char *suffix, GError **error)
-{
-    const char *common = git_repository_commondir(tree->repo->git);
-    g_autofree char *link = g_strconcat(tree->path, suffix, "/common", NULL);
-    g_autofree char *old = g_file_read_link(link, NULL);
-    if (g_strcmp0(old, common) == 0)
-        return true;
-    unlink(link);
-    return symlink(common, link) == 0 || fail_errno(error, "cannot make '%s'", link);
-}
-
 bool gitdir_prepare(Tree *tree, GError **error)
 {
     g_autoptr(git_config) config = NULL;
@@ -91,8 +79,7 @@ bool gitdir_prepare(Tree *tree, GError **error)
     g_autofree char *head = beside(tree, ".git/HEAD");
     return (file_exists(head) || file_write(head, "ref: refs/heads/none\n", -1, error)) &&
            write_beside(tree, ".git/objects/info/alternates", "/run/git/objects\n", error) &&
-           write_config(tree, config, error) && write_ignore_rules(tree, config, error) &&
-           link_common(tree, ".git", error);
+           write_config(tree, config, error) && write_ignore_rules(tree, config, error);
 }
 
 bool gitdir_set_head(Tree *tree, const char *commit, GError **error)

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "repo/shallow.h"
 
+#include <string.h>
+
 Repo *repo_open(const Project *project, GError **error)
 {
     static bool ready;
@@ -80,6 +82,29 @@ bool repo_contains(Repo *repo, const char *commit, const char *ancestor)
             git_graph_descendant_of(repo->git, git_commit_id(late), git_commit_id(early)) == 1);
 }
 
+RepoWalk *repo_walk(Repo *repo, const char *since, const char *tip, GError **error)
+{
+    g_autoptr(git_commit) known = repo_commit(repo, since, NULL);
+    g_autoptr(RepoWalk) walk = NULL;
+    git_oid id;
+    if (git_oid_fromstr(&id, tip) || git_revwalk_new(&walk, repo->git) ||
+        git_revwalk_push(walk, &id) || (known && git_revwalk_hide(walk, git_commit_id(known)))) {
+        fail_git(error, "cannot read the history of %.12s", tip);
+        return NULL;
+    }
+    return g_steal_pointer(&walk);
+}
+
+bool repo_signs(Repo *repo, const char *key)
+{
+    if (json_has(repo->project->config, "git.sign_commits"))
+        return json_bool(repo->project->config, "git.sign_commits");
+    g_autoptr(git_config) config = NULL;
+    int signs;
+    return git_repository_config_snapshot(&config, repo->git) == 0 &&
+           git_config_get_bool(&signs, config, key) == 0 && signs;
+}
+
 git_signature *repo_signature(Repo *repo)
 {
     git_signature *signature = NULL;
@@ -130,48 +155,64 @@ size_t repo_size(Repo *repo, const git_diff_file *side)
     return size;
 }
 
-/* To measure how alike two files are, libgit2 loads them whatever their size. */
+/* To measure how alike files are, libgit2 loads them whatever their size, and compares each that
+ * came with each that went. */
 static int find_renames(Repo *repo, git_diff *diff)
 {
-    git_diff_find_options options = {GIT_DIFF_FIND_OPTIONS_VERSION, .flags = GIT_DIFF_FIND_RENAMES};
-    for (size_t i = 0; i < git_diff_num_deltas(diff); i++) {
+    enum { MOST_PAIRS = 250 * 250 };
+    size_t pairs = git_diff_num_deltas_of_type(diff, GIT_DELTA_ADDED) *
+                   git_diff_num_deltas_of_type(diff, GIT_DELTA_DELETED);
+    bool costly = pairs > MOST_PAIRS;
+    for (size_t i = 0; pairs && !costly && i < git_diff_num_deltas(diff); i++) {
         const git_diff_delta *delta = git_diff_get_delta(diff, i);
-        if (repo_size(repo, &delta->old_file) > REPO_LARGE ||
-            repo_size(repo, &delta->new_file) > REPO_LARGE)
-            options.flags |= GIT_DIFF_FIND_EXACT_MATCH_ONLY;
+        costly =
+            MAX(repo_size(repo, &delta->old_file), repo_size(repo, &delta->new_file)) > REPO_LARGE;
     }
-    return git_diff_find_similar(diff, &options);
+    git_diff_find_options options = {GIT_DIFF_FIND_OPTIONS_VERSION,
+                                     .flags = GIT_DIFF_FIND_RENAMES |
+                                              (costly ? GIT_DIFF_FIND_EXACT_MATCH_ONLY : 0)};
+    return pairs ? git_diff_find_similar(diff, &options) : 0;
 }
 
-git_diff *repo_diff(Repo *repo, const char *from, const char *to, GError **error)
+git_diff *repo_changes(Repo *repo, const char *from, const char *to, GError **error)
 {
     g_autoptr(git_tree) old = repo_tree(repo, from, error);
     g_autoptr(git_tree) new = old ? repo_tree(repo, to, error) : NULL;
     if (!new)
         return NULL;
-    git_diff_options options;
-    git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
-    options.flags = GIT_DIFF_INCLUDE_TYPECHANGE;
-    options.max_size = REPO_LARGE;
-    g_autoptr(git_diff) diff = NULL;
-    if (git_diff_tree_to_tree(&diff, repo->git, old, new, &options) || find_renames(repo, diff)) {
-        fail_git(error, "cannot compare %s with %s", from, to);
-        return NULL;
-    }
-    return g_steal_pointer(&diff);
+    git_diff_options options = {GIT_DIFF_OPTIONS_VERSION, GIT_DIFF_INCLUDE_TYPECHANGE,
+                                .context_lines = 3, .max_size = REPO_LARGE};
+    git_diff *diff = NULL;
+    if (git_diff_tree_to_tree(&diff, repo->git, old, new, &options))
+        fail_git(error, "cannot compare %.12s with %.12s", from, to);
+    return diff;
+}
+
+git_diff *repo_diff(Repo *repo, const char *from, const char *to, GError **error)
+{
+    g_autoptr(git_diff) diff = repo_changes(repo, from, to, error);
+    if (!diff || find_renames(repo, diff) == 0)
+        return g_steal_pointer(&diff);
+    fail_git(error, "cannot find the renames between %.12s and %.12s", from, to);
+    return NULL;
+}
+
+static int clip_line(const git_diff_delta *delta, const git_diff_hunk *hunk,
+                     const git_diff_line *line, void *clip)
+{
+    clip_append(clip, &line->origin, strchr("+- ", line->origin) != NULL);
+    clip_append(clip, line->content, line->content_len);
+    return 0;
 }
 
 char *repo_diff_text(Repo *repo, const char *from, const char *to, size_t limit, GError **error)
 {
     g_autoptr(git_diff) diff = repo_diff(repo, from, to, error);
-    g_auto(git_buf) patch = {0};
-    if (!diff)
-        return NULL;
-    if (git_diff_to_buf(&patch, diff, GIT_DIFF_FORMAT_PATCH)) {
-        fail_git(error, "cannot compare %s with %s", from, to);
-        return NULL;
-    }
-    return text_clip(patch.size ? patch.ptr : "", patch.size, limit);
+    Clip clip = clip_new(limit);
+    bool printed = diff && (git_diff_print(diff, GIT_DIFF_FORMAT_PATCH, clip_line, &clip) == 0 ||
+                            fail_git(error, "cannot compare %.12s with %.12s", from, to));
+    g_autoptr(GString) patch = clip_finish(&clip);
+    return printed ? g_utf8_make_valid(patch->str, (gssize)patch->len) : NULL;
 }
 
 /* The process that runs `git` as `asked`. Its lists are kept in `argv` and `env`. */

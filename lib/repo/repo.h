@@ -21,12 +21,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree, git_tree_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree_entry, git_tree_entry_free)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(git_buf, git_buf_dispose)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_odb, git_odb_free)
+typedef git_revwalk RepoWalk;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RepoWalk, git_revwalk_free)
 
 enum { REPO_LARGE = 8 << 20 };
 
 typedef struct {
     const Project *project; /* must outlive the Repo */
     git_repository *git;
+    bool is_secluded; /* see repo_note_reader */
 } Repo;
 
 Repo *repo_open(const Project *project, GError **error);
@@ -45,20 +48,34 @@ char *repo_tree_id(Repo *repo, const char *revision, GError **error);
 
 /* The tip of a local branch; NULL if there is none. */
 char *repo_branch(Repo *repo, const char *branch);
-/* The tip of git.merge_target. Its absence is OV_LATER, for it is no task's fault. */
+/* git.merge_target, and its tip. The absence of that is OV_LATER, for it is no task's fault. */
+const char *repo_target_name(const Repo *repo);
 char *repo_target(Repo *repo, GError **error);
 /* Moves a branch, only if it is at `from`; with NULL, makes it. It touches no checkout. */
 bool repo_move_branch(Repo *repo, const char *branch, const char *from, const char *to,
                       GError **error);
+/* Refuses one that is checked out. One that is missing is no error. */
+bool repo_delete_branch(Repo *repo, const char *branch, GError **error);
+/* Whether its reflog shows that nobody else has ever moved it. */
+bool repo_branch_is_ours(Repo *repo, const char *branch);
 /* OV_BLOCKED if the user has a task's branch checked out, where moving it would confuse them. */
 bool repo_branch_is_free(Repo *repo, const char *branch, GError **error);
 /* Whether `ancestor` is `commit` or comes before it. */
 bool repo_contains(Repo *repo, const char *commit, const char *ancestor);
+char *repo_fork_point(Repo *repo, const char *a, const char *b, GError **error);
+/* The commits that `tip` has and `since` lacks, newest first: all, if `since` is no commit. */
+RepoWalk *repo_walk(Repo *repo, const char *since, const char *tip, GError **error);
+
 /* The user's identity as of now, or ours if git has none. */
 git_signature *repo_signature(Repo *repo);
+/* git.sign_commits or, where that is not set, this key of git's: "commit.gpgSign". */
+bool repo_signs(Repo *repo, const char *key);
 
-/* Gives a task the `base` and `head` that its branch calls for, making the branch from the
- * target if there is none. */
+/* A party's member reads what commands print for their task. Once one such task is noted, commands
+ * in this Repo's trees get none of git's objects but those of the tree's own commit. */
+void repo_note_reader(Repo *repo, jv task);
+/* Notes the task's reader, and gives the task the `base` and `head` that its branch calls for,
+ * making the branch from the target if there is none. */
 bool repo_locate_task(Repo *repo, jv *task, GError **error);
 
 /* A file's bytes as committed; NULL if there is no such file. */
@@ -67,7 +84,9 @@ GString *repo_read(Repo *repo, const char *revision, const char *path);
 GStrv repo_list(Repo *repo, const char *revision, GError **error);
 /* The size of one side of a delta, without loading it. */
 size_t repo_size(Repo *repo, const git_diff_file *side);
-/* With renames found. A file of over REPO_LARGE bytes is never loaded, and counts as binary. */
+/* Each path that differs. A file of over REPO_LARGE bytes is never loaded, and counts as binary. */
+git_diff *repo_changes(Repo *repo, const char *from, const char *to, GError **error);
+/* The same, with renames found. */
 git_diff *repo_diff(Repo *repo, const char *from, const char *to, GError **error);
 /* The same as a patch in valid UTF-8, with its middle cut out if it is over `limit` bytes. */
 char *repo_diff_text(Repo *repo, const char *from, const char *to, size_t limit, GError **error);

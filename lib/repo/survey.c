@@ -4,7 +4,6 @@
 #include "base/file.h"
 
 #include <dirent.h>
-#include <sys/stat.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
@@ -40,18 +39,20 @@ static gint64 nanoseconds(struct timespec time)
     return time.tv_sec * G_GINT64_CONSTANT(1000000000) + time.tv_nsec;
 }
 
-static bool is_same_time(git_index_time noted, struct timespec time)
+bool survey_finds_as_noted(const git_index_entry *entry, const struct stat *status)
 {
-    return noted.seconds == (int32_t)time.tv_sec && noted.nanoseconds == time.tv_nsec;
+    return entry->ctime.seconds == (int32_t)status->st_ctim.tv_sec &&
+           entry->ctime.nanoseconds == status->st_ctim.tv_nsec &&
+           entry->mtime.seconds == (int32_t)status->st_mtim.tv_sec &&
+           entry->mtime.nanoseconds == status->st_mtim.tv_nsec &&
+           entry->ino == (uint32_t)status->st_ino && entry->file_size == (uint32_t)status->st_size;
 }
 
 /* No command can set a ctime, so a write shows there, unless it fell in the very tick of the clock
  * that the index noted. A file that young is read. */
 static bool is_untouched(const Walk *walk, const git_index_entry *entry, const struct stat *status)
 {
-    if (!is_same_time(entry->ctime, status->st_ctim) ||
-        !is_same_time(entry->mtime, status->st_mtim) || entry->ino != (uint32_t)status->st_ino ||
-        entry->file_size != (uint32_t)status->st_size)
+    if (!survey_finds_as_noted(entry, status))
         return false;
     if (nanoseconds(status->st_ctim) < walk->indexed)
         return true;

@@ -3,6 +3,8 @@
 
 #include "repo/gitdir.h"
 
+#include <sys/stat.h>
+
 typedef struct {
     git_index *index;
     GStrv changed; /* in the index, and gone or touched since: it errs only towards too many */
@@ -19,3 +21,6 @@ typedef enum {
 bool survey_take(Survey *survey, const Module *module, SurveyDepth depth, GError **error);
 void survey_clear(Survey *survey);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survey, survey_clear)
+
+/* Whether a file has the times, the size and the inode that an index noted. */
+bool survey_finds_as_noted(const git_index_entry *entry, const struct stat *status);

@@ -8,6 +8,7 @@
 #include "base/pulse.h"
 #include "repo/files.h"
 #include "repo/gitdir.h"
+#include "repo/seclusion.h"
 
 void tree_release(Tree *tree)
 {
@@ -65,7 +66,8 @@ char *tree_snapshot(Tree *tree, const char *message, GError **error)
         fail_git(error, "cannot commit the files of '%s'", tree->path);
         return NULL;
     }
-    return repo_hex(&id);
+    g_autofree char *commit = repo_hex(&id);
+    return seclusion_add(tree, commit, error) ? g_steal_pointer(&commit) : NULL;
 }
 
 static bool move_branch(Tree *tree, const char *commit, GError **error)
@@ -99,32 +101,35 @@ bool tree_reset(Tree *tree, const char *commit, GError **error)
 {
     g_autofree char *id = repo_resolve(tree->repo, commit, error);
     return id && move_branch(tree, id, error) && unsettle(tree, error) &&
-           files_check_out(tree, id, error) && settle(tree, id, error);
+           files_check_out(tree, id, error) && seclusion_begin(tree, id, error) &&
+           settle(tree, id, error);
 }
 
 bool tree_wipe(Tree *tree, const char *commit, GError **error)
 {
     return start_afresh(tree, error) && files_check_out(tree, commit, error) &&
-           gitdir_set_head(tree, commit, error);
+           seclusion_lift(tree, error) && gitdir_set_head(tree, commit, error);
 }
 
 bool tree_keep_extras(Tree *tree, const char *stamp, GError **error)
 {
     g_auto(GStrv) extras = files_extra(tree, error);
+    jv paths = jv_object();
     for (char **path = extras; path && *path; path++)
-        json_append(&tree->state, "extras", jv_string(*path));
-    json_set_str(&tree->state, "stamp", stamp);
+        json_set_member(&paths, *path, jv_true());
+    json_set(&tree->state, "provisioned.paths", paths);
+    json_set_str(&tree->state, "provisioned.stamp", stamp);
     return extras && save_state(tree, error);
 }
 
 const char *tree_stamp(const Tree *tree)
 {
-    return json_str(tree->state, "stamp");
+    return json_str(tree->state, "provisioned.stamp");
 }
 
 bool tree_stage_on(Tree *tree, const char *parent, GError **error)
 {
-    return gitdir_copy(tree, parent, error);
+    return seclusion_add(tree, parent, error) && gitdir_copy(tree, parent, error);
 }
 
 /* Leasing. */
@@ -225,7 +230,8 @@ Tree *tree_lease_work(Repo *repo, jv *task, GError **error)
     const char *head = json_str(*task, "head");
     bool in_place = tree->commit && json_is(tree->state, "commit", head) &&
                     json_is(tree->state, "branch", tree->branch);
-    return in_place || take_to(tree, head, error) ? g_steal_pointer(&tree) : NULL;
+    bool ready = in_place ? seclusion_begin(tree, head, error) : take_to(tree, head, error);
+    return ready ? g_steal_pointer(&tree) : NULL;
 }
 
 Tree *tree_lease_judge(Repo *repo, const char *commit, GError **error)

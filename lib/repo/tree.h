@@ -1,8 +1,8 @@
 /* Trees: folders under .overseer/trees/ that hold a commit's files, leased by flock and reused.
  *
  * They are not git's worktrees, so the user's repository has nothing to prune. Beside the tree
- * PATH lie PATH.git, a git folder of our own making that the sandbox shows read-only, and
- * PATH.home, its caches. A `.git` inside a tree is never read.
+ * PATH lie PATH.git, a git folder of our own making that the sandbox shows read-only,
+ * PATH.home, its caches, and perhaps PATH.seen (seclusion.h). A `.git` inside a tree is never read.
  *
  * To run anything in a tree, lease it through verify/setup.h, which also runs test.setup. */
 #pragma once

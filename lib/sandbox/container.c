@@ -166,15 +166,15 @@ static void add_printf(GStrvBuilder *argv, const char *format, ...)
     g_strv_builder_add(argv, word);
 }
 
-static void add_limits(GStrvBuilder *argv, jv config)
+static void add_limits(GStrvBuilder *argv, const Limits *limits, jv config)
 {
-    if (!json_is(config, "sandbox.memory", "0")) {
-        add_printf(argv, "--memory=%s", json_str(config, "sandbox.memory"));
-        add_printf(argv, "--memory-swap=%s", json_str(config, "sandbox.memory"));
+    if (limits->memory) {
+        add_printf(argv, "--memory=%" G_GUINT64_FORMAT, limits->memory);
+        add_printf(argv, "--memory-swap=%" G_GUINT64_FORMAT, limits->memory);
     }
     if (json_num(config, "sandbox.cpus"))
         add_printf(argv, "--cpus=%g", json_num(config, "sandbox.cpus"));
-    add_printf(argv, "--pids-limit=%d", (int)json_int(config, "sandbox.max_processes") ?: -1);
+    add_printf(argv, "--pids-limit=%d", (int)limits->processes ?: -1);
 }
 
 /* Values go by the engine's environment where they can, as other users can see arguments. */
@@ -226,7 +226,7 @@ static void run_clear(Run *run)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
 
-static bool prepare(Run *run, const Plan *plan, const Process *asked, GError **error)
+static bool prepare(Run *run, Plan *plan, const Process *asked, GError **error)
 {
     const Project *project = plan->sandbox->project;
     const char *more = json_str(project->config, "sandbox.arguments");
@@ -250,13 +250,14 @@ static bool prepare(Run *run, const Plan *plan, const Process *asked, GError **e
                engine->maps_root ? 0 : getgid());
     add_printf(argv, "--network=%s", plan->sandbox->network ? "host" : "none");
     add_printf(argv, "--workdir=%s", asked->folder ?: SANDBOX_TREE);
-    add_limits(argv, project->config);
+    add_limits(argv, &plan->limits, project->config);
     run->env = add_variables(argv, plan);
     if (extra)
         g_strv_builder_addv(argv, (const char **)extra);
     /* The shell stays as process 1, to reap orphans and so that the command can be signalled. */
-    g_strv_builder_add_many(argv, "--", json_str(project->config, "sandbox.image"), "-c",
-                            "\"$@\"; exit", "sh", NULL);
+    g_strv_builder_add_many(argv, "--", json_str(project->config, "sandbox.image"), "-c", NULL);
+    add_printf(argv, "PATH=%s$PATH; \"$@\"; exit", plan->own_tools);
+    g_strv_builder_add(argv, "sh");
     g_strv_builder_addv(argv, (const char **)asked->argv);
     run->argv = g_strv_builder_end(argv);
 
@@ -265,28 +266,28 @@ static bool prepare(Run *run, const Plan *plan, const Process *asked, GError **e
     run->process.env = (const char *const *)run->env;
     run->process.bare_env = false;
     run->process.folder = "/";
+    run->process.object = limits_object;
+    run->process.object_data = &plan->limits;
     return true;
 }
 
-bool container_run(const Plan *plan, const Process *process, Outcome *outcome, GError **error)
+bool container_run(Plan *plan, const Process *process, Outcome *outcome, GError **error)
 {
     g_auto(Run) run = {0};
     if (!prepare(&run, plan, process, error) || !process_run(&run.process, outcome, error))
         return false;
     if (outcome->timed_out)
         return true;
-    jv config = plan->sandbox->project->config;
+    g_autofree char *memory = limits_show(plan->limits.memory);
     if (outcome->status < ENGINE_FAILED)
         tether_note_gone(run.tether);
-    else if (outcome->status == 128 + SIGKILL && !json_is(config, "sandbox.memory", "0"))
+    else if (outcome->status == 128 + SIGKILL && plan->limits.memory)
         g_string_append_printf(process->merge_stderr ? outcome->out : outcome->err,
-                               "\n[Killed, perhaps for using over %s of memory.]\n",
-                               json_str(config, "sandbox.memory"));
+                               "\n[Killed, perhaps for using over %s of memory.]\n", memory);
     return true;
 }
 
-pid_t container_start(const Plan *plan, const Process *process, const int streams[3],
-                      GError **error)
+pid_t container_start(Plan *plan, const Process *process, const int streams[3], GError **error)
 {
     g_auto(Run) run = {0};
     pid_t pid =
@@ -301,7 +302,7 @@ bool container_is_suspect(const Outcome *outcome)
     return outcome->status >= ENGINE_FAILED && outcome->status <= CANNOT_START;
 }
 
-bool container_check(const Plan *plan, GError **error)
+bool container_check(Plan *plan, GError **error)
 {
     jv config = plan->sandbox->project->config;
     Process probe = {ARGV("sh", "-c",

@@ -7,10 +7,9 @@
 void container_plan(Plan *plan);
 
 /* As sandbox_run, sandbox_start and sandbox_check. */
-bool container_run(const Plan *plan, const Process *process, Outcome *outcome, GError **error);
-pid_t container_start(const Plan *plan, const Process *process, const int streams[3],
-                      GError **error);
-bool container_check(const Plan *plan, GError **error);
+bool container_run(Plan *plan, const Process *process, Outcome *outcome, GError **error);
+pid_t container_start(Plan *plan, const Process *process, const int streams[3], GError **error);
+bool container_check(Plan *plan, GError **error);
 
 /* Whether the status is one by which the engine says that it failed. So might the command. */
 bool container_is_suspect(const Outcome *outcome);

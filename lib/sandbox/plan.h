@@ -1,6 +1,7 @@
 /* The plan of one sandbox, as its parts build it up: bubblewrap's arguments and the environment. */
 #pragma once
 
+#include "sandbox/limits.h"
 #include "sandbox/sandbox.h"
 
 typedef struct {
@@ -10,6 +11,8 @@ typedef struct {
     GPtrArray *argv;  /* of strings that it owns */
     GPtrArray *shown; /* the paths of ours that are visible where they are */
     GStrv env;
+    const char *own_tools; /* to go before PATH: "", or folders that each end in ":" */
+    Limits limits;
 } Plan;
 
 void plan_clear(Plan *plan);

@@ -16,7 +16,7 @@ static void show_alternates(Plan *plan, const char *objects)
             plan_show(plan, *line);
 }
 
-/* The git folder that repo/gitdir.c made, with the user's objects and refs put into it. */
+/* The git folder that repo/gitdir.c made, with the objects and refs that it links to. */
 static void plan_git(Plan *plan)
 {
     const Sandbox *sandbox = plan->sandbox;
@@ -32,7 +32,7 @@ static void plan_git(Plan *plan)
     for (const char *const *name = ARGV("refs", "packed-refs", "shallow"); *name; name++) {
         g_autofree char *real = g_build_filename(own, "common", *name, NULL);
         g_autofree char *inside = g_build_filename(place, *name, NULL);
-        if (file_exists(real) && !(sandbox->no_refs && g_str_has_suffix(*name, "refs")))
+        if (file_exists(real))
             plan_add(plan, "--ro-bind", real, inside);
     }
     if (!sandbox->scratch_git)

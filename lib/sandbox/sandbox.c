@@ -2,11 +2,13 @@
  * covers an earlier one, so the order of make_plan() is the policy. */
 #include "sandbox/sandbox.h"
 
-#include "base/family.h"
 #include "sandbox/container.h"
 #include "sandbox/plan.h"
 
 #include <stdlib.h>
+
+#define OWN_TOOLS                                                                                  \
+    SANDBOX_TREE "/.venv/bin:" SANDBOX_TREE "/venv/bin:" SANDBOX_TREE "/node_modules/.bin:"
 
 static bool is_contained(const Project *project)
 {
@@ -14,8 +16,10 @@ static bool is_contained(const Project *project)
 }
 
 /* In a container, the image stands for the system and the toolchains. */
-static void make_plan(Plan *plan, const Sandbox *sandbox, const Process *asked)
+static bool make_plan(Plan *plan, const Sandbox *sandbox, const Process *asked, GError **error)
 {
+    jv config = sandbox->project->config;
+    bool is_set_up = *json_str(config, "test.setup") || json_len(config, "test.copy");
     char *checkout = realpath(sandbox->project->root, NULL);
     *plan = (Plan){
         .sandbox = sandbox,
@@ -24,6 +28,7 @@ static void make_plan(Plan *plan, const Sandbox *sandbox, const Process *asked)
         .argv = g_ptr_array_new_with_free_func(g_free),
         .shown = g_ptr_array_new_with_free_func(g_free),
         .env = g_new0(char *, 1),
+        .own_tools = sandbox->own_tools && is_set_up ? OWN_TOOLS : "",
     };
     if (is_contained(sandbox->project)) {
         container_plan(plan);
@@ -37,7 +42,7 @@ static void make_plan(Plan *plan, const Sandbox *sandbox, const Process *asked)
     plan_tree(plan);
     for (const char *const *pair = sandbox->mapped; pair && *pair; pair += 2)
         plan_add(plan, "--ro-bind", pair[0], pair[1]);
-    jv map = json_peek(sandbox->project->config, "sandbox.map");
+    jv map = json_peek(config, "sandbox.map");
     json_each_member(map, place, folder)
         plan_add(plan, "--ro-bind", json_str(folder, ""), place);
 
@@ -45,14 +50,7 @@ static void make_plan(Plan *plan, const Sandbox *sandbox, const Process *asked)
     plan_set_all(plan, sandbox->variables, true);
     plan_set_all(plan, (const char *const *)variables, true);
     plan_set_all(plan, asked->env, false);
-}
-
-static char *object_to_crowd(pid_t pid, void *plan)
-{
-    guint most = json_int(((Plan *)plan)->sandbox->project->config, "sandbox.max_processes");
-    g_autoptr(GArray) family = family_list(pid, most);
-    return most && family->len > most ? g_strdup_printf("more than %u processes at once", most)
-                                      : NULL;
+    return limits_read(&plan->limits, sandbox->project, sandbox->tree, error);
 }
 
 /* The process that runs `asked` in bubblewrap; `plan` keeps its lists. Variables go by the
@@ -63,14 +61,17 @@ static Process wrap(Plan *plan, const Process *asked)
              "--");
     plan_add_all(plan, asked->argv);
     g_ptr_array_add(plan->argv, NULL);
+    g_autofree char *path = g_strconcat(plan->own_tools, g_environ_getenv(plan->env, "PATH"), NULL);
+    plan_set(plan, "PATH", path);
+    plan->limits.plan = (char **)plan->argv->pdata;
 
     Process process = *asked;
     process.argv = (const char *const *)plan->argv->pdata;
     process.env = (const char *const *)plan->env;
     process.bare_env = true;
     process.folder = "/";
-    process.object = object_to_crowd;
-    process.object_data = plan;
+    process.object = limits_object;
+    process.object_data = &plan->limits;
     return process;
 }
 
@@ -87,7 +88,8 @@ bool sandbox_check(const Project *project, GError **error)
     Sandbox sandbox = {.project = project, .empty = true};
     g_auto(Plan) plan;
     Process nothing = {.argv = ARGV("/bin/sh", "-c", ":")};
-    make_plan(&plan, &sandbox, &nothing);
+    if (!make_plan(&plan, &sandbox, &nothing, error))
+        return false;
     if (is_contained(project))
         return container_check(&plan, error);
     Process probe = wrap(&plan, &nothing);
@@ -104,7 +106,8 @@ bool sandbox_check(const Project *project, GError **error)
 bool sandbox_run(const Sandbox *sandbox, const Process *process, Outcome *outcome, GError **error)
 {
     g_auto(Plan) plan;
-    make_plan(&plan, sandbox, process);
+    if (!make_plan(&plan, sandbox, process, error))
+        return false;
     if (is_contained(sandbox->project))
         return container_run(&plan, process, outcome, error) &&
                (!container_is_suspect(outcome) || sandbox_check(sandbox->project, error));
@@ -121,7 +124,8 @@ pid_t sandbox_start(const Sandbox *sandbox, const Process *process, const int st
                     GError **error)
 {
     g_auto(Plan) plan;
-    make_plan(&plan, sandbox, process);
+    if (!make_plan(&plan, sandbox, process, error))
+        return -1;
     if (is_contained(sandbox->project))
         return container_start(&plan, process, streams, error);
     Process confined = wrap(&plan, process);

@@ -18,7 +18,8 @@ typedef struct {
     bool read_only;
     bool empty;       /* an empty folder stands for the tree, and no project is there */
     bool scratch_git; /* git may write, to the copy that tree_stage_on made */
-    bool no_refs;     /* git shows no branch, tag or stash: only the tree's own history */
+    bool no_refs;
+    bool own_tools; /* the programs that test.setup put in the tree come first in PATH */
 
     /* Grants, which only the user's configuration may ask for. Lists end with NULL. */
     bool network;
@@ -31,6 +32,7 @@ typedef struct {
 
 /* As process_run and process_start. `process->folder` is a path inside, and `process->env` is
  * added to the sandbox's own environment. Nothing that the command starts outlives it, or us.
+ * sandbox_run also ends a command that takes too much of the machine, and its output says so.
  * With no sandbox to be had, the error is OV_LATER and says how to get one. */
 bool sandbox_run(const Sandbox *sandbox, const Process *process, Outcome *outcome, GError **error);
 pid_t sandbox_start(const Sandbox *sandbox, const Process *process, const int streams[3],

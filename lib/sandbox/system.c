@@ -80,7 +80,7 @@ static void hide_from_root(Plan *plan, const char *folder)
 void plan_system(Plan *plan)
 {
     plan_add(plan, "bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--proc",
-             "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--dir", "/var/tmp");
+             "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp");
     for (const char *const *folder = system_folders; *folder; folder++) {
         g_autofree char *link = g_file_read_link(*folder, NULL);
         if (link && g_str_has_prefix(link, "usr/")) {

@@ -3,11 +3,23 @@
 
 #include "verify/compare.h"
 
-/* Whether `command` fails at `commit` in a way that `now` has mended: twice, for a flaky test
- * proves nothing. */
-static bool prove_at(Suite *suite, const char *commit, jv now, bool *proved, GError **error)
+/* A flaky test proves nothing. */
+enum { TAKES = 2 };
+
+/* What fails for want of a file that the change adds does not fail by chance. */
+static bool needs_new_file(const Change *change, const char *command)
 {
-    for (int take = 0; take < 2; take++) {
+    each_file(change, file)
+        if (file->is_new && command_names(command, file->path))
+            return true;
+    return false;
+}
+
+/* Whether the command fails at `commit` in a way that `now` has mended, each of `takes` times. */
+static bool prove_at(Suite *suite, const char *commit, jv now, int takes, bool *proved,
+                     GError **error)
+{
+    for (int take = 0; take < takes; take++) {
         auto_jv then = runner_run(&suite->runner, commit, json_str(now, "command"), take, error);
         if (!json_ok(then))
             return false;
@@ -28,18 +40,19 @@ bool proof_seek(Suite *suite, const Change *change, bool *proved, GError **error
     const char *own = json_str(change->task, "test");
     if (*own) {
         auto_jv now = runner_run(&suite->runner, suite->commit, own, 0, error);
-        if (!json_ok(now) || !prove_at(suite, suite->start, now, proved, error))
+        if (!json_ok(now) || !prove_at(suite, suite->start, now,
+                                       needs_new_file(change, own) ? 1 : TAKES, proved, error))
             return false;
     }
     if (*proved || !json_has(suite->after, ""))
         return true;
-    if (!prove_at(suite, suite->start, suite->after, proved, error))
+    if (!prove_at(suite, suite->start, suite->after, TAKES, proved, error))
         return false;
     if (*proved || !suite->tests_edited)
         return true;
     /* A new test proves the change if it fails without it. */
     g_autofree char *tests_alone = change_tests_alone(change, false, error);
-    if (!tests_alone || !prove_at(suite, tests_alone, suite->after, proved, error))
+    if (!tests_alone || !prove_at(suite, tests_alone, suite->after, TAKES, proved, error))
         return false;
     bool more_ran = json_int(suite->after, "count") > json_int(suite->before, "count");
     if (*proved || !more_ran || !change_edits_build(change))
@@ -50,6 +63,6 @@ bool proof_seek(Suite *suite, const Change *change, bool *proved, GError **error
     auto_jv run = with_build ? runner_run(&suite->runner, with_build,
                                           json_str(suite->after, "command"), 0, error)
                              : jv_invalid();
-    return json_ok(run) &&
-           (!run_is_explained(run) || prove_at(suite, with_build, suite->after, proved, error));
+    return json_ok(run) && (!run_is_explained(run) ||
+                            prove_at(suite, with_build, suite->after, TAKES, proved, error));
 }

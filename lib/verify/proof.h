@@ -1,4 +1,4 @@
-/* Proof: a test that fails without the change, and passes with it. For verdict.c alone. */
+/* Proof: a test that fails without the change, and passes with it. */
 #pragma once
 
 #include "verify/change.h"

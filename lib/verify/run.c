@@ -22,6 +22,8 @@
 /* A failure may be the machine's, and the user may have mended that since. */
 #define LIFE_OF_A_FAILURE HOUR
 #define LIFE_OF_A_RUN (7 * DAY)
+/* Past this many, none is kept for longer than a failure is. */
+enum { MOST_RUNS = 2000 };
 
 /* Where runners leave JUnit XML, if the command names no file. */
 #define REPORTS                                                                                    \
@@ -60,7 +62,7 @@ static char *key_of(Runner *runner, const char *commit, const char *command, int
         return NULL;
     g_autofree char *grants = json_dump(json_peek(config, "sandbox"));
     g_autofree char *facts =
-        g_strdup_printf("%s %s %d %g %s %s", tree, stamp, take,
+        g_strdup_printf("%s %s %d %d %g %s %s", tree, stamp, take, runner->repo->is_secluded,
                         json_num(config, "test.timeout_secs"), grants, command);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts, -1);
 }
@@ -68,7 +70,7 @@ static char *key_of(Runner *runner, const char *commit, const char *command, int
 static GTimeSpan age_of(const char *path)
 {
     struct stat status;
-    return stat(path, &status) < 0 ? G_MAXINT64 : time_now() - status.st_mtime * SECOND;
+    return stat(path, &status) < 0 ? G_MAXINT64 : ABS(time_now() - status.st_mtime * SECOND);
 }
 
 static jv recall(const Project *project, const char *key)
@@ -85,9 +87,10 @@ static void prune(const Project *project)
 {
     g_autofree char *folder = project_path(project, "runs");
     g_auto(GStrv) keys = folder_list(folder);
+    GTimeSpan life = g_strv_length(keys) > MOST_RUNS ? LIFE_OF_A_FAILURE : LIFE_OF_A_RUN;
     for (char **key = keys; *key; key++) {
         g_autofree char *path = g_build_filename(folder, *key, NULL);
-        if (age_of(path) > LIFE_OF_A_RUN)
+        if (age_of(path) > life)
             unlink(path);
     }
 }
@@ -179,8 +182,10 @@ static jv run_afresh(Runner *runner, const char *commit, const char *command, GE
     const Project *project = runner->repo->project;
     if (!take_tree_to(runner, commit, error))
         return jv_invalid();
-    Sandbox sandbox = {
-        .project = project, .tree = runner->tree->path, .variables = results_variables};
+    Sandbox sandbox = {.project = project,
+                       .tree = runner->tree->path,
+                       .own_tools = true,
+                       .variables = results_variables};
     Process tests = {
         .argv = ARGV("sh", "-c", command),
         .merge_stderr = true,

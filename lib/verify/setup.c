@@ -51,6 +51,22 @@ static int stamp_file(const char *folder, const git_tree_entry *entry, void *dat
     return 0;
 }
 
+/* The files that test.setup may read, with their ids. Each run of the tests asks, and a large tree
+ * takes long to walk, so the answer lasts until the question changes. */
+static const char *inputs_of(const char *command, git_tree *files)
+{
+    static char *asked;
+    static GString *facts;
+    g_autofree char *question = g_strconcat(git_oid_tostr_s(git_tree_id(files)), command, NULL);
+    if (g_strcmp0(question, asked) == 0)
+        return facts->str;
+    g_free(asked);
+    asked = g_steal_pointer(&question);
+    facts = facts ? g_string_truncate(facts, 0) : g_string_new(NULL);
+    git_tree_walk(files, GIT_TREEWALK_PRE, stamp_file, &(Stamp){command, facts});
+    return facts->str;
+}
+
 static char *stamp_at(Repo *repo, const char *commit, GError **error)
 {
     const Project *project = repo->project;
@@ -62,7 +78,7 @@ static char *stamp_at(Repo *repo, const char *commit, GError **error)
     if (!json_is(project->config, "sandbox.engine", "bubblewrap"))
         g_string_append(facts, json_str(project->config, "sandbox.image"));
     if (*command)
-        git_tree_walk(files, GIT_TREEWALK_PRE, stamp_file, &(Stamp){command, facts});
+        g_string_append(facts, inputs_of(command, files));
 
     g_auto(GStrv) copied = paths_to_copy(project);
     for (char **path = copied; *path; path++) {
@@ -107,7 +123,11 @@ static bool run_setup(const Tree *tree, GError **error)
     if (!*command)
         return true;
     event_log(project, EVENT_INFO, jv_null(), "setup", "running test.setup: %s", command);
-    Sandbox sandbox = {.project = project, .tree = tree->path, .network = true, .installing = true};
+    Sandbox sandbox = {.project = project,
+                       .tree = tree->path,
+                       .own_tools = true,
+                       .network = true,
+                       .installing = true};
     Process setup = {
         .argv = ARGV("sh", "-c", command),
         .merge_stderr = true,

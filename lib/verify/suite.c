@@ -16,9 +16,9 @@ void suite_clear(Suite *suite)
     json_clear(&suite->change);
 }
 
-static const char *command_of(const Suite *suite)
+const char *suite_command(const Repo *repo)
 {
-    return json_str(suite->runner.repo->project->config, "test.command");
+    return json_str(repo->project->config, "test.command");
 }
 
 bool run_is_explained(jv run)
@@ -92,16 +92,17 @@ static bool recheck(Suite *suite, GError **error)
 {
     auto_jv again = jv_null(), change = jv_null();
     for (int take = 1; take <= RETAKES; take++) {
-        if (!json_assign(&again,
-                         runner_run(&suite->runner, suite->commit, command_of(suite), take, error)))
+        if (!json_assign(&again, runner_run(&suite->runner, suite->commit,
+                                            suite_command(suite->runner.repo), take, error)))
             return false;
         json_assign(&change, compare_runs(suite->before, again, suite->tests_edited));
         if (is_worse(suite->before, again, change))
             return true;
     }
     json_set(&again, "flaky",
-             json_has(suite->change, "broken") ? jv_copy(json_peek(suite->change, "broken"))
-                                               : JV_ARRAY(jv_string(command_of(suite))));
+             json_has(suite->change, "broken")
+                 ? jv_copy(json_peek(suite->change, "broken"))
+                 : JV_ARRAY(jv_string(suite_command(suite->runner.repo))));
     json_assign(&suite->change, jv_copy(change));
     bool kept = runner_replace(&suite->runner, suite->after, again, error);
     json_assign(&suite->after, jv_copy(again));
@@ -111,7 +112,7 @@ static bool recheck(Suite *suite, GError **error)
 static bool run_before(Suite *suite, GError **error)
 {
     Runner *runner = &suite->runner;
-    const char *command = command_of(suite);
+    const char *command = suite_command(suite->runner.repo);
     g_autofree char *lack = lack_find(runner->repo, suite->commit, suite->after);
     if (!lack)
         return json_assign(&suite->before, runner_run(runner, suite->start, command, 0, error));
@@ -128,11 +129,12 @@ static bool run_before(Suite *suite, GError **error)
 bool suite_run(Suite *suite, bool thrifty, GError **error)
 {
     Runner *runner = &suite->runner;
-    if (!json_assign(&suite->after, runner_run(runner, suite->commit, command_of(suite), 0, error)))
+    if (!json_assign(&suite->after, runner_run(runner, suite->commit,
+                                               suite_command(suite->runner.repo), 0, error)))
         return false;
     if (thrifty && run_is_green(suite->after)
-            ? !json_assign(&suite->before,
-                           runner_recall(runner, suite->start, command_of(suite), error))
+            ? !json_assign(&suite->before, runner_recall(runner, suite->start,
+                                                         suite_command(suite->runner.repo), error))
             : !run_before(suite, error))
         return false;
     json_assign(&suite->change, compare_runs(suite->before, suite->after, suite->tests_edited));
@@ -145,7 +147,7 @@ bool suite_excuse(Suite *suite, const char *commit, GError **error)
     json_del(&suite->change, "fewer");
     if (!needed)
         return true;
-    auto_jv then = runner_run(&suite->runner, commit, command_of(suite), 0, error);
+    auto_jv then = runner_run(&suite->runner, commit, suite_command(suite->runner.repo), 0, error);
     if (!json_ok(then))
         return false;
     for (const char *const *list = ARGV("broken", "vanished"); *list; list++) {

@@ -1,4 +1,4 @@
-/* The project's tests on a commit, set against the commit before it: for verdict.c and proof.c. */
+/* The project's tests on a commit, set against the commit before it. */
 #pragma once
 
 #include "verify/run.h"
@@ -15,6 +15,9 @@ typedef struct {
 
 void suite_clear(Suite *suite);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Suite, suite_clear)
+
+/* test.command; "" if the project has none. */
+const char *suite_command(const Repo *repo);
 
 /* Fills in the runs and `change`. With `thrifty`, a green run is compared with the cache alone.
  * An environment that is broken on both sides is OV_LATER. */

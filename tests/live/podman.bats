@@ -72,7 +72,7 @@ result() {
     contains "$(result 0)" '.env: No such file'
     contains "$(result 0)" 'debian_version: No such file'
     [ "$(result 0 | grep -c 'Read-only file system')" = 2 ]
-    contains "$(result 1)" 'using over 64m of memory'
+    contains "$(result 1)" 'using over 64.0 MiB of memory'
     has_none
 
     configure sandbox.image localhost/missing
