@@ -307,3 +307,11 @@ END
     end_agent TERM
     [ ! -s "$BATS_TEST_TMPDIR/printed" ]
 }
+
+@test "the manual's examples plan a task, list its calls and show its handoff" {
+    start_model < <(call read path test.sh && finish 'Mend the echo.')
+    id=$(add_task 'Mend the greeting') && export id
+    [ "$(example ov-agent 1 | sh -e | tail -n 1)" = implementing ]
+    contains "$(example ov-agent 2 | sh -e)" '["read",{"path":"test.sh"}]'
+    contains "$(example ov-handoff 1 | sh -e)" 'Mend the echo.'
+}

@@ -121,3 +121,11 @@ edits() {
     run -1 ov-run
     holds "$(requests)" "map(select(.task == \"$id\").body) | length > 0 and all(.grammar and .tools == null)"
 }
+
+@test "the manual's examples measure a model, ask it, and count the day's use" {
+    start_model --window 6000 <<<'{"phase": "implement", "content": "Good day."}'
+    holds "$(example ov-model 1 | sh -e)" '. == {window: 6000, calls: "plain"}'
+    run -0 sh -ec "$(example ov-model 2)"
+    [ "${lines[0]}" = 'Good day.' ]
+    holds "${lines[1]}" '.requests > 1 and .prompt_tokens > 0'
+}

@@ -168,8 +168,8 @@ static bool save(Call *call, const Source *source, const GString *text, bool kno
 /* Whether a pass that was killed had made this very change. */
 static bool is_made(Call *call, const Source *source)
 {
-    g_autofree char *digest = digest_of(source->text->str);
-    if (!source->exists || !g_str_equal(call_intended(call), digest))
+    g_autofree char *digest = *call_intended(call) ? digest_of(source->text->str) : NULL;
+    if (!source->exists || g_strcmp0(call_intended(call), digest) != 0)
         return false;
     g_string_printf(call->result, "Changed %s.", source->path);
     return true;

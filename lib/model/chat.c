@@ -295,20 +295,15 @@ static int count_prompt(Model *model, jv body, PromptSize size, int reply_tokens
     return model->counted_tokens = counted;
 }
 
-/* After a slip, the model is sampled anew, with a hint or free of a grammar that its template's own
- * markup does not fit. */
-static jv body_for(const Exchange *exchange)
+/* After a slip the model is sampled anew, and free of the grammar, which may have kept it from
+ * writing its template's own markup. */
+static Chat chat_to_send(const Exchange *exchange)
 {
     Chat chat = *exchange->chat;
-    if (!exchange->slips)
-        return prompt_body(exchange->model, &chat);
-    chat.grammar = NULL;
     chat.seed = (int)((chat.seed + (gint64)exchange->slips) % G_MAXINT);
-    jv body = prompt_body(exchange->model, &chat);
-    g_autofree char *hint = prompt_load(exchange->model, "garbled.md");
-    if (json_len(chat.tools, ""))
-        prompt_add_note(&body, hint);
-    return body;
+    if (exchange->slips || !exchange->model->grammars)
+        chat.grammar = NULL;
+    return chat;
 }
 
 static int tokens_wanted(const Model *model, const Chat *chat)
@@ -320,8 +315,12 @@ static int tokens_wanted(const Model *model, const Chat *chat)
 static bool try_once(Exchange *exchange, GError **error)
 {
     Model *model = exchange->model;
-    const Chat *chat = exchange->chat;
-    auto_jv body = body_for(exchange);
+    const Chat sent = chat_to_send(exchange), *chat = &sent;
+    auto_jv body = prompt_body(model, chat);
+    if (exchange->slips && json_len(chat->tools, "")) {
+        g_autofree char *hint = prompt_load(model, "garbled.md");
+        prompt_add_note(&body, hint);
+    }
     PromptSize size = prompt_size(body);
     int wanted = tokens_wanted(model, chat);
     int prompt_tokens = count_prompt(model, body, size, wanted);

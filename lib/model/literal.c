@@ -87,10 +87,13 @@ static jv read_string(const char **at)
         while (!skip_exactly(at, quotes[i])) {
             if (!**at)
                 return jv_invalid();
-            if (**at == '\\' && *quotes[i] != '<')
+            if (**at == '\\' && *quotes[i] != '<') {
                 take_escape(at, *quotes[i], text);
-            else
-                g_string_append_c(text, *(*at)++);
+                continue;
+            }
+            size_t plain = 1 + strcspn(*at + 1, "\\\"'<");
+            g_string_append_len(text, *at, (gssize)plain);
+            *at += plain;
         }
         return jv_string_sized(text->str, text->len);
     }

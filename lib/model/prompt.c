@@ -200,7 +200,7 @@ jv prompt_body(const Model *model, const Chat *chat)
             json_set_member(&body, key, jv_copy(value));
         else
             json_del_member(&body, key);
-    if (chat->grammar && model->grammars && !has_tools) {
+    if (chat->grammar && !has_tools) {
         json_set_str(&body, "grammar", chat->grammar);
         /* It holds from the first token, and so leaves no room to think. */
         json_set_bool(&body, "chat_template_kwargs.enable_thinking", false);
