@@ -237,6 +237,12 @@ END
     sed -i 's/clnoe/clone/; s/path: clone/&\n    depends_on: [sound]/' "$REGISTRY"
     run -1 ov-fleet order
     contains "$output" 'overlord.yml:7: the dependencies form a cycle: clone -> sound -> clone'
+
+    truncate -s 2M sound/package.json
+    holds "$(fleet discover . 2>/dev/null)" '.[] | select(.name == "sound").error | test("package.json")'
+    jq -n '{projects: INDEX(range(2001); .)}' >"$REGISTRY"
+    run -1 ov-fleet list
+    contains "$output" 'at most 2000 projects'
 }
 
 @test "each kind of manifest gives its dependency, and has its version raised" {

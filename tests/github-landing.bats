@@ -74,6 +74,9 @@ remote_subjects() {
     fake set '{"rules": "unstable"}'
     poll a
     is a blocked '.gate.type == "pull-request" and (.gate.result | contains("checks has not passed"))'
+    fake set '{"rules": "unknown"}'
+    poll a
+    is a blocked '.gate.result | contains("has yet to say")'
     fake set '{"rules": "behind"}'
     poll a
     git -C "$ORIGIN" merge-base --is-ancestor main task/a

@@ -78,6 +78,8 @@ EOF
     exchange '@bot stop os-0000' "There is no task 'os-0000'."
     exchange '@bot queue nowhere' "There is no project 'nowhere'"
     exchange '@bot' 'work on [PROJECT]#N'
+    jq -n '{user: "UHOST", text: ("<@UBOT> request " + "x" * 300000)}' >../long
+    bot_says 'That message is over 256 KiB' "$(slack say @../long | jq -r .ts)"
 
     secret=$(add_task 'A secret' '{author: {id: "1", name: "backend"}}')
     hold "$secret" 1111

@@ -6,7 +6,8 @@
 #include <string.h>
 
 /* A dependency is (?<name>), and then (?<version>) where it has a least or an exact one,
- * and (?<cap>) where an upper bound follows that. */
+ * and (?<cap>) where an upper bound follows that. (*SKIP) keeps what lacks its end from being
+ * read again and again. */
 #define VERSION "v?(?<version>\\d[\\w.+*-]*+)(?:[ ,]*+<=? *+(?<cap>\\d[\\w.+*-]*+))?"
 #define AT_LEAST "(?:[~^= ]|>=)*+"
 #define NO_COMMIT "(?![[:xdigit:]]{7,}+\")"
@@ -18,7 +19,7 @@
 #define PEP_508                                                                                    \
     NAME "(?:\\[[^\\]]*\\])?[ \\t]*(?:(?:\\(?[=~>]=[ \\t]*|@[ \\t]*git\\+\\S+@)" VERSION ")?"
 #define PEP_508_QUOTED "[\"']" PEP_508 "(?:[^\"'\\n]|(?<=[ =])'[^'\\n]*')*[\"']"
-#define QUOTED_LIST "\\s*=\\s*\\[(?:[^\\]\"']++|\"[^\"]*\"|'[^']*')*+\\]"
+#define QUOTED_LIST "\\s*=\\s*\\[(?:[^\\]\"']++|\"[^\"]*\"|'[^']*')*+(*SKIP)\\]"
 #define TOML_TABLE(header) "^\\[" header "\\].*\\n(?:(?!\\[).*\\n?)*+"
 #define TOML_NAME(header) "^\\[(?:" header ")\\].*\\n(?:(?!\\[).*\\n)*?name\\s*=\\s*[\"']" NAME
 #define TOML_VERSION "[\"']" AT_LEAST VERSION
@@ -37,8 +38,9 @@ typedef struct {
 } Format;
 
 static const Format formats[] = {
-    {"package.json", JSON_NAME, "\"\\w*[dD]ependencies\"\\s*:\\s*\\K\\{[^}]*\\}", JSON_PAIR},
-    {"composer.json", JSON_NAME, "\"require(-dev)?\"\\s*:\\s*\\K\\{[^}]*\\}", JSON_PAIR},
+    {"package.json", JSON_NAME, "\"\\w*[dD]ependencies\"\\s*:\\s*\\K\\{[^}]*+(*SKIP)\\}",
+     JSON_PAIR},
+    {"composer.json", JSON_NAME, "\"require(-dev)?\"\\s*:\\s*\\K\\{[^}]*+(*SKIP)\\}", JSON_PAIR},
     {"pyproject.toml", TOML_NAME("project|tool\\.poetry"),
      "^dependencies" QUOTED_LIST
      "|" TOML_TABLE("(project\\.optional-dependencies|dependency-groups)"),
@@ -47,7 +49,7 @@ static const Format formats[] = {
     {"pyproject.toml", NULL, TOML_TABLE("tool\\.poetry\\.[\\w.-]*dependencies\\.[\\w-]+"),
      TOML_SUBTABLE},
     {"setup.py", "\\bname\\s*=\\s*[\"']" NAME,
-     "(?i:req|dep)\\w{0,40}+" QUOTED_LIST "|extras_require\\s*=\\s*\\{[^}]*\\}",
+     "(?i:req|dep)\\w{0,40}+" QUOTED_LIST "|extras_require\\s*=\\s*\\{[^}]*+(*SKIP)\\}",
      PEP_508_QUOTED "(?!\\s*:)"},
     {"setup.cfg", "^name\\s*=\\s*" NAME, "^install_requires\\s*=.*\\n(?:\\n|[ \\t\\r#].*\\n?)*+",
      CFG_ITEM},
@@ -55,8 +57,8 @@ static const Format formats[] = {
     {"*requirements*.txt", NULL, "^.+", "^(?:-e\\s+(?:\\S*#egg=|\\.\\./))?" PEP_508},
     {"Cargo.toml", TOML_NAME("package"), TOML_TABLE("(.*[.-])?dependencies"), TOML_PAIR},
     {"Cargo.toml", NULL, TOML_TABLE("(.*[.-])?dependencies\\.[\\w-]+"), TOML_SUBTABLE},
-    {"go.mod", "^module\\s+(?<name>\\S+)", "^require\\s*\\K(\\([^)]*\\)|.*)",
-     "(?<name>[\\w.~/-]+)[ \\t]+(?=v)" VERSION},
+    {"go.mod", "^module\\s+(?<name>\\S+)", "^require\\s*\\K(\\([^)]*|.*)",
+     "(?<name>[\\w.~/-]++)(*SKIP)[ \\t]+(?=v)" VERSION},
     {".gitmodules", NULL, "^\\s*url\\s*=.*", "(?<name>/[^/\\s]+?)(?:\\.git)?/?\\s*$"},
 };
 

@@ -33,19 +33,23 @@ static void drop_unused(const char *folder)
     }
 }
 
+/* Once a day. */
+static void tidy(const Github *github)
+{
+    g_autofree char *all = g_path_get_dirname(github->folder);
+    g_autofree char *stamp = g_build_filename(all, "tidied", NULL);
+    if (time_now() - changed_at(stamp) <= DAY)
+        return;
+    drop_unused(all);
+    file_write(stamp, "", 0, NULL);
+}
+
 char *memo_open(const char *url, const char *token)
 {
-    g_autofree char *all = g_build_filename(g_get_user_cache_dir(), "overseer", "github", NULL);
-    g_autofree char *stamp = g_build_filename(all, "tidied", NULL);
     g_autofree char *name =
         g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)token, strlen(token), url, -1);
-    bool untidy = time_now() - changed_at(stamp) > DAY;
-    if (untidy)
-        drop_unused(all);
-    char *folder = g_strdup_printf("%s/%.16s", all, name);
+    char *folder = g_strdup_printf("%s/overseer/github/%.16s", g_get_user_cache_dir(), name);
     g_mkdir_with_parents(folder, 0700);
-    if (untidy)
-        file_write(stamp, "", 0, NULL);
     return folder;
 }
 
@@ -68,6 +72,7 @@ void memo_keep(const Github *github, const char *url, jv answer)
 {
     g_autofree char *path = path_of(github, url), *text = json_dump(answer);
     file_write(path, text, -1, NULL);
+    tidy(github);
 }
 
 static bool space_write(const Github *github, GError **error)

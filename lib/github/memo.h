@@ -5,10 +5,10 @@
 #include "github/api.h"
 #include "net/http.h"
 
-/* Makes the folder for this server and token, and drops what has long gone unused. */
+/* Makes the folder for this server and token. */
 char *memo_open(const char *url, const char *token);
 
-/* An answer is {etag, next, body}; null if none is kept. */
+/* An answer is {etag, next, body}; null if none is kept. Keeping one drops those long unused. */
 jv memo_recall(const Github *github, const char *url);
 void memo_keep(const Github *github, const char *url, jv answer);
 

@@ -83,7 +83,8 @@ jv embed_source(jv config)
     bool own = json_has(config, "memory.embedding_url");
     bool keyed = own || json_has(config, "memory.embedding_key_env");
     const char *typed = json_str(config, own ? "memory.embedding_url" : "llama.server_url");
-    g_autofree char *server = g_strndup(typed, (strstr(typed, "/v1/embeddings") ?: strchr(typed, 0)) - typed);
+    g_autofree char *server =
+        g_strndup(typed, (strstr(typed, "/v1/embeddings") ?: strchr(typed, 0)) - typed);
     g_autofree char *url = locate_tidy_url(server);
     auto_jv source = jv_object();
     if (*server)

@@ -11,7 +11,7 @@
 #define LEAST_MATCH 0.25
 /* The cosine between unrelated titles up to which a model's vectors are used as they come. */
 #define HARMLESS_BIAS 0.25
-enum { TITLE_WORDS = 16, FILES_COMPARED = 4, BATCH = 32 };
+enum { TITLE_WORDS = 16, FILES_COMPARED = 4, CHANGES_COMPARED = 200, BATCH = 32 };
 
 /* FTS5 gives no weight to a word that half the rows have, as any shared word is in a young
  * project. So the index starts with rows that match nothing. */
@@ -45,19 +45,21 @@ void group_add(Sql *story, jv change)
     json_set_str(&values, "text", text->str);
     json_set_str(&values, "query", *query ? query : "\"\"");
     json_set_num(&values, "least", LEAST_MATCH);
+    json_set_num(&values, "compared", CHANGES_COMPARED);
     sql_run(story,
             "INSERT INTO changes (hash, tasks, title, time, files)"
             " VALUES (:commit, :tasks, :title, :time, :files)",
             values);
     sql_run(story, "INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), :text)", values);
-    sql_run(story,
-            "WITH scores AS MATERIALIZED"
-            " (SELECT rowid AS n, -rank AS score FROM words WHERE words MATCH :query)"
-            " UPDATE changes AS this SET feature = coalesce(("
-            "  SELECT feature FROM scores JOIN changes USING (n) WHERE n != this.n"
-            "  AND score >= :least * (SELECT score FROM scores WHERE n = this.n)"
-            "  ORDER BY score DESC LIMIT 1), n) WHERE n = last_insert_rowid()",
-            values);
+    sql_run(
+        story,
+        "WITH scores AS MATERIALIZED (SELECT rowid AS n, -bm25(words) AS score FROM words"
+        "  WHERE words MATCH :query ORDER BY rowid DESC LIMIT :compared)"
+        " UPDATE changes SET feature = coalesce(("
+        "  SELECT feature FROM scores CROSS JOIN changes USING (n) WHERE n != last_insert_rowid()"
+        "  AND score >= :least * (SELECT score FROM scores WHERE n = last_insert_rowid())"
+        "  ORDER BY score DESC LIMIT 1), n) WHERE n = last_insert_rowid()",
+        values);
 }
 
 /* The sum of the unit vectors of a feature's changes. */

@@ -95,7 +95,7 @@ def issue(thing):
         **conversation("issues", thing),
         **links("comments events labels repository"),
         "id": 9000000000 + thing["id"],
-        "state_reason": thing.get("state_reason"),
+        **{key: thing[key] for key in ["state_reason"] if key in thing},
     }
     return (
         {**shape, "pull_request": {**links("diff html patch"), "url": SITE}}

@@ -45,6 +45,7 @@ with open(options["manifest"]) as manifest:
     GRANTED = set(re.findall(r"^ +- (\S+)$", manifest.read(), re.MULTILINE))
 
 BOT, PAGE, PING_SECS, AWAIT_SECS = "UBOT", 2, 0.2, 60
+TRUE = ("true", "1")
 TEXT, CLOSE, PING, PONG = 1, 8, 9, 10
 lock = threading.Condition()
 serial = itertools.count(1)
@@ -137,7 +138,7 @@ def page_of(messages, asked):
     start = int(base64.b64decode(asked.get("cursor") or "MA=="))
     end = start + min(int(asked.get("limit", 100)), PAGE)
     more = end < len(messages)
-    hidden = ["channel", "asked"] + ["metadata"] * (asked.get("include_all_metadata") != "true")
+    hidden = ["channel", "asked"] + ["metadata"] * (asked.get("include_all_metadata") not in TRUE)
     return {
         "messages": [
             {k: v for k, v in m.items() if k not in hidden}
@@ -154,7 +155,7 @@ def messages_since(asked):
     channel = asked.get("channel", "")
     require(f"{kind_of(channel)}:history" in GRANTED, "missing_scope")
     oldest, latest = float(asked.get("oldest", 0)), float(asked.get("latest", "inf"))
-    ends = (oldest, latest) if asked.get("inclusive") in ("true", "1") else ()
+    ends = (oldest, latest) if asked.get("inclusive") in TRUE else ()
     here = (m for m in state["messages"] if m["channel"] == channel)
     found = (
         m for m in here if oldest < float(m["ts"]) < latest or float(m["ts"]) in ends
@@ -188,8 +189,8 @@ def post_message(asked):
         "message": dict(message),
     }
     message["asked"] = asked
-    if isinstance(asked.get("metadata"), str):
-        message["metadata"] = json.loads(asked["metadata"])
+    if metadata := asked.get("metadata"):
+        message["metadata"] = json.loads(metadata) if isinstance(metadata, str) else metadata
     lock.notify_all()
     return answer
 

@@ -98,6 +98,12 @@ class Fake(unittest.TestCase):
         )
         self.assertEqual([m["latest_reply"] for m in page["messages"]], below[-1:])
 
+        metadata = {"event_type": "overseer_post", "event_payload": {"id": "1"}}
+        web.chat_postMessage(channel="UGUEST", text="marked", metadata=metadata)
+        direct = web.conversations_open(users="UGUEST")["channel"]["id"]
+        page = web.conversations_history(channel=direct, include_all_metadata=True)
+        self.assertEqual(page["messages"][0]["metadata"], metadata)
+
     def test_errors_are_understood_and_a_rate_limit_is_waited_out(self):
         for error, attempt in {
             "invalid_auth": client("xoxb-wrong").auth_test,
