@@ -198,6 +198,17 @@ static char *rows_query(void)
     return g_string_free(query, false);
 }
 
+static bool store_has_changed(Lookout *lookout)
+{
+    g_autofree char *path = store_log_path(lookout->project);
+    struct stat was = lookout->log;
+    bool was_paused = lookout->paused;
+    stat(path, &lookout->log);
+    lookout->paused = run_is_paused(lookout->project);
+    return was.st_size != lookout->log.st_size || was.st_ino != lookout->log.st_ino ||
+           was_paused != lookout->paused;
+}
+
 static void begin_look(Lookout *lookout)
 {
     g_autofree char *query = rows_query();
@@ -225,20 +236,9 @@ static bool go_on_looking(Lookout *lookout)
     g_clear_pointer(&lookout->walk, walk_free);
     Time now = time_steady();
     lookout->rows_allowed = now + MIN(REST_FACTOR * (now - lookout->began), SECOND);
-    lookout->rows_due = now + ROWS_EVERY;
+    lookout->rows_due = store_has_changed(lookout) ? lookout->rows_allowed : now + ROWS_EVERY;
     board_sweep(lookout->board);
     return true;
-}
-
-static bool store_has_changed(Lookout *lookout)
-{
-    g_autofree char *path = store_log_path(lookout->project);
-    struct stat was = lookout->log;
-    bool was_paused = lookout->paused;
-    stat(path, &lookout->log);
-    lookout->paused = run_is_paused(lookout->project);
-    return was.st_size != lookout->log.st_size || was.st_ino != lookout->log.st_ino ||
-           was_paused != lookout->paused;
 }
 
 bool lookout_look(Lookout *lookout)
