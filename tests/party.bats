@@ -204,11 +204,11 @@ SCRIPT
     shows "$HOST" /queue 'map([.title, .by, .files[0]]) ==
         [["Let clean take -f and --quiet", "backend", null], ["Mend the login", "backend", "src/auth.c"]]'
 
-    token=$(seat backend)
+    member=$(seat backend)
     overseer join "$other" --name backend
-    [ "$(seat backend)" = "$token" ]
+    [ "$(seat backend)" = "$member" ]
     overseer party leave
-    answers 401 "$token" /status
+    answers 401 "$member" /status
     run -2 overseer join
 }
 
