@@ -20,6 +20,7 @@ submit() {
 
 @test "three members submit at once, all three changes land, and each sees only their own" {
     configure workers.count 3
+    configure llama.slots 3 # or the first to stall would keep the others from their plans
     start_model <<'SCRIPT'
 {"phase": "scope", "content": "[\"{{re:Write (hush-\\w+)}}.txt\"]"}
 {"phase": "safety", "content": "It adds a file.\nSAFE"}
