@@ -12,6 +12,11 @@
 #include <string.h>
 #include <unistd.h>
 
+/* The end of the log that is tried first, since it mostly has the latest events that are wanted. */
+#define RECENT (128 * KIB)
+
+enum { USUAL_EVENTS = 50 };
+
 static gboolean following, verbose, stat_only;
 static char *component;
 static int last = -1;
@@ -78,8 +83,15 @@ static bool logs(char **args, GError **error)
     auto_jv task = *args ? open_task(*args, error) : jv_null();
     if (!json_ok(task) || !open_project(error))
         return false;
-    g_autoptr(EventTail) tail = event_tail_new(project, true);
-    auto_jv events = read_events(tail, task, last < 0 && !*args ? 50 : last);
+    int most = last < 0 && !*args ? USUAL_EVENTS : last;
+    g_autoptr(EventTail) tail = event_tail_recent(project, RECENT);
+    auto_jv events = most < 0 ? jv_array() : read_events(tail, task, most);
+    if (json_len(events, "") != most) {
+        event_tail_free(tail);
+        tail = event_tail_new(project, true);
+        event_tail_seek_text(tail, task_id(task));
+        json_assign(&events, read_events(tail, task, most));
+    }
     auto_jv files = *args ? read_notes(task) : jv_object();
     if (as_json && !following) {
         auto_jv reply = jv_object();

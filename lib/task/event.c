@@ -139,6 +139,7 @@ struct EventTail {
     char *path, *older;
     FILE *log;
     char *mark; /* of `log`, once it has a line */
+    const char *sought;
     char *line;
     size_t capacity;
 };
@@ -174,6 +175,7 @@ static bool open_at_end(EventTail *tail, const char *path)
 EventTail *event_tail_new(const Project *project, bool from_start)
 {
     EventTail *tail = g_new0(EventTail, 1);
+    tail->sought = "";
     tail->path = event_log_path(project);
     tail->older = older_path(tail->path);
     if (from_start)
@@ -181,6 +183,19 @@ EventTail *event_tail_new(const Project *project, bool from_start)
     else if (!open_at_end(tail, tail->path))
         open_at_end(tail, tail->older);
     return tail;
+}
+
+EventTail *event_tail_recent(const Project *project, size_t bytes)
+{
+    EventTail *tail = event_tail_new(project, false);
+    if (tail->log) /* half a line is no object, and so is skipped */
+        fseeko(tail->log, MAX(ftello(tail->log) - (off_t)bytes, 0), SEEK_SET);
+    return tail;
+}
+
+void event_tail_seek_text(EventTail *tail, const char *text)
+{
+    tail->sought = text;
 }
 
 char *event_tail_cursor(EventTail *tail)
@@ -240,7 +255,9 @@ static bool read_event(EventTail *tail, jv *event)
     ssize_t length = 0;
     while (tail->log && (length = getline(&tail->line, &tail->capacity, tail->log)) > 0 &&
            tail->line[length - 1] == '\n')
-        if (json_assign(event, json_parse(tail->line, length, NULL)))
+        if (strstr(tail->line, tail->sought) &&
+            json_assign(event, json_parse(tail->line, length, NULL)) &&
+            jv_get_kind(*event) == JV_KIND_OBJECT)
             return true;
     if (tail->log) /* back over half a line, and forget the end of the file */
         fseeko(tail->log, -MAX(length, 0), SEEK_CUR);

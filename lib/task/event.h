@@ -27,6 +27,10 @@ typedef struct EventTail EventTail;
 
 /* From the oldest event that is kept, or from now on. */
 EventTail *event_tail_new(const Project *project, bool from_start);
+/* From the first event in the last `bytes` of the current log. */
+EventTail *event_tail_recent(const Project *project, size_t bytes);
+/* Lets the tail skip, unparsed, the lines that lack this text, which must outlive it. */
+void event_tail_seek_text(EventTail *tail, const char *text);
 void event_tail_free(EventTail *tail);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventTail, event_tail_free)
 /* False when there is no more for now. */

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { TITLE_COLUMNS = 200, MOST_ITEMS = 1000 };
+enum { TITLE_COLUMNS = 200 };
 
 const Field request_keys[] = {
     {"title", FIELD_TEXT, NULL, "The title, in place of the first heading"},
@@ -82,13 +82,19 @@ static bool read_gates(jv *draft, jv config, GError **error)
     return true;
 }
 
-/* The scheduler compares such lists item by item. */
-static const char *overlong_list(jv draft)
+/* Lists are compared item by item. Gives the key of one that is too long for that, or NULL. */
+static const char *overlong_list(jv draft, GError **error)
 {
-    static const char *const lists[] = {"depends_on", "dependencies", "files", "gate"};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        if (json_len(draft, lists[i]) > MOST_ITEMS)
-            return lists[i];
+    static const struct {
+        const char *key;
+        int limit;
+    } lists[] = {{"depends_on", 1000}, {"dependencies", 1000}, {"files", 1000}, {"gate", 100}};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        if (json_len(draft, lists[i].key) > lists[i].limit) {
+            fail(error, "%s has over the limit of %d items", lists[i].key, lists[i].limit);
+            return lists[i].key;
+        }
+    }
     return NULL;
 }
 
@@ -97,9 +103,7 @@ static jv read_keys(jv typed, const Origin *origin, jv config, GError **error)
     auto_jv draft = fields_read(request_keys, typed, origin, error);
     if (!json_ok(draft))
         return jv_invalid();
-    const char *list = overlong_list(draft);
-    if (list)
-        fail(error, "%s has over the limit of %d items", list, MOST_ITEMS);
+    const char *list = overlong_list(draft, error);
     if (list || !read_gates(&draft, config, error)) {
         if (origin)
             fail_within(error, "%s:%d", origin->name, origin_line(origin, list ?: "gate"));
