@@ -47,11 +47,13 @@ END
 {"reasoning": "Let me", "finish": "length"}
 {"reasoning": "Let me see.", "content": "Notes."}
 {"reasoning": "APPROVE"}
+{"status": 400, "error": "Invalid max_tokens value", "match": "Hm."}
 END
     holds "$(chat '{max_tokens: 600}')" '[.end, .content] == ["whole", "Notes."]'
     holds "$(chat '{tools: [], grammar: "root ::= [A-Z]+"}')" '.content == "APPROVE"'
+    chat "{messages: [$(words 1), {role: \"assistant\", reasoning_content: \"Hm.\"}, $(words 1)]}"
     holds "$(requests)" 'map(.body | .max_tokens, .chat_template_kwargs.enable_thinking)
-        == [600, null, 8792, null, 4096, false]'
+        == [600, null, 8792, null, 4096, false, 12288, null, 4096, null]'
 }
 
 @test "the last call of a reply that met the token limit is dropped, whatever the server says" {

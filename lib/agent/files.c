@@ -91,17 +91,18 @@ static bool show_handoff(Call *call, int first)
     return true;
 }
 
-/* As in git's own patterns, a "*" crosses folders; and so "**" need not be followed by one. */
+/* As in git's own patterns, a star crosses folders. Two may also stand for no folder at all. */
 static bool list_matches(Call *call, const char *typed, GError **error)
 {
     const char *commit = pass_snapshot(call->pass, error);
     g_auto(GStrv) paths = commit ? repo_list(call->pass->repo, commit, error) : NULL;
     if (!paths)
         return false;
-    g_autoptr(GString) pattern = g_string_new(typed + (g_str_has_prefix(typed, "./") ? 2 : 0));
-    g_string_replace(pattern, "**/", "*", 0);
+    const char *pattern = typed + (g_str_has_prefix(typed, "./") ? 2 : 0);
+    g_autoptr(GString) shallow = g_string_new(pattern);
+    g_string_replace(shallow, "**/", "", 0);
     for (char **path = paths; *path; path++)
-        if (fnmatch(pattern->str, *path, 0) == 0)
+        if (fnmatch(pattern, *path, 0) == 0 || fnmatch(shallow->str, *path, 0) == 0)
             g_string_append_printf(call->result, "%s\n", *path);
     return call->result->len || fail(error, "no file matches '%s' (*, ? and [] are known)", typed);
 }

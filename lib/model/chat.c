@@ -139,6 +139,16 @@ static bool mend_limit_name(Exchange *exchange, GError **error)
     return true;
 }
 
+/* A service may allow a reply less than we would for its thoughts. */
+static bool mend_limit(Exchange *exchange, GError **error)
+{
+    Model *model = exchange->model;
+    if (!model->thinks || !tokens_at(model->settings, "thinking_tokens"))
+        return give_up(exchange, error);
+    json_del(&model->settings, "thinking_tokens");
+    return true;
+}
+
 static void set_limit(const Model *model, jv *body, int tokens)
 {
     const char *name = json_str(model->settings, "limit_name");
@@ -202,10 +212,12 @@ static const struct {
      mend_slip}, /* Ollama */
     {STREAM_BROKE_OFF, mend_broken},
     {"Context size has been exceeded", mend_busy}, /* a cache that other slots have filled */
-    {"context[ _](length|window|size)|n_ctx|prompt is too long", mend_overflow},
+    {"exceed_context_size|context[ _](length|window)|available context|n_keep|prompt is too long",
+     mend_overflow},
     {"does not support tools|enable-auto-tool-choice|requires --jinja", mend_no_tools},
     {"(parse|initialize|compile) grammar|schema conversion|generate parser", mend_schema},
     {"Use 'max_completion_tokens'", mend_limit_name},
+    {"max_(completion_)?tokens", mend_limit},
     {"unsupported.*'temperature'", mend_temperature},
     {"", mend_unknown},
 };
