@@ -6,14 +6,14 @@ B ?= build
 
 PACKAGES = glib-2.0 yaml-0.1 sqlite3 libcurl libgit2 libmicrohttpd ncursesw
 OV_CFLAGS := -std=gnu11 -D_GNU_SOURCE -iquote lib -Wall -Wextra -Wno-unused-parameter \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(PACKAGES)))
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 # A program loads only the libraries that it calls: libcurl and libgit2 cost milliseconds each.
-OV_LIBS := -Wl,--as-needed,--gc-sections $(shell pkg-config --silence-errors --libs $(PACKAGES)) \
+OV_LIBS := -Wl,--as-needed,--gc-sections $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) \
 	-ljq -lwslay -lm
 # The commands that people and scripts call most start a third sooner with these libraries inside
 # them. `make STATIC=` is for systems that lack the archives, and for packagers.
 STATIC ?= $(filter-out -lm -ldl -lpthread, \
-	$(shell pkg-config --silence-errors --static --libs-only-l glib-2.0 yaml-0.1 sqlite3))
+	$(shell pkg-config --static --libs-only-l glib-2.0 yaml-0.1 sqlite3 2>/dev/null))
 $(B)/bin/overseer $(B)/bin/ov-queue: private OV_LIBS := -Wl,-Bstatic $(STATIC) -Wl,-Bdynamic $(OV_LIBS)
 
 LIB_SOURCES := $(wildcard lib/*/*.c)
