@@ -1,15 +1,21 @@
 /* Regular expressions, each compiled once. */
 #include "verify/pattern.h"
 
+#include <string.h>
+
 /* Some patterns are made from paths, and so there is no end to them. */
 enum { MOST_KEPT = 512 };
+/* For a text of this length, it pays to turn a pattern into machine code. */
+enum { LONG_TEXT = 256 * 1024 };
 
-static GRegex *compile(const char *pattern)
+/* One that is too long to compile matches nothing. */
+static GRegex *compile(const char *pattern, GRegexCompileFlags flags)
 {
-    return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_NEWLINE_ANYCRLF, 0, NULL);
+    flags |= G_REGEX_RAW | G_REGEX_NEWLINE_ANYCRLF;
+    return g_regex_new(pattern, flags, 0, NULL) ?: g_regex_new("(*FAIL)", flags, 0, NULL);
 }
 
-/* It lasts until the next call. One that is too long to compile matches nothing. */
+/* It lasts until the next call. */
 static GRegex *compiled(const char *pattern)
 {
     static GHashTable *kept;
@@ -21,14 +27,16 @@ static GRegex *compiled(const char *pattern)
         return regex;
     if (g_hash_table_size(kept) == MOST_KEPT)
         g_hash_table_remove_all(kept);
-    regex = compile(pattern) ?: compile("(*FAIL)");
+    regex = compile(pattern, 0);
     g_hash_table_insert(kept, g_strdup(pattern), regex);
     return regex;
 }
 
 bool pattern_matches(const char *text, const char *pattern)
 {
-    return g_regex_match(compiled(pattern), text, 0, NULL);
+    g_autoptr(GRegex) quick =
+        strnlen(text, LONG_TEXT) == LONG_TEXT ? compile(pattern, G_REGEX_OPTIMIZE) : NULL;
+    return g_regex_match(quick ?: compiled(pattern), text, 0, NULL);
 }
 
 GMatchInfo *pattern_find(const char *text, const char *pattern)
