@@ -2,6 +2,14 @@
 
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
+SANITIZERS = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+ifdef SANITIZE
+B ?= build/sanitized
+STATIC =
+export TAGS = !plain
+override CFLAGS += $(SANITIZERS)
+override LDFLAGS += -static-libasan -static-libubsan
+endif
 B ?= build
 
 PACKAGES = glib-2.0 yaml-0.1 sqlite3 libcurl libgit2 libmicrohttpd ncursesw
@@ -31,7 +39,7 @@ FUZZERS := $(filter-out %/driver,$(FUZZ_SOURCES:%.c=$(B)/%))
 PAGES := $(foreach page,$(wildcard man/*),$(B)/share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)))
 objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
 
-.PHONY: all units test test-sanitized test-live fuzz bench demo lint format install uninstall dist deb clean
+.PHONY: all units test test-live fuzz bench demo lint format install uninstall dist deb clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -76,17 +84,12 @@ test:
 	@$(MAKE) --no-print-directory -s -j"$$(nproc)" all units
 	@BUILD="$(abspath $(B))" tests/run $(TESTS)
 
-SANITIZED = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-test-sanitized:
-	@$(MAKE) --no-print-directory test B=$(B)/sanitized CFLAGS='$(SANITIZED)' STATIC= \
-	  LDFLAGS='-static-libasan -static-libubsan'
-
 FUZZ ?= $(notdir $(FUZZERS))
 FUZZ_SECONDS ?= 600
 fuzz:
 	@share/packaging/prerequisites build fuzz
 	@$(MAKE) --no-print-directory -s -j"$$(nproc)" $(FUZZ:%=$(B)/fuzz/tests/fuzz/%) B=$(B)/fuzz \
-	  CC=clang CFLAGS='$(SANITIZED) -fsanitize=fuzzer-no-link -w' LDFLAGS=-fsanitize=fuzzer
+	  CC=clang CFLAGS='-g $(SANITIZERS) -fsanitize=fuzzer-no-link -w' LDFLAGS=-fsanitize=fuzzer
 	for name in $(FUZZ); do mkdir -p $(B)/fuzz/corpus/$$name && G_SLICE=always-malloc \
 	  $(B)/fuzz/tests/fuzz/$$name -max_total_time=$(FUZZ_SECONDS) -timeout=5 \
 	  -artifact_prefix=tests/fuzz/$$name/ $(B)/fuzz/corpus/$$name tests/fuzz/$$name || exit; \

@@ -177,8 +177,8 @@ setup() {
     contains "$(result 1)" $'begun\n[Stopped: still running after 1 seconds.]'
 }
 
+# bats test_tags=plain
 @test "the agent holds under 20 MiB while a command prints 1 GB and it opens a 1 GB file" {
-    ! ldd "$BUILD/bin/ov-agent" | grep -q libasan || skip 'the sanitizer has memory of its own'
     start_model < <({
         call run command 'echo head; head -c 1G /dev/zero; echo tail'
         call run command 'echo first >big; truncate -s 1G big'

@@ -11,6 +11,7 @@ load helpers
     "$REPO/tests/chaos" --seed 1 --count 8 disk
 }
 
+# bats test_tags=plain
 @test "a clock that jumps by hours stalls nothing" {
     command -v faketime >/dev/null || skip 'faketime is not installed'
     "$REPO/tests/chaos" --seed 1 --count 8 clock

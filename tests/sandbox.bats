@@ -149,6 +149,7 @@ setup() {
     holds "$(PATH=~/bin "$BUILD/bin/ov-test" <<<"$task")" '.context.away | test("apt install bubblewrap")'
 }
 
+# bats test_tags=plain
 @test "it works for an ordinary user, even after a test has locked its own files away" {
     [ "$(id -u)" = 0 ] || skip "the other tests have already run as an ordinary user"
     configure test.command 'mkdir -p junk/deep && chmod 0 junk/deep junk && [ "$(id -u)" != 0 ] && sh test.sh'

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { ROOMY_WINDOW = 16384 };
+
 static const char *const instructions[] = {
     "Check .overseer/config.yaml, and run 'overseer doctor'",
     "Try one request: overseer do 'Add a --version flag'",
@@ -179,7 +181,15 @@ char *find_model(GError **error)
         return NULL;
     }
     auto_jv server = json_parse(outcome.out->str, strcspn(outcome.out->str, "\n"), NULL);
-    return g_strdup_printf("%s at %s", json_str(server, "model"), json_str(server, "url"));
+    GString *found = g_string_new(NULL);
+    g_string_printf(found, "%s at %s", json_str(server, "model"), json_str(server, "url"));
+    int window = (int)json_int(server, "window");
+    if (window && window < ROOMY_WINDOW)
+        g_string_append_printf(found, "; its window of %d tokens is small (%s)", window,
+                               json_is(server, "server", "ollama")
+                                   ? "start Ollama with OLLAMA_CONTEXT_LENGTH=16384 or more"
+                                   : "give it 16384 or more if you can");
+    return g_string_free(found, false);
 }
 
 bool offer_model(void)
