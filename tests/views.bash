@@ -32,7 +32,7 @@ terminal() {
 
 # usage: open_terminal COLUMNS LINES COMMAND. It stays open when the command has ended.
 open_terminal() {
-    terminal new-session -d -x "$1" -y "$2" "$3; echo exited \$?; exec cat" \; set status off
+    terminal new-session -d -x "$1" -y "$2" "trap : INT; $3; echo exited \$?; exec cat" \; set status off
 }
 
 # Starts headless Chromium under its driver. Nothing but loopback is looked up.

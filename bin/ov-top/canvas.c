@@ -120,7 +120,7 @@ static wchar_t stand_in(wchar_t c)
 static wchar_t *harmless(const char *text)
 {
     g_autofree char *printable = text_printable(text);
-    wchar_t *wide = g_new(wchar_t, TAB_CELLS * strlen(printable) + 1), *out = wide;
+    wchar_t *wide = g_new0(wchar_t, TAB_CELLS * strlen(printable) + 1), *out = wide;
     for (const char *in = printable; *in; in = g_utf8_next_char(in)) {
         wchar_t c = (wchar_t)g_utf8_get_char(in);
         if (c == '\t')
@@ -128,7 +128,6 @@ static wchar_t *harmless(const char *text)
         else if (c != ZERO_WIDTH_JOINER && c != AS_EMOJI)
             *out++ = c == '\n' || wcwidth(c) >= 0 ? c : stand_in(c);
     }
-    *out = 0;
     return wide;
 }
 
