@@ -160,10 +160,12 @@ dist:
 	@mkdir -p $(B)
 	git archive --prefix=overseer-$(VERSION)/ -o $(B)/overseer-$(VERSION).tar.gz HEAD
 
+# A build of its own, with no library inside a program, so that Debian's updates reach them all.
 deb:
 	@share/packaging/prerequisites build deb
 	@rm -rf $(B)/deb
-	@$(MAKE) --no-print-directory -s -j"$$(nproc)" install DESTDIR=$(B)/deb PREFIX=/usr >/dev/null
+	@$(MAKE) --no-print-directory -s -j"$$(nproc)" install B=$(B)/packaged STATIC= \
+	  DESTDIR=$(B)/deb PREFIX=/usr >/dev/null
 	@share/packaging/deb $(B)/deb $(VERSION) $(B)
 
 clean:
