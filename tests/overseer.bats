@@ -109,6 +109,15 @@ each_state() {
     same "$(titles list)" 'b x d'
 }
 
+@test "clean --finished spares a task that is open, even one that was retried while it asked" {
+    id=$(add_task t)
+    run -1 overseer clean --finished "$id"
+    overseer cancel "$id"
+    { wait_until grep -qs 'Type yes' ../asked && overseer retry "$id" >&2 && echo yes; } |
+        overseer clean --finished 2>../asked
+    is_in_state "$id" pending
+}
+
 @test "logs shows a task's notes and events, and follows new ones" {
     id=$(add_task t)
     holds "$(overseer logs "$id" --json)" ".task_id == \"$id\" and .files == {}"
@@ -128,7 +137,7 @@ each_state() {
     in_background ov-watch events >followed
     see_one() { add_task "$RANDOM" && test -s followed; }
     wait_until see_one
-    head -c 8388608 /dev/zero | tr '\0' '\n' >>.overseer/logs/events.jsonl
+    printf '%8388608s\n' '' >>.overseer/logs/events.jsonl
     add_task before
     add_task after
     wait_until grep -q 'added: after' followed

@@ -136,6 +136,15 @@ LOG=.overseer/tasks/tasks.jsonl
     same "$(git ls-remote origin 'refs/overseer/*')" ''
 }
 
+@test "a routine sync lets git pack what is due, and leaves the refs alone" {
+    git config gc.autoPackLimit 1 && git config gc.autoDetach false
+    for _ in 1 2; do git commit -q --allow-empty -m More && git repack -q; done
+    add_task a
+    ov-queue sync --routine
+    contains "$(git count-objects -v)" 'packs: 1'
+    [ -f .git/refs/heads/main ]
+}
+
 two_clones() {
     git clone -q --bare . ../hub
     git remote add origin ../hub
