@@ -113,6 +113,7 @@ each_state() {
     id=$(add_task t)
     run -1 overseer clean --finished "$id"
     overseer cancel "$id"
+    # shellcheck disable=SC2094 # the answer waits for the question
     { wait_until grep -qs 'Type yes' ../asked && overseer retry "$id" >&2 && echo yes; } |
         overseer clean --finished 2>../asked
     is_in_state "$id" pending

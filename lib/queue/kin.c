@@ -44,7 +44,8 @@ static void gather(Store *store, jv *task)
     }
     g_autofree char *summary = json_join(lines, "", "");
     json_set_str(task, "summary", summary);
-    json_set_str(task, "subtasks.landed", summary); /* for the commit, as later work replaces that */
+    json_set_str(task, "subtasks.landed",
+                 summary); /* for the commit, as later work replaces that */
     /* The planner's conversation knows the files as they were, and a clean restart goes back to
      * where its round began. */
     json_add(task, "round", 1);
