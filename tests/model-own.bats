@@ -41,7 +41,7 @@ offer() {
     start_model --file ../tiny.gguf </dev/null
     configure llama '{}'
     jq -n --arg url "$MODEL_URL/tiny.gguf" --arg sha256 "$1" '[
-        {name: "Huge", memory_gib: 1000000, url: "\($url).huge", $sha256, bytes: 1},
+        {name: "Huge", memory_gib: "1e9", url: "\($url).huge", $sha256, bytes: 1},
         {name: "Tiny", memory_gib: 0.1, $url, $sha256, bytes: 588900}]' >.overseer/models.yaml
 }
 

@@ -6,8 +6,9 @@
 #include "task/subtask.h"
 #include "verify/change.h"
 #include "verify/paths.h"
+#include "verify/pattern.h"
 
-#define MARKER "^(<{7}|\\|{7}|>{7})( |\\r?$)"
+#define MARKER "(?m)^(<{7}|\\|{7}|>{7})( |\\r?$)"
 
 void assessment_clear(Assessment *assessment)
 {
@@ -23,13 +24,12 @@ bool assessment_fails(const Assessment *assessment)
 
 int conflict_line(const Pass *pass, const char *path)
 {
-    g_autoptr(GRegex) marker = g_regex_new(MARKER, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
     g_auto(Source) source = {0};
+    g_autoptr(GMatchInfo) match = source_load(&source, pass->tree->path, path, NULL)
+                                      ? pattern_find(source.text->str, MARKER)
+                                      : NULL;
     int start;
-    bool found = source_load(&source, pass->tree->path, path, NULL) &&
-                 g_regex_match(marker, source.text->str, 0, &match) &&
-                 g_match_info_fetch_pos(match, 0, &start, NULL);
+    bool found = match && g_match_info_fetch_pos(match, 0, &start, NULL);
     return found ? line_at(source.text->str, source.text->str + start) : 0;
 }
 

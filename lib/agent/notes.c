@@ -2,11 +2,12 @@
 #include "agent/notes.h"
 
 #include "base/yaml.h"
+#include "verify/pattern.h"
 
 #include <string.h>
 
 #define WRAPPING "^\\s*+```.*$|</?handoff_summary>"
-#define HEADING "^[#* ]*+(summary|key[ _]learnings|next[ _]steps|blockers)[* ]*+(?::[* ]*+|$)"
+#define HEADING "(?i)^[#* ]*+(summary|key[ _]learnings|next[ _]steps|blockers)[* ]*+(?::[* ]*+|$)"
 #define BULLET "^([-*]|\\d{1,3}\\.)( |$)"
 
 /* An agent may dress either up as markdown. */
@@ -40,29 +41,23 @@ static void end_item(Reader *reader)
 }
 
 /* The length of the line's start that the pattern matches; `name`, if asked for, is its group. */
-static int opening_of(const GRegex *regex, const char *line, char **name)
+static int opening_of(const char *line, const char *pattern, char **name)
 {
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GMatchInfo) match = pattern_find(line, pattern);
     int length = 0;
-    if (g_regex_match(regex, line, 0, &match) && g_match_info_fetch_pos(match, 0, NULL, &length) &&
-        name)
+    if (match && g_match_info_fetch_pos(match, 0, NULL, &length) && name)
         *name = g_match_info_fetch(match, 1);
     return length;
 }
 
 jv notes_read(const char *reply)
 {
-    g_autoptr(GRegex) wrapping = g_regex_new(WRAPPING, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GRegex) heading = g_regex_new(HEADING, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GRegex) bullet = g_regex_new(BULLET, G_REGEX_RAW, 0, NULL);
     g_autoptr(GString) item = g_string_new(NULL);
     Reader reader = {jv_object(), g_strdup("summary"), item};
     g_auto(GStrv) lines = g_strsplit(reply, "\n", -1);
     for (char **line = lines; *line; line++) {
-        g_autofree char *text =
-            g_strstrip(g_regex_replace_literal(wrapping, *line, -1, 0, "", 0, NULL));
-        g_autofree char *name = NULL;
-        int opening = opening_of(bullet, text, NULL) ?: opening_of(heading, text, &name);
+        g_autofree char *text = g_strstrip(pattern_replace(*line, WRAPPING, "")), *name = NULL;
+        int opening = opening_of(text, BULLET, NULL) ?: opening_of(text, HEADING, &name);
         if (opening || (item->len == 1 && strchr("|>", *item->str)))
             end_item(&reader);
         if (name) {

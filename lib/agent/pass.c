@@ -43,8 +43,7 @@ gint64 pass_setting(const Pass *pass, const char *key)
 
 Sandbox pass_sandbox(const Pass *pass)
 {
-    /* A party's member reads the transcript, where `git log --all` would show others' work. */
-    return (Sandbox){pass->project, pass->tree->path, .no_refs = json_has(*pass->task, "author")};
+    return (Sandbox){pass->project, pass->tree->path, .own_tools = true};
 }
 
 size_t pass_share(const Pass *pass, int parts, size_t cap)

@@ -1,6 +1,7 @@
 /* The models that we offer to download. */
 #include "model/catalogue.h"
 
+#include "base/fields.h"
 #include "base/file.h"
 #include "model/cache.h"
 
@@ -10,6 +11,14 @@
 double catalogue_memory_gib(void)
 {
     return (double)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / (1024 * MIB);
+}
+
+/* YAML keeps such as 0.50 as text. 0 if it is no number. */
+static double number_at(jv offer, const char *key)
+{
+    auto_jv number =
+        field_convert(&(Field){key, .kind = FIELD_NUMBER}, json_peek(offer, key), NULL);
+    return json_num(number, "");
 }
 
 /* The member that is missing or unusable, or NULL. A bad sum must show before the download. */
@@ -22,9 +31,9 @@ static const char *fault_of(jv offer)
         return "the url of a file";
     if (!g_regex_match_simple("^[0-9a-f]{64}$", json_str(offer, "sha256"), 0, 0))
         return "a sha256 of 64 lower-case hex digits";
-    if (json_kind(offer, "bytes") != JV_KIND_NUMBER)
+    if (!number_at(offer, "bytes"))
         return "a number for bytes";
-    return json_num(offer, "memory_gib") > 0 ? NULL : "a number for memory_gib";
+    return number_at(offer, "memory_gib") ? NULL : "a number for memory_gib";
 }
 
 static bool check_offers(jv offers, const char *path, GError **error)
@@ -53,9 +62,10 @@ jv catalogue_choose(const Project *project, GError **error)
         g_autofree char *name = g_path_get_basename(bare);
         g_autofree char *file = cache_path("models/%s", name);
         bool here = file_exists(file);
-        if (here || (!json_ok(chosen) && json_num(item, "memory_gib") <= memory_gib)) {
+        if (here || (!json_ok(chosen) && number_at(item, "memory_gib") <= memory_gib)) {
             json_assign(&chosen, jv_copy(item));
             json_set_str(&chosen, "file", file);
+            json_set_num(&chosen, "bytes", number_at(item, "bytes"));
         }
         if (here)
             break;

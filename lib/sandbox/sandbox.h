@@ -18,8 +18,7 @@ typedef struct {
     bool read_only;
     bool empty;       /* an empty folder stands for the tree, and no project is there */
     bool scratch_git; /* git may write, to the copy that tree_stage_on made */
-    bool no_refs;
-    bool own_tools; /* the programs that test.setup put in the tree come first in PATH */
+    bool own_tools;   /* the programs that test.setup put in the tree come first in PATH */
 
     /* Grants, which only the user's configuration may ask for. Lists end with NULL. */
     bool network;
