@@ -93,8 +93,11 @@ static bool perform_deletion(Job *job, const Member *member, jv action, GError *
     g_autofree char *tip = repo_branch(member->repo, name);
     if (!tip)
         return job_step(job, member, "delete", "already", "%s is gone", name);
-    if (!may_delete(member, name, tip, error) || !member_delete_branch(member, name, tip, error))
+    if (!may_delete(member, name, tip, error) || !repo_delete_branch(member->repo, name, error))
         return job_fail(job, member->name, "delete", error);
+    g_autofree char *section = g_strconcat("branch.", name, NULL);
+    g_free(repo_git(member->repo, &(Process){.argv = ARGV("config", "--remove-section", section)},
+                    NULL));
     return job_step(job, member, "delete", "done", "deleted %s, which was at %.12s", name, tip);
 }
 

@@ -2,7 +2,6 @@
 #include "fleet/assurance.h"
 
 #include "fleet/proposal.h"
-#include "merge/combine.h"
 
 #include <math.h>
 #include <string.h>
@@ -106,8 +105,8 @@ static void add_files(const Member *member, jv action, GStrvBuilder *words)
         g_strv_builder_add(words, json_str(file, ""));
     const char *commit = json_str(action, "commit");
     g_autofree char *into = repo_branch(member->repo, json_str(action, "into"));
-    g_autofree char *base = into ? combine_fork_point(member->repo, into, commit, NULL) : NULL;
-    g_autoptr(git_diff) diff = base ? combine_changes(member->repo, base, commit, NULL) : NULL;
+    g_autofree char *base = into ? repo_fork_point(member->repo, into, commit, NULL) : NULL;
+    g_autoptr(git_diff) diff = base ? repo_changes(member->repo, base, commit, NULL) : NULL;
     for (size_t i = 0; diff && i < MIN(git_diff_num_deltas(diff), MAX_FILES); i++)
         g_strv_builder_add(words, git_diff_get_delta(diff, i)->new_file.path);
 }

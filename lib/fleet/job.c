@@ -75,7 +75,7 @@ static bool test_dependents(Job *job, const Member *member, const char *before, 
 
 char *job_merged_tree(Repo *repo, const char *ours, const char *theirs, GError **error)
 {
-    g_autofree char *base = combine_fork_point(repo, ours, theirs, error);
+    g_autofree char *base = repo_fork_point(repo, ours, theirs, error);
     auto_jv conflicts = jv_array();
     g_autofree char *tree =
         base ? combine_trees(repo, (Sides){base, ours, theirs}, &conflicts, error) : NULL;
@@ -114,8 +114,8 @@ static char *prepare(Job *job, Repo *repo, const Merge *merge, const char *onto,
         return NULL;
     if (job->dry_run || (merge->is_ours && repo_contains(repo, merge->commit, onto)))
         return g_strdup(merge->commit);
-    return combine_commit(repo, tree, (Sides){onto, onto, merge->commit}, merge->message,
-                          json_bool(repo->project->config, "git.sign_commits"), error);
+    return combine_commit(repo, tree, (Sides){onto, onto, merge->commit}, merge->message, true,
+                          error);
 }
 
 static bool merge_under_lock(Job *job, const Member *member, const Merge *merge, GError **error)

@@ -138,21 +138,6 @@ bool member_keeps(const Member *member, const char *branch)
            !repo_branch_is_free(member->repo, branch, NULL);
 }
 
-bool member_delete_branch(const Member *member, const char *branch, const char *tip, GError **error)
-{
-    g_autofree char *ref = g_strconcat("refs/heads/", branch, NULL);
-    g_autofree char *section = g_strconcat("branch.", branch, NULL);
-    Process deletion = {.argv =
-                            ARGV("-c", "core.hooksPath=/dev/null", "update-ref", "-d", ref, tip)};
-    g_autofree char *output = repo_branch_is_free(member->repo, branch, error)
-                                  ? repo_git(member->repo, &deletion, error)
-                                  : NULL;
-    if (output)
-        g_free(repo_git(member->repo,
-                        &(Process){.argv = ARGV("config", "--remove-section", section)}, NULL));
-    return output != NULL;
-}
-
 /* The first line vouches for the rest, so that a file which anyone has edited is left alone. */
 static char *sealed(const char *keys)
 {

@@ -33,9 +33,6 @@ char *member_tip(const Member *member, const char *branch, GError **error);
 bool member_has_merged(const Member *member, const char *commit);
 /* Whether the branch is one that stays: a main one, the target, a task's, or checked out. */
 bool member_keeps(const Member *member, const char *branch);
-/* With its settings, and only if it is at `tip` and not checked out. */
-bool member_delete_branch(const Member *member, const char *branch, const char *tip,
-                          GError **error);
 
 /* Readies it for tasks: one with no config.yaml gets what the fleet knows of it, and that is kept
  * up to date until someone edits the file. */

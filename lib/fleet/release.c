@@ -38,7 +38,7 @@ static bool make_tag(Job *job, const Member *member, const char *version, const 
     g_autofree char *mail = g_strconcat("user.email=", who->email, NULL);
     g_autofree char *message =
         g_strdup_printf("Release %s\n\n" TAG_TRAILER "%s", version, member->name);
-    bool sign = json_bool(member->project->config, "git.sign_commits");
+    bool sign = repo_signs(member->repo, "tag.gpgSign");
     Process tag = {ARGV("-c", name, "-c", mail, "tag", sign ? "--sign" : "--annotate", "--message",
                         message, version, commit),
                    .timeout_secs = SIGNING_SECS};

@@ -9,7 +9,6 @@
 enum { NEWEST_TAGS = 3, STATUS_SECS = 120 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_reference_iterator, git_reference_iterator_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_revwalk, git_revwalk_free)
 
 static void read_status_line(const char *line, jv *scan)
 {
@@ -104,7 +103,7 @@ static bool take_ref(git_reference *ref, jv *scan, GArray *tags)
 
 static bool count_unpushed(git_repository *git, jv *scan, GError **error)
 {
-    g_autoptr(git_revwalk) walk = NULL;
+    g_autoptr(RepoWalk) walk = NULL;
     int count = 0, status = git_revwalk_new(&walk, git) ||
                             git_revwalk_push_glob(walk, "refs/heads") ||
                             git_revwalk_hide_glob(walk, "refs/remotes");

@@ -17,6 +17,7 @@ typedef struct {
     char *branch;  /* of the update */
     char *trailer; /* by which its commit is known */
     jv edits;      /* by path, the {id, mode} that a manifest or a submodule is to have */
+    bool dry_run;
 } Update;
 
 static void update_clear(Update *update)
@@ -40,11 +41,11 @@ static bool raise_manifest(Update *update, const git_tree_entry *entry, jv packa
     const char *file = git_tree_entry_name(entry);
     g_autoptr(GString) text = manifest_is(file) ? repo_read(repo, update->tip, file) : NULL;
     if (text && text->len > MANIFEST_LIMIT)
-        return fail(error, "%s is over %zu MiB", file, MANIFEST_LIMIT / MIB);
+        return fail(error, "%s is over %zu KiB", file, MANIFEST_LIMIT / KIB);
     if (!text || !manifest_raise(file, text, packages, update->release->version))
         return true;
-    git_oid id;
-    if (git_blob_create_from_buffer(&id, repo->git, text->str, text->len) < 0)
+    git_oid id = {0};
+    if (!update->dry_run && git_blob_create_from_buffer(&id, repo->git, text->str, text->len) < 0)
         return fail_git(error, "cannot store %s", file);
     add_edit(update, file, git_oid_tostr_s(&id), git_tree_entry_filemode(entry));
     return true;
@@ -96,7 +97,11 @@ static bool run_command(const Update *update, const Tree *tree, GError **error)
     const char *command = command_of(update);
     g_autofree char *name = g_strconcat("OVERSEER_PROJECT=", update->release->member->name, NULL);
     g_autofree char *version = g_strconcat("OVERSEER_VERSION=", update->release->version, NULL);
-    Sandbox sandbox = {.project = project, .tree = tree->path, .network = true, .installing = true};
+    Sandbox sandbox = {.project = project,
+                       .tree = tree->path,
+                       .own_tools = true,
+                       .network = true,
+                       .installing = true};
     Process shell = {ARGV("sh", "-c", command), .env = ARGV(name, version), .merge_stderr = true,
                      .output_limit = OUTPUT_LIMIT,
                      .timeout_secs = (int)json_int(project->config, "test.timeout_secs")};
@@ -172,8 +177,7 @@ static bool make_branch(const Update *update, GError **error)
         g_strdup_printf("Update %s to %s\n\n%s\n", update->release->member->name,
                         update->release->version, update->trailer);
     g_autofree char *commit =
-        combine_commit(repo, tree, (Sides){.ours = update->tip}, message,
-                       json_bool(repo->project->config, "git.sign_commits"), error);
+        combine_commit(repo, tree, (Sides){.ours = update->tip}, message, true, error);
     return commit && repo_move_branch(repo, update->branch, NULL, commit, error);
 }
 
@@ -193,7 +197,7 @@ static bool land(Job *job, const Update *update, const char *commit, jv pins, GE
     if (!job_merge(job, member, &merge, error))
         return fail_within(error, "the update stays on %s", update->branch);
     if (!job->dry_run)
-        member_delete_branch(member, update->branch, commit, NULL);
+        repo_delete_branch(member->repo, update->branch, NULL);
     return true;
 }
 
@@ -245,6 +249,7 @@ bool update_run(Job *job, const Member *dependent, const Release *release, GErro
         g_strdup_printf("overseer/update-%s-%s", name, release->version),
         g_strdup_printf("Overseer-Update: %s (%s)", release->member->name, release->version),
         jv_object(),
+        job->dry_run,
     };
     return advance(job, &update, error);
 }

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "github/markdown.h"
-#include "merge/combine.h"
 #include "merge/remote.h"
 #include "task/event.h"
 #include "verify/guards.h"
@@ -23,7 +22,7 @@ static jv as_task(Repo *repo, jv pull, GError **error)
     if (!head || !remote_fetch(repo, remote, branch, &target, error) ||
         !(target || fail(error, "'%s' has no branch '%s'", remote, branch)))
         return jv_invalid();
-    g_autofree char *base = combine_fork_point(repo, target, head, error);
+    g_autofree char *base = repo_fork_point(repo, target, head, error);
     if (!base)
         return jv_invalid();
     g_autofree char *description = markdown_visible(json_str(pull, "body"));

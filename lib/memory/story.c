@@ -70,22 +70,16 @@ static void take(Sql *story, jv change)
 
 static bool take_commits(Sql *story, Repo *repo, const char *since, const char *tip, GError **error)
 {
-    git_revwalk *walk = NULL;
-    git_oid id;
-    bool began =
-        git_revwalk_new(&walk, repo->git) == 0 && git_oid_fromstr(&id, tip) == 0 &&
-        git_revwalk_push(walk, &id) == 0 &&
-        (!*since || (git_oid_fromstr(&id, since) == 0 && git_revwalk_hide(walk, &id) == 0));
+    g_autoptr(RepoWalk) walk = repo_walk(repo, since, tip, error);
     g_autoptr(GPtrArray) commits = g_ptr_array_new_with_free_func(g_free);
-    while (began && commits->len < MOST_COMMITS && git_revwalk_next(&id, walk) == 0)
+    for (git_oid id; walk && commits->len < MOST_COMMITS && git_revwalk_next(&id, walk) == 0;)
         g_ptr_array_add(commits, repo_hex(&id));
-    git_revwalk_free(walk);
     for (guint i = commits->len; i-- > 0;) {
         auto_jv change = change_of(repo, commits->pdata[i]);
         if (json_has(change, ""))
             take(story, change);
     }
-    return began || fail_git(error, "cannot read the history");
+    return walk != NULL;
 }
 
 /* `moved` says whether the target is not where it was. One that was rewritten is read anew. */

@@ -11,8 +11,6 @@ typedef struct {
 /* The commit from which the task's `head` is to count as its change, when it goes onto `tip`.
  * If the user has since dropped commits from the target, they are no part of that change. */
 char *combine_origin(Repo *repo, jv task, const char *tip, GError **error);
-#define combine_changes repo_changes
-#define combine_fork_point repo_fork_point
 
 /* The id of the merged tree. Each path that did not merge is appended to the array `conflicts`,
  * and if it is text, it is in that tree with base, ours and theirs between markers. */
