@@ -68,7 +68,7 @@ static void list_places(GString *text, const char *path, const GString *marked)
     g_auto(GStrv) lines = g_strsplit(marked ? marked->str : "", "\n", -1);
     int places = 0;
     for (int i = 0; lines[i] && places < MAX_PLACES; i++)
-        if (g_str_has_prefix(lines[i], "<<<<<<< ours"))
+        if (strspn(lines[i], "<") == 7) /* libgit2 1.9 gives an empty side no label */
             g_string_append_printf(text, "%s%s:%d", places++ ? ", " : "", path, i + 1);
     g_string_append(text, !places ? path : places == MAX_PLACES ? ", ..." : "");
 }

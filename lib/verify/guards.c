@@ -100,7 +100,7 @@ static const char *guard_bulk(const Change *change, const FileChange *file)
     bool edited = !git_oid_equal(&file->delta->old_file.id, &file->delta->new_file.id);
     if (edited && (new > REPO_LARGE || (old > REPO_LARGE && file->is_test)))
         return "is too large for the guards to read";
-    if (lines_find(file->added, "^(<{7}|>{7}) "))
+    if (lines_find(file->added, "^(<{7}|>{7}) |^<{7}$"))
         return "has conflict markers";
     if (!file->is_new)
         return NULL;
