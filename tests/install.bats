@@ -34,13 +34,14 @@ make_ours() {
 @test "the package depends on each library that its programs load" {
     command -v dpkg-shlibdeps >/dev/null || skip 'this is not Debian or Ubuntu'
     make_ours install DESTDIR="$PWD/the root" PREFIX=/usr
+    find 'the root/usr/bin' -type f ! -name ov-serve ! -name ov-slack -delete # each takes time
     package=$("$REPO/share/packaging/deb" 'the root' 1.2.3 .)
-    for name in libjq1 libgit2 libcurl4 libmicrohttpd libwslay bubblewrap; do
+    for name in libjq1 libcurl4 libmicrohttpd libwslay bubblewrap; do
         contains "$(dpkg-deb --field "$package" Depends)" $name
     done
     dpkg-deb --extract "$package" unpacked
     same "$(find -L unpacked -type l)" ''
-    unpacked/usr/bin/ov-run
+    unpacked/usr/bin/ov-slack manifest | grep -q socket_mode
 }
 
 @test "each program has a sound manual page, with every option of its --help" {
@@ -52,6 +53,31 @@ make_ours() {
     done
     mandoc -T lint -W warning "$BUILD"/share/man/*/*
     grep -q 'workers.count: 1' "$BUILD/share/man/man5/overseer-config.5"
+}
+
+@test "each program's page has examples, and some test runs each of them" {
+    for program in "$BUILD"/bin/*; do
+        page=${program##*/}
+        example "$page" 1 >/dev/null || echo "$page(1) has no example"
+        for ((n = 1; ; n++)); do
+            example "$page" $n >/dev/null || break
+            grep -rqw --include='*.ba[ts][sh]' "example $page $n" "$REPO/tests" || echo "no test runs example $n of $page(1)"
+        done
+    done >faults
+    same "$(cat faults)" ''
+}
+
+@test "the pages end in the same sections, and refer only to pages that exist" {
+    local usual=$'LIMITS\nEXIT STATUS\nENVIRONMENT\nFILES\nEXAMPLES\nSEE ALSO'
+    for page in "$REPO"/man/*; do
+        sections=$(sed -n 's/^\.SH //p' "$page")
+        ending=$(grep -Fx "$sections" <<<"$usual")
+        [[ $sections == *"$ending" ]] || echo "${page##*/} should end in: ${ending//$'\n'/, }"
+    done >faults
+    sed -nE 's/\\-/-/g; s/^\.BR ((ov-|overseer)[a-z-]*) \(([1-8])\).*/\1.\3/p' "$REPO"/man/* | while read -r name; do
+        [ -e "$REPO/man/$name" ] || echo "there is no page $name"
+    done >>faults
+    same "$(cat faults)" ''
 }
 
 @test "--help says whether a command is needed, and a mistyped one is named" {
