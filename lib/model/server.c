@@ -133,7 +133,10 @@ static bool describe_llama(Model *model, jv page, GError **error)
     model->window = tokens_at(props, "default_generation_settings.n_ctx");
     model->one_call =
         json_kind(props, "chat_template_caps.supports_parallel_tool_calls") == JV_KIND_FALSE;
-    judge_calls(model, json_kind(props, "chat_template_caps.supports_tools") != JV_KIND_FALSE,
+    /* Some templates list the tools, yet leave the model's calls out of the history. */
+    judge_calls(model,
+                json_kind(props, "chat_template_caps.supports_tools") != JV_KIND_FALSE &&
+                    json_kind(props, "chat_template_caps.supports_tool_calls") != JV_KIND_FALSE,
                 json_num(item, "meta.n_params"));
     return true;
 }

@@ -142,6 +142,9 @@ static void take_fault(Stream *stream, jv given, const char *text)
 
 static void take_counts(Stream *stream, jv chunk)
 {
+    int total = tokens_at(chunk, "prompt_progress.total");
+    if (total)
+        stream->prompt_read = (double)tokens_at(chunk, "prompt_progress.processed") / total;
     stream->prompt_tokens = tokens_at(chunk, "usage.prompt_tokens") ?: stream->prompt_tokens;
     stream->completion_tokens =
         tokens_at(chunk, "usage.completion_tokens") ?: stream->completion_tokens;
@@ -262,6 +265,7 @@ static void report(Listener *listener)
     json_set_num(&news, "context_used",
                  (stream->prompt_tokens ?: listener->estimate) + stream->pieces);
     json_set_num(&news, "context_size", listener->window);
+    json_set_num(&news, "prompt_read", stream->pieces || stream->ended ? 0 : stream->prompt_read);
     if (stream->pieces > 1)
         json_set_num(&news, "tokens_per_sec",
                      (gint64)(10.0 * (stream->pieces - 1) * SECOND /

@@ -16,6 +16,7 @@ typedef struct {
     bool runaway;
     int prompt_tokens, cached_tokens, completion_tokens; /* 0 if the server did not say */
     int pieces;                     /* chunks that held output: about its tokens */
+    double prompt_read;             /* the share of it so far, if the server says */
     Time began, first_piece, ended; /* on the steady clock */
 
     int status;     /* 0 if the server did not answer */
