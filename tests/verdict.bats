@@ -296,6 +296,35 @@ END
     holds "$(ov-test --detect)" '.setup == "npm ci"'
 }
 
+@test "--detect installs what a Python, Rust or Go project lists, and else nothing" {
+    while IFS='|' read -r file text setup; do
+        cd "$(mktemp -d "$BATS_TEST_TMPDIR/project.XXXXXX")"
+        mkdir .overseer && touch pytest.ini
+        printf '%b\n' "$text" >"$file"
+        [ "$(ov-test --detect | jq -r '.setup // "" | sub(".*install "; "")')" = "$setup" ] || { echo "$text" && false; }
+    done <<'END'
+pyproject.toml|[project]\ndependencies = []|
+pyproject.toml|[project]\ndependencies = [\n "a"]|-e . pytest
+pyproject.toml|[project.optional-dependencies]\ndocs = []\ntest = []|-e '.[test]' pytest
+pyproject.toml|[dependency-groups]\ntests = []\n[other]\ntest = 1|--group tests pytest
+requirements-dev.txt|a|-r requirements-dev.txt pytest
+Cargo.toml|[dependencies]\n\n[lib]|
+Cargo.toml|[dependencies]\na = "1"|cargo fetch
+go.mod|require a v1|go mod download
+END
+}
+
+@test "--check tells tests that fail from tests that cannot run, as when src/ is not installed" {
+    holds "$(ov-test --check)" '.passed == false and (.reason | test("status 1"))'
+    use_cases good=true bad=false
+    holds "$(ov-test --check)" '.reason == "`sh test.sh`: 1 pass, 1 fail"'
+    configure test.command 'python3 -S -c "import calc"'
+    ov-test --check
+    mkdir -p src/calc && touch src/calc/__init__.py && commit_all
+    run -75 ov-test --check
+    contains "$output" "No module named 'calc' (set test.setup"
+}
+
 @test "--detect finds the test command, or prints nothing" {
     while IFS='|' read -r file text command; do
         cd "$(mktemp -d "$BATS_TEST_TMPDIR/project.XXXXXX")"

@@ -42,13 +42,6 @@ static char *check_target(GError **error)
     return NULL;
 }
 
-static char *check_tests(GError **error)
-{
-    const char *command = json_str(project->config, "test.command");
-    return unless(*command, command, error,
-                  "no command, so changes wait for approval (set test.command)");
-}
-
 static char *check_sandbox(GError **error)
 {
     const char *engine = json_str(project->config, "sandbox.engine");
@@ -66,6 +59,14 @@ static jv ask(const char *name, const char *command, GError **error)
     return !lines   ? jv_invalid()
            : *lines ? json_parse(lines, strcspn(lines, "\n"), error)
                     : jv_null();
+}
+
+static char *check_tests(GError **error)
+{
+    if (!has_branch(json_str(project->config, "git.merge_target")))
+        return g_strdup("not run, for want of that branch");
+    auto_jv run = ask("ov-test", "--check", error);
+    return json_ok(run) ? g_strdup(json_str(run, "reason")) : NULL;
 }
 
 static char *check_tools(GError **error)

@@ -64,3 +64,30 @@ char *verdict_baseline(Repo *repo, jv task, GError **error)
     }
     return g_strchomp(g_strdup(text->str));
 }
+
+jv verdict_try_target(Repo *repo, GError **error)
+{
+    const char *command = suite_command(repo);
+    if (!*command) {
+        fail(error, "no command, so changes wait for approval (set test.command)");
+        return jv_invalid();
+    }
+    g_auto(Runner) runner = {.repo = repo};
+    g_autofree char *target = repo_target(repo, error);
+    auto_jv run =
+        target ? runner_run_baseline(&runner, target, command, OV_LATER, error) : jv_invalid();
+    if (!json_ok(run))
+        return jv_invalid();
+    int count = (int)json_int(run, "count"), failed = (int)json_int(run, "failed");
+    g_autofree char *ending = feedback_ending(run);
+    jv found = JV_OBJECT(jv_string("passed"), jv_bool(run_succeeds(run)));
+    json_copy_members(&found, run, ARGV("command", "count", "failed"));
+    if (count && (run_succeeds(run) || run_is_explained(run)))
+        json_set_printf(&found, "reason", "`%s`: %d pass, %d fail", command, count - failed,
+                        failed);
+    else if (run_succeeds(run))
+        json_set_printf(&found, "reason", "`%s` passes", command);
+    else
+        json_set_str(&found, "reason", ending);
+    return found;
+}

@@ -2,11 +2,14 @@
 #include "verify/detect.h"
 
 #include "base/file.h"
+#include "base/process.h"
 #include "verify/paths.h"
 #include "verify/pattern.h"
 
 #define MAKEFILE "{GNUmakefile,Makefile,makefile}"
 #define PYTHON_TESTS "{.,test,tests,tests/*,*,*/tests}/{test*,*_test}.py"
+#define PYTHON_NEEDS "^dependencies *= *\\[\\s*[\"']|install_requires|^\\[tool\\.poetry\\.dep"
+#define TEST_REQUIREMENTS "{requirements{-,_,/}{test,tests,dev},{test,dev}{-,_}requirements}.txt"
 #define USES_UNITTEST "^class \\w+\\(.*TestCase\\)"
 /* The one that `npm init` writes only fails. */
 #define NPM_TEST "\"test\"\\s*:\\s*\"(?!echo .*no test specified)"
@@ -66,6 +69,12 @@ static char *find_file(const Project *project, const char *files, const char *ho
     return NULL;
 }
 
+static bool has_file(const Project *project, const char *files, const char *holding)
+{
+    g_autofree char *file = find_file(project, files, holding);
+    return file != NULL;
+}
+
 /* Each installs the versions that the project has locked, and writes no lock file of its own. */
 static const struct {
     const char *lock, *command;
@@ -75,18 +84,83 @@ static const struct {
     {"yarn.lock", "yarn install --frozen-lockfile"},
 };
 
-static const char *setup_for(const Project *project, const char *command)
+static char *setup_for_node(const Project *project, const char *command)
 {
-    g_autofree char *needs =
-        find_file(project, "package.json", "[dD]ependencies\"\\s*:\\s*\\{\\s*\"");
-    if (!g_str_has_prefix(command, "npm ") || !needs)
+    if (!has_file(project, "package.json", "[dD]ependencies\"\\s*:\\s*\\{\\s*\""))
         return NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(installers); i++) {
-        g_autofree char *lock = find_file(project, installers[i].lock, NULL);
-        if (lock)
-            return installers[i].command;
+    for (size_t i = 0; i < G_N_ELEMENTS(installers); i++)
+        if (has_file(project, installers[i].lock, NULL))
+            return g_strdup(installers[i].command);
+    return g_strdup("npm install --no-package-lock");
+}
+
+static char *setup_for_rust(const Project *project, const char *command)
+{
+    bool needed = has_file(project, "{.,*,*/*}/Cargo.toml", "^\\[.*dependencies(\\.|\\]\\s*\\w)");
+    return needed ? g_strdup("cargo fetch") : NULL;
+}
+
+static char *setup_for_go(const Project *project, const char *command)
+{
+    return has_file(project, "go.mod", "^require\\b") ? g_strdup("go mod download") : NULL;
+}
+
+/* The list in a table of pyproject.toml that the tests are most likely to need; NULL if none. */
+static const char *list_for_tests(const Project *project, const char *table)
+{
+    static const char *const names[] = {"test", "tests", "testing", "dev"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *key =
+            g_strdup_printf("^\\[%s\\].*\\R((?!\\[).*\\R)*?%s *=", table, names[i]);
+        if (has_file(project, "pyproject.toml", key))
+            return names[i];
     }
-    return "npm install --no-package-lock";
+    return NULL;
+}
+
+/* A virtualenv, where the project has dependencies or cannot be imported from its root. */
+static char *setup_for_python(const Project *project, const char *command)
+{
+    const char *extra = list_for_tests(project, "project\\.optional-dependencies");
+    const char *group = list_for_tests(project, "dependency-groups");
+    g_autoptr(GString) wanted = g_string_new(NULL);
+    if (extra)
+        g_string_append_printf(wanted, " -e '.[%s]'", extra);
+    else if (has_file(project, "{pyproject.toml,setup.cfg,setup.py}", PYTHON_NEEDS) ||
+             (has_file(project, "{pyproject.toml,setup.py}", NULL) &&
+              has_file(project, "src/*/__init__.py", NULL)))
+        g_string_append(wanted, " -e .");
+    if (group)
+        g_string_append_printf(wanted, " --group %s", group);
+    for (const char *const *files = ARGV("requirements.txt", TEST_REQUIREMENTS); *files; files++) {
+        g_autofree char *file = find_file(project, *files, "^[\\w-]");
+        if (file)
+            g_string_append_printf(wanted, " -r %s", file);
+    }
+    if (!wanted->len)
+        return NULL;
+    /* Pip knows groups from version 25.1 on. */
+    return g_strconcat("python3 -m venv .venv && ", group ? "pip install -U pip && " : "",
+                       "pip install", wanted->str,
+                       g_str_has_suffix(command, "pytest") ? " pytest" : "", NULL);
+}
+
+static const struct {
+    const char *program;
+    char *(*find)(const Project *project, const char *command);
+} setups[] = {
+    {"npm ", setup_for_node},
+    {"cargo ", setup_for_rust},
+    {"go ", setup_for_go},
+    {"python3 ", setup_for_python},
+};
+
+static char *setup_for(const Project *project, const char *command)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(setups); i++)
+        if (g_str_has_prefix(command, setups[i].program))
+            return setups[i].find(project, command);
+    return NULL;
 }
 
 jv detect_test_command(const Project *project)
@@ -98,7 +172,7 @@ jv detect_test_command(const Project *project)
         jv found = jv_object();
         json_set_str(&found, "command", signs[i].command);
         json_set_printf(&found, "why", "%s %s", file, signs[i].why);
-        const char *setup = setup_for(project, signs[i].command);
+        g_autofree char *setup = setup_for(project, signs[i].command);
         if (setup)
             json_set_str(&found, "setup", setup);
         return found;

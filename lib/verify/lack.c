@@ -14,7 +14,7 @@
     "uv|vitest|yarn)"
 #define NOT_FOUND "'?: (command not found|not found|No such file or directory)$"
 
-typedef enum { ALWAYS, IF_IN_COMMAND, IF_A_DEPENDENCY } Condition;
+typedef enum { ALWAYS, IF_IN_COMMAND, IF_A_DEPENDENCY, IF_IN_SRC } Condition;
 
 static const struct {
     Condition condition;
@@ -28,6 +28,7 @@ static const struct {
     {IF_IN_COMMAND, "^sh: (line )?1: (?<name>[\\w.+-]+)" NOT_FOUND},
     {IF_A_DEPENDENCY, "sh: (line )?1: (?<name>[\\w.+-]+)" NOT_FOUND},
     {IF_A_DEPENDENCY, "No module named '?(?<name>\\w+)"},
+    {IF_IN_SRC, "No module named '(?<name>\\w+)'"},
     {IF_A_DEPENDENCY, "Cannot find (module|package) '(?<name>@?\\w[^']*)'"},
 };
 
@@ -50,6 +51,14 @@ static bool is_dependency(Repo *repo, const char *commit, const char *word)
         listed |= text && pattern_matches(text->str, word);
     }
     return listed;
+}
+
+/* The project's own package, which Python finds there only once it is installed. */
+static bool is_in_src(Repo *repo, const char *commit, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("src/%s/__init__.py", name);
+    g_autoptr(GString) text = repo_read(repo, commit, path);
+    return text != NULL;
 }
 
 static char *line_of(const GMatchInfo *match)
@@ -76,9 +85,11 @@ char *lack_find(Repo *repo, const char *commit, jv run)
             continue;
         g_autofree char *name = g_match_info_fetch_named(match, "name");
         g_autofree char *word = pattern_of_word(name);
-        if (signs[i].condition == ALWAYS ||
-            (signs[i].condition == IF_IN_COMMAND ? pattern_matches(json_str(run, "command"), word)
-                                                 : is_dependency(repo, commit, word)))
+        Condition condition = signs[i].condition;
+        if (condition == ALWAYS ||
+            (condition == IF_IN_COMMAND && pattern_matches(json_str(run, "command"), word)) ||
+            (condition == IF_A_DEPENDENCY && is_dependency(repo, commit, word)) ||
+            (condition == IF_IN_SRC && is_in_src(repo, commit, name)))
             return line_of(match);
     }
     return NULL;

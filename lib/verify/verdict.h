@@ -41,6 +41,10 @@ bool verdict_target_fault(Repo *repo, jv task, const char *target, char **fault,
 /* What fails at the task's `base`, trimmed for a prompt; "" if nothing does. Errors are as for
  * verdict_judge, so a broken environment shows before the model is asked anything. */
 char *verdict_baseline(Repo *repo, jv task, GError **error);
+/* Sets a tree up and runs the project's tests on the target: {command, passed, reason}, with
+ * `count` and `failed` where the runner gives them. Tests that fail are no error; those that cannot
+ * run are. */
+jv verdict_try_target(Repo *repo, GError **error);
 
 /* Counts an attempt and sends the task to Debug with `feedback`. */
 void verdict_send_back(jv *task, const char *feedback);
