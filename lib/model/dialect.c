@@ -47,7 +47,8 @@ static bool read_named(Scan *scan)
     return name && *scan->at && strchr("({", *scan->at) && read_arguments(scan, name, NULL);
 }
 
-/* {"name": ..., "arguments": ...}, or OpenAI's form with that under "function". */
+/* {"name": ..., "arguments": ...}, or OpenAI's form with that under "function". Null for a tool's
+ * definition, which has the same shape, and which models echo from their prompt. */
 static jv read_envelope(const char **at)
 {
     auto_jv sources = jv_object(), envelope = literal_read(at, &sources);
@@ -56,6 +57,9 @@ static jv read_envelope(const char **at)
     const char *name = json_str(envelope, json_has(envelope, "name") ? "name" : "tool");
     if (!*name)
         return jv_invalid();
+    if (json_is(envelope, "parameters.type", "object") &&
+        json_has(envelope, "parameters.properties"))
+        return jv_null();
 
     jv draft = jv_object();
     json_set_str(&draft, "name", name);
@@ -80,7 +84,8 @@ static bool read_list(Scan *scan)
             jv draft = read_envelope(&scan->at);
             if (!json_ok(draft))
                 return false;
-            json_append(&scan->drafts, "", draft);
+            if (json_has(draft, ""))
+                json_append(&scan->drafts, "", draft);
         } else if (!listed || !read_named(scan)) {
             return false;
         }

@@ -1,5 +1,5 @@
 # What the model is told along the way. A file of your own needs only the keys that it changes.
-idle: You called no tool. Call one now, or call done if this phase is finished.
+idle: You called no tool. Call one now and write nothing after it, or call done if this phase is finished.
 cut: Your reply hit the length limit, and the call that it was making was not run. Work in smaller pieces.
 runaway: Your reply began to repeat itself, and was dropped. Be brief, and call a tool.
 looping: You are repeating yourself, with the same result each time. Do something else.

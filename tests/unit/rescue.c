@@ -5,6 +5,9 @@ enum { ROUNDS = 150 };
 
 #define HERMES "{\"name\": \"write\", \"arguments\": {\"path\": \"a.c\", \"content\": @JSON@}}"
 #define OBJECT "{\"path\": \"a.c\", \"content\": @JSON@}"
+#define DEFINITION                                                                                 \
+    "{'type': 'function', 'function': {'name': 'write', 'parameters': {'type': 'object', "         \
+    "'properties': {}}}}"
 #define QWEN "<function=write>\n<parameter=path>\na.c\n</parameter>\n<parameter=content>\n@RAW@\n"
 
 /* Each is a call of write(path="a.c", content=VALUE). */
@@ -166,6 +169,8 @@ static void a_quoted_call_is_never_run(void)
     check(marked, "The format is:\n````text\n", "\n````\n", 0);
     check(marked, "~~~\n", "\n~~~", 0);
     check(bare, "", "\nThat is how a call looks.", 0);
+    check(marked, "<tools>\n" DEFINITION "\n</tools>\n", "", 1);
+    check((const char *[]){DEFINITION, NULL}, "", "", 0);
     check(bare, "For example:\n", "", 0);
     check((const char *[]){"<tool_call>" HERMES "</tool_call>", NULL}, "> ", "", 0);
     check((const char *[]){"[TOOL_CALLS]write[ARGS]" OBJECT, NULL}, "One writes ", " to do so.", 0);
