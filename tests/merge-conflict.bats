@@ -137,6 +137,7 @@ colours = red, blue
 }
 
 @test "deletions, renames, binary files and folders conflict too" {
+    ASAN_OPTIONS+=:detect_leaks=0 # libgit2 1.5 leaks a few bytes in merging renames
     printf '\0base' >picture && seq 50 >numbers && git add . && git commit -qm More
     ready a 'rm list; printf "\0a" >picture; git mv numbers left; echo >both'
     ready b 'echo ten >>list; printf "\0b" >picture; git mv numbers right; mkdir both; echo >both/x'

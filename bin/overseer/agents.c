@@ -13,7 +13,9 @@ char *describe_live(jv status)
         g_string_append_printf(text, " on %s", json_str(status, "node"));
     if (*json_str(status, "tool"))
         g_string_append_printf(text, ": %s", json_str(status, "tool"));
-    if (json_num(status, "tokens_per_sec") > 0)
+    if (json_num(status, "prompt_read") > 0)
+        g_string_append_printf(text, ", prompt %.0f%% read", 100 * json_num(status, "prompt_read"));
+    else if (json_num(status, "tokens_per_sec") > 0)
         g_string_append_printf(text, ", %.1f tok/s", json_num(status, "tokens_per_sec"));
     if (json_int(status, "context_size") > 0)
         g_string_append_printf(text, ", context %d of %d", (int)json_int(status, "context_used"),

@@ -94,7 +94,16 @@ static bool is_over(const char *at)
     return !*at;
 }
 
-/* Calls with no markup count only in a run that ends the text. */
+/* Small models often give the call first, and their reasons below it. */
+static bool opens_text(const Reading *reading)
+{
+    const char *after = reading->scan.at + strspn(reading->scan.at, " \t\r");
+    return is_over(reading->prose->str) && (*after == '\n' || reading->scan.at[-1] == '\n') &&
+           !g_regex_match_simple("\\A\\s*(that|this) is (how|what|an example)", after,
+                                 G_REGEX_CASELESS, 0);
+}
+
+/* Calls with no markup count only in a run that opens or ends the text. */
 static bool take_bare_calls(Reading *reading)
 {
     Scan *scan = &reading->scan;
@@ -104,7 +113,8 @@ static bool take_bare_calls(Reading *reading)
     const char *start = scan->at;
     while (dialect_read_bare(scan))
         reading->barren = scan->at;
-    if (scan->at > start && is_over(scan->at) && !announces_example(reading->prose))
+    if (scan->at > start &&
+        (is_over(scan->at) ? !announces_example(reading->prose) : opens_text(reading)))
         return true;
     scan->at = start;
     json_assign(&scan->drafts, jv_array());

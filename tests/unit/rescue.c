@@ -141,6 +141,7 @@ static void each_dialect_gives_its_value_unchanged(void)
         check(damaged, openings[i], "", 1);
     }
     check(marked, "", "\nThat should do it.", 1);
+    check(bare, "\n", "\nThe file now has what it lacked.", 1);
 }
 
 static void calls_in_a_row_stay_apart(void)
@@ -168,6 +169,7 @@ static void a_quoted_call_is_never_run(void)
 {
     check(marked, "The format is:\n````text\n", "\n````\n", 0);
     check(marked, "~~~\n", "\n~~~", 0);
+    check(bare, "A call has a name.\n", "\nIt has arguments too.", 0);
     check(bare, "", "\nThat is how a call looks.", 0);
     check(marked, "<tools>\n" DEFINITION "\n</tools>\n", "", 1);
     check((const char *[]){DEFINITION, NULL}, "", "", 0);
