@@ -158,6 +158,10 @@ each_state() {
 @test "misuse exits 2, a wrong id or state 1, and stdout stays empty" {
     run -2 overseer lsit
     contains "$output" "did you mean 'list'?"
+    contains "$(overseer show 2>&1)" "did you mean 'status'?"
+    contains "$(overseer stop 2>&1)" "did you mean 'daemon stop'?"
+    run -2 overseer config test.command 'make check'
+    contains "$output" 'to set a value, edit'
     run -2 overseer add
     run -2 overseer list --nope
     run -2 ov-run --nope

@@ -106,6 +106,7 @@ static bool clean(char **args, GError **error)
 
 const Command clean_command = {
     .name = "clean",
+    .elsewhere = "rm",
     .arguments = "[ID]",
     .summary = "Remove a task, or all that are not deferred or blocked",
     .options = OPTIONS(OPTION_FLAG("finished", 0, &finished_only, "Only tasks that have ended"),

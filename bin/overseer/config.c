@@ -6,6 +6,8 @@
 #include "base/help.h"
 #include "task/request.h"
 
+#include <string.h>
+
 static char *manual;
 
 static int compare_keys(const void *a, const void *b)
@@ -38,6 +40,14 @@ static bool show_value(jv value)
     return true;
 }
 
+static bool is_setting(const char *key)
+{
+    for (const Field *field = settings; field->key; field++)
+        if (g_str_has_prefix(field->key, key) && strchr(".", field->key[strlen(key)]))
+            return true;
+    return json_has(project->config, key);
+}
+
 static bool config(char **args, GError **error)
 {
     if (manual)
@@ -46,6 +56,11 @@ static bool config(char **args, GError **error)
         return false;
     if (!*args)
         return show_value(project->config);
+    for (char **key = args; *key; key++)
+        if (!is_setting(*key))
+            return fail_as(error, OV_MISUSE,
+                           "there is no key '%s'; to set a value, edit .overseer/config.yaml",
+                           *key);
     bool any = false;
     for (char **key = args; *key; key++)
         any |= json_has(project->config, *key) && show_value(json_peek(project->config, *key));

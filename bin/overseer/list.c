@@ -134,6 +134,7 @@ static bool list(char **args, GError **error)
 
 const Command list_command = {
     .name = "list",
+    .elsewhere = "ls",
     .summary = "List the tasks, in groups",
     .options = OPTIONS(
         OPTION_FLAG("completed", 'c', &completed, "Completed and cancelled ones too"),

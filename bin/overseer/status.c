@@ -277,6 +277,7 @@ static bool status(char **args, GError **error)
 
 const Command status_command = {
     .name = "status",
+    .elsewhere = "show",
     .arguments = "[ID]",
     .summary = "Show one task, or what is active, waiting and refused",
     .options = OPTIONS(OPTION_TEXT("jq", 0, "FILTER", &jq_program,

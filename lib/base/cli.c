@@ -113,13 +113,26 @@ static bool check_arguments(const Command *command, char **args, GError **error)
     return true;
 }
 
+/* The command, at any depth below this one, that `word` seems meant for; or NULL. */
+static char *guess_command(const Command *command, const char *word)
+{
+    for (const Command *const *inner = command->commands; inner && *inner; inner++)
+        if (is_near_miss(word, (*inner)->name) || g_strcmp0(word, (*inner)->elsewhere) == 0)
+            return g_strdup((*inner)->name);
+    for (const Command *const *inner = command->commands; inner && *inner; inner++) {
+        g_autofree char *deeper = guess_command(*inner, word);
+        if (deeper)
+            return g_strjoin(" ", (*inner)->name, deeper, NULL);
+    }
+    return NULL;
+}
+
 static bool refuse_command(const Command *command, const char *word, GError **error)
 {
-    for (const Command *const *inner = command->commands; *inner; inner++)
-        if (is_near_miss(word, (*inner)->name))
-            return fail_as(error, OV_MISUSE, "unknown command '%s'; did you mean '%s'?", word,
-                           (*inner)->name);
-    return fail_as(error, OV_MISUSE, "unknown command '%s'", word);
+    g_autofree char *meant = guess_command(command, word);
+    return meant
+               ? fail_as(error, OV_MISUSE, "unknown command '%s'; did you mean '%s'?", word, meant)
+               : fail_as(error, OV_MISUSE, "unknown command '%s'", word);
 }
 
 /* Offers a task where the synopsis has one. Few programs link the store, so `overseer` does it. */

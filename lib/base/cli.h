@@ -40,6 +40,8 @@ struct Command {
     /* Called with a word that names no command, and all after it. Returns if it has no use for it.
      */
     void (*unknown)(char **args);
+    /* What other tools call it. Whoever types that is told our name. */
+    const char *elsewhere;
 };
 
 /* Runs the command that `argv` names, reports its error, and returns the exit status.
