@@ -55,7 +55,10 @@ static void find_tests(Member *member)
     auto_jv found = detect_test_command(member->project);
     if (!*own && json_has(found, "command"))
         json_set_str(config, "test.command", json_str(found, "command"));
-    if (json_has(found, "setup") && !json_has(*config, "test.setup"))
+    /* A command of the user's own may not need what ours would. Any needs node_modules. */
+    bool fits = !*own || json_is(found, "command", own) ||
+                g_str_has_prefix(json_str(found, "command"), "npm ");
+    if (fits && json_has(found, "setup") && !json_has(*config, "test.setup"))
         json_set_str(config, "test.setup", json_str(found, "setup"));
 }
 
