@@ -46,7 +46,12 @@ static void *look_up(Repo *repo, const char *revision, git_object_t type, GError
 {
     g_autoptr(git_object) named = NULL;
     git_object *peeled = NULL;
-    if (git_revparse_single(&named, repo->git, revision) || git_object_peel(&peeled, named, type))
+    /* libgit2 would take a missing branch with "-g" in its name for the output of git describe. */
+    git_oid id;
+    bool is_missing = g_str_has_prefix(revision, "refs/") &&
+                      git_reference_name_to_id(&id, repo->git, revision) == GIT_ENOTFOUND;
+    if (is_missing || git_revparse_single(&named, repo->git, revision) ||
+        git_object_peel(&peeled, named, type))
         fail_git(error, "cannot find the commit '%s'", revision);
     return peeled;
 }
