@@ -165,3 +165,13 @@ setup() {
     rm -rf "$place"
     holds "$output" .verdict.proved
 }
+
+@test "a sandbox that is killed from outside gives no verdict, and runs again" {
+    mkdir ~/bin
+    printf '#!/bin/sh\nmkdir "%s" 2>/dev/null && kill -9 $$\nexec %s "$@"\n' ~/once "$(command -v bwrap)" >~/bin/bwrap
+    chmod +x ~/bin/bwrap
+    configure test.command true
+    PATH=~/bin:$PATH run -0 ov-test --check
+    [ -d ~/once ]
+    [[ $output != *137* ]]
+}

@@ -189,6 +189,9 @@ bool process_run(const Process *process, Outcome *outcome, GError **error)
     outcome_clear(outcome);
     bool ran = handle >= 0 ? supervise(process, pid, watched, clips, &outcome->timed_out, error)
                            : fail_errno(error, "cannot watch '%s'", process->argv[0]);
+    siginfo_t end = {0};
+    waitid(P_PID, pid, &end, WEXITED | WNOHANG | WNOWAIT);
+    outcome->killed = end.si_code == CLD_KILLED && end.si_status == SIGKILL;
     outcome->status = process_end(pid);
 
     /* A pipe holds at most 1 MiB of what was written before the exit. */

@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     int status; /* as the shell has it: 128 + N for signal N */
     bool timed_out;
+    bool killed; /* by SIGKILL, and not by us */
     GString *out;
     GString *err;
     size_t dropped; /* bytes left out of `out` */

@@ -112,7 +112,9 @@ bool sandbox_run(const Sandbox *sandbox, const Process *process, Outcome *outcom
         return container_run(&plan, process, outcome, error) &&
                (!container_is_suspect(outcome) || sandbox_check(sandbox->project, error));
     Process confined = wrap(&plan, process);
-    if (!is_installed(error) || !process_run(&confined, outcome, error))
+    /* If bubblewrap itself was killed, that says nothing of the command. */
+    if (!is_installed(error) || !process_run(&confined, outcome, error) ||
+        (outcome->killed && !process_run(&confined, outcome, error)))
         return false;
     /* The command could have said this itself, so only a second try can tell. */
     const GString *complaint = process->merge_stderr ? outcome->out : outcome->err;

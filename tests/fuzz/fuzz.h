@@ -1,5 +1,6 @@
-/* What the fuzz targets share. NAME.c gives each input to a family of our parsers, and aborts if one
- * breaks a promise. The folder NAME/ holds its seeds, and every input that once made it fail. */
+/* What the fuzz targets share. NAME.c gives each input to a family of our parsers, and aborts if
+ * one breaks a promise. The folder NAME/ holds its seeds, and every input that once made it fail.
+ */
 #pragma once
 
 #include "base/json.h"

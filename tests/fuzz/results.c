@@ -48,7 +48,7 @@ static void empty_repository(void)
 static char *commit_of(const char *name, const char *text)
 {
     git_oid id;
-    git_treebuilder *builder;
+    git_treebuilder *builder = NULL;
     g_assert_false(git_blob_create_from_buffer(&id, repo.git, text, strlen(text)) ||
                    git_treebuilder_new(&builder, repo.git, NULL));
     bool refused = git_treebuilder_insert(NULL, builder, name, &id, GIT_FILEMODE_BLOB) ||
