@@ -58,7 +58,7 @@ static const char *inputs_of(const char *command, git_tree *files)
     static char *asked;
     static GString *facts;
     g_autofree char *question = g_strconcat(git_oid_tostr_s(git_tree_id(files)), command, NULL);
-    if (g_strcmp0(question, asked) == 0)
+    if (facts && g_str_equal(question, asked))
         return facts->str;
     g_free(asked);
     asked = g_steal_pointer(&question);

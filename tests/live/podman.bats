@@ -92,6 +92,7 @@ result() {
     has_none
 
     configure test.command 'sleep 1001'
+    configure sandbox.memory 2g
     add_task 'Another' >/dev/null
     in_background ov-run
     wait_until is_asleep 1001
