@@ -106,6 +106,7 @@ result() {
         --label="overseer.project=$PWD" localhost/tools sleep 1002
     echo >"$HOME/.cache/overseer/containers/$(hostname)/podman/overseer-stray"
     has_one
+    configure test.command true # which doctor runs
     contains "$(inside overseer doctor)" 'podman works'
     has_none
 }
