@@ -2,11 +2,11 @@
 #include "fuzz.h"
 
 #include <dlfcn.h>
-#include <sanitizer/lsan_interface.h>
 #include <string.h>
 
-#pragma weak __lsan_disable
-#pragma weak __lsan_enable
+/* These are there only in a build with a sanitizer. */
+__attribute__((weak)) void __lsan_disable(void);
+__attribute__((weak)) void __lsan_enable(void);
 
 /* libjq 1.6 leaks a token of some texts that it refuses, so its refusals go unwatched. */
 jv jv_parse_sized(const char *text, int length)
