@@ -1,6 +1,9 @@
 # Builds into build/, where every command runs from build/bin/. README.md lists the targets.
 
 PREFIX ?= /usr/local
+ifeq ($(origin CC),default)
+CC := $(shell share/packaging/compiler)
+endif
 CFLAGS ?= -O2 -g
 SANITIZERS = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 ifdef SANITIZE
@@ -13,7 +16,7 @@ endif
 B ?= build
 
 PACKAGES = glib-2.0 yaml-0.1 sqlite3 libcurl libgit2 libmicrohttpd ncursesw
-OV_CFLAGS := -std=gnu11 -D_GNU_SOURCE -iquote lib -Wall -Wextra -Wno-unused-parameter \
+OV_CFLAGS := -std=gnu23 -D_GNU_SOURCE -iquote lib -Wall -Wextra \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 # A program loads only the libraries that it calls: libcurl and libgit2 cost milliseconds each.
 OV_LIBS := -Wl,--as-needed,--gc-sections $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) \
@@ -89,7 +92,7 @@ FUZZ_SECONDS ?= 600
 fuzz:
 	@share/packaging/prerequisites build fuzz
 	@$(MAKE) --no-print-directory -s -j"$$(nproc)" $(FUZZ:%=$(B)/fuzz/tests/fuzz/%) B=$(B)/fuzz \
-	  CC=clang CFLAGS='-g $(SANITIZERS) -fsanitize=fuzzer-no-link -w' LDFLAGS=-fsanitize=fuzzer
+	  CC=clang-22 CFLAGS='-g $(SANITIZERS) -fsanitize=fuzzer-no-link -w' LDFLAGS=-fsanitize=fuzzer
 	for name in $(FUZZ); do mkdir -p $(B)/fuzz/corpus/$$name && G_SLICE=always-malloc \
 	  $(B)/fuzz/tests/fuzz/$$name -max_total_time=$(FUZZ_SECONDS) -timeout=5 \
 	  -artifact_prefix=tests/fuzz/$$name/ $(B)/fuzz/corpus/$$name tests/fuzz/$$name || exit; \
@@ -119,13 +122,13 @@ lint:
 	@share/packaging/prerequisites build lint
 	@$(MAKE) --no-print-directory -s -j"$$(nproc)" $(B)/libov.a
 	tests/layers
-	@clang-format --dry-run --Werror $(SOURCES) $(HEADERS)
+	@clang-format-22 --dry-run --Werror $(SOURCES) $(HEADERS)
 	@shellcheck --external-sources $(call beginning,^.(!.*[/ ](sh|bash|bats)$$| shellcheck shell=))
 	@PATH="$$PATH:$$HOME/.local/bin" ruff check --no-cache --quiet . $(call beginning,^.!.*python)
-	@printf '%s\n' $(SOURCES) | xargs -P"$$(nproc)" -I{} clang-tidy --quiet {} -- $(OV_CFLAGS) 2>/dev/null
+	@printf '%s\n' $(SOURCES) | xargs -P"$$(nproc)" -I{} clang-tidy-22 --quiet {} -- $(OV_CFLAGS) 2>/dev/null
 
 format:
-	clang-format -i $(SOURCES) $(HEADERS)
+	clang-format-22 -i $(SOURCES) $(HEADERS)
 
 # Not every shell expands the ~ of PREFIX=~/.local.
 ROOT = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))

@@ -15,7 +15,7 @@ static bool work(const Project *project, jv *task, jv *born, GError **error)
            subtasks_bear(project, *task, born, error);
 }
 
-static bool run(char **args, GError **error)
+static bool run(char **, GError **error)
 {
     return stage_run(&(Stage){.wants = agent_stage.wants, .work = work}, error);
 }
@@ -26,7 +26,7 @@ static const Command program = {
     .run = run,
 };
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     return cli_main(&program, argv);
 }

@@ -6,7 +6,9 @@
 #include "task/gate.h"
 #include "task/stage.h"
 
-enum { COMMAND_SECS = 60, COMMAND_OUTPUT = 1024, RESULT_COLUMNS = 200 };
+constexpr int COMMAND_SECS = 60;
+constexpr int COMMAND_OUTPUT = 1024;
+constexpr int RESULT_COLUMNS = 200;
 
 static bool is_due(jv task)
 {
@@ -32,15 +34,15 @@ static bool ask_command(const Project *project, jv *task, bool *open, GError **e
     if (!json_has(command, ""))
         return fail(error, "its gate names '%s', which is not one of gates.commands", name);
     g_autofree char *text = json_to_text(command);
-    g_autofree char *id = g_strconcat("OVERSEER_TASK=", task_id(*task), NULL);
-    g_autofree char *commit = g_strconcat("OVERSEER_COMMIT=", json_str(*task, "head"), NULL);
+    g_autofree char *id = g_strconcat("OVERSEER_TASK=", task_id(*task), nullptr);
+    g_autofree char *commit = g_strconcat("OVERSEER_COMMIT=", json_str(*task, "head"), nullptr);
     Process process = {ARGV("/bin/sh", "-c", text),
                        project->root,
                        ARGV(id, commit),
                        .merge_stderr = true,
                        .output_limit = COMMAND_OUTPUT,
                        .timeout_secs = COMMAND_SECS};
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!process_run(&process, &outcome, error))
         return false;
     *open = outcome.status == 0 && !outcome.timed_out;
@@ -76,9 +78,9 @@ static bool check(const Project *project, jv *task, GError **error)
         return false;
 
     if (open)
-        gate_close(task, "cleared", NULL);
+        gate_close(task, "cleared", nullptr);
     else if (type == GATE_QUESTION)
-        gate_close(task, "expired", NULL);
+        gate_close(task, "expired", nullptr);
     else if (is_late(*task))
         gate_expire(task);
     else
@@ -95,7 +97,7 @@ static const char *reason_to_approve(jv task)
                : "";
 }
 
-static bool work(const Project *project, jv *task, jv *born, GError **error)
+static bool work(const Project *project, jv *task, jv *, GError **error)
 {
     do {
         if (is_due(*task) && !check(project, task, error))
@@ -107,7 +109,7 @@ static bool work(const Project *project, jv *task, jv *born, GError **error)
     return true;
 }
 
-static bool run(char **args, GError **error)
+static bool run(char **, GError **error)
 {
     return stage_run(&(Stage){wants, .work = work}, error);
 }
@@ -118,7 +120,7 @@ static const Command program = {
     .run = run,
 };
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     return cli_main(&program, argv);
 }

@@ -18,28 +18,28 @@
 #include "task/stage.h"
 
 /* How long a watcher leaves GitHub alone after a failure that names no time. */
-#define RETRY_SPAN MINUTE
-#define SWEEP_SPAN (5 * MINUTE)
+constexpr Time RETRY_SPAN = MINUTE;
+constexpr Time SWEEP_SPAN = 5 * MINUTE;
 
 static gboolean whole_fleet, watching, approving, dry_run;
 static char **arguments, *fleet_file;
-/* The fleet's name for the project in hand, or NULL. */
+/* The fleet's name for the project in hand, or nullptr. */
 static const char *member_name;
 
 typedef bool Job(Github *github, GError **error);
 
 static Github *open_github(const Project *project, GError **error)
 {
-    g_autoptr(Fleet) fleet = fleet_open(fleet_file, NULL);
-    const char *name = fleet ? fleet_name_of(fleet, project->root) : NULL;
-    return github_open(project, name ? member_remote(fleet_peek(fleet, name), project) : NULL,
+    g_autoptr(Fleet) fleet = fleet_open(fleet_file, nullptr);
+    const char *name = fleet ? fleet_name_of(fleet, project->root) : nullptr;
+    return github_open(project, name ? member_remote(fleet_peek(fleet, name), project) : nullptr,
                        error);
 }
 
 static bool in_project(Job *job, GError **error)
 {
     g_autoptr(Project) project = sync_open_project(error);
-    g_autoptr(Github) github = project ? open_github(project, error) : NULL;
+    g_autoptr(Github) github = project ? open_github(project, error) : nullptr;
     return github && job(github, error);
 }
 
@@ -48,9 +48,9 @@ static bool in_member(Job *job, jv member, int *served, GError **error)
     if (json_has(member, "error"))
         return fail(error, "%s", json_str(member, "error"));
     g_autoptr(Project) project = project_open_at(json_str(member, "path"), error);
-    const char *listed = project ? member_remote(member, project) : NULL;
+    const char *listed = project ? member_remote(member, project) : nullptr;
     if (!project || !(listed || companion_github_is_at_hand(project)))
-        return project != NULL;
+        return project != nullptr;
     ++*served;
     g_autoptr(Github) github = github_open(project, listed, error);
     return github && job(github, error);
@@ -65,7 +65,7 @@ static bool in_fleet(Job *job, GError **error)
     int served = 0, failed = 0;
     ErrorCode code = OV_LATER;
     json_each_member(fleet->members, name, member) {
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         member_name = name;
         if (in_member(job, member, &served, &cause))
             continue;
@@ -102,7 +102,7 @@ static bool print_all(jv records, const char *kind, GError **error)
 
 static bool read_number(const char *text, gint64 *number, GError **error)
 {
-    return g_ascii_string_to_signed(text + (*text == '#'), 10, 1, G_MAXINT32, number, NULL) ||
+    return g_ascii_string_to_signed(text + (*text == '#'), 10, 1, G_MAXINT32, number, nullptr) ||
            fail_as(error, OV_MISUSE, "'%s' is not the number of an issue or a pull request", text);
 }
 
@@ -147,10 +147,10 @@ static bool sweep_once(Github *github, GError **error)
     bool done = attend(github, true, &tasks, error);
     if (!done)
         event_log(github->project, EVENT_WARN, jv_null(), "sweep", "%s", (*error)->message);
-    return print_all(tasks, "task", done ? error : NULL) && done;
+    return print_all(tasks, "task", done ? error : nullptr) && done;
 }
 
-static bool sweep(char **args, GError **error)
+static bool sweep(char **, GError **error)
 {
     return in_scope(sweep_once, error);
 }
@@ -166,14 +166,14 @@ static bool has_news(EventTail *events)
 /* A trouble that lasts is logged once. */
 static bool attend_and_log(Github *github, bool take, char **trouble)
 {
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     auto_jv tasks = jv_null();
     bool done = attend(github, take, &tasks, &cause);
     if (!done && g_strcmp0(*trouble, cause->message) != 0)
         event_log(github->project, EVENT_WARN, jv_null(), take ? "sweep" : "github", "%s",
                   cause->message);
     g_free(*trouble);
-    *trouble = done ? NULL : g_strdup(cause->message);
+    *trouble = done ? nullptr : g_strdup(cause->message);
     return done;
 }
 
@@ -184,7 +184,7 @@ static bool keep_following(Github *github, GError **error)
                            ? json_int(project->config, "github.sweep_secs") * SECOND
                            : SWEEP_SPAN;
     g_autoptr(EventTail) events = event_tail_new(project, false);
-    g_autofree char *trouble = NULL;
+    g_autofree char *trouble = nullptr;
     auto_fd watch = watch_new(error);
     Time next_sweep = period ? 0 : G_MAXINT64, held_until = 0;
     bool outdated = true;
@@ -210,10 +210,10 @@ static bool keep_following(Github *github, GError **error)
 
 static bool follow_once(Github *github, GError **error)
 {
-    return attend(github, false, NULL, error);
+    return attend(github, false, nullptr, error);
 }
 
-static bool follow(char **args, GError **error)
+static bool follow(char **, GError **error)
 {
     return in_project(watching ? keep_following : follow_once, error);
 }
@@ -249,7 +249,7 @@ static bool print_status(Github *github, GError **error)
     return jsonl_print(status, error);
 }
 
-static bool status(char **args, GError **error)
+static bool status(char **, GError **error)
 {
     return in_project(print_status, error);
 }
@@ -258,7 +258,7 @@ static bool status(char **args, GError **error)
 static bool work_or_wait(bool (*step)(Github *, jv *, GError **), const Project *project, jv *task,
                          GError **error)
 {
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     g_autoptr(Github) github = open_github(project, &cause);
     if (github && step(github, task, &cause))
         return true;
@@ -277,12 +277,12 @@ static bool waits_on_github(jv task)
     return gate_holds(task) && gate_is_on_github(json_peek(task, "gate"));
 }
 
-static bool check_gate(const Project *project, jv *task, jv *born, GError **error)
+static bool check_gate(const Project *project, jv *task, jv *, GError **error)
 {
     return work_or_wait(gates_check, project, task, error);
 }
 
-static bool gate(char **args, GError **error)
+static bool gate(char **, GError **error)
 {
     return stage_run(&(Stage){waits_on_github, .work = check_gate}, error);
 }
@@ -292,12 +292,12 @@ static bool is_pushed(jv task)
     return task_state(task) == TASK_MERGING && json_has(task, "pull.message");
 }
 
-static bool advance_pull(const Project *project, jv *task, jv *born, GError **error)
+static bool advance_pull(const Project *project, jv *task, jv *, GError **error)
 {
     return work_or_wait(pull_advance, project, task, error);
 }
 
-static bool pull(char **args, GError **error)
+static bool pull(char **, GError **error)
 {
     return stage_run(&(Stage){is_pushed, .work = advance_pull}, error);
 }
@@ -305,7 +305,7 @@ static bool pull(char **args, GError **error)
 static const GOptionEntry fleet_options[] = {
     OPTION_FLAG("fleet", 0, &whole_fleet, "For each project of the fleet that is on GitHub"),
     OPTION_TEXT("config", 0, "FILE", &fleet_file, "The fleet's file; implies --fleet"),
-    {0},
+    {},
 };
 
 static const Command program = {
@@ -339,7 +339,7 @@ static const Command program = {
                    .run = pull}),
 };
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     return cli_main(&program, argv);
 }

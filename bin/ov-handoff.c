@@ -12,9 +12,9 @@ static bool by_hand(const char *id, GError **error)
     g_autoptr(Project) project = project_open(error);
     g_autofree char *queue = path_of_program("ov-queue");
     g_autofree char *line =
-        project ? process_output(&(Process){.argv = ARGV(queue, "show", id)}, error) : NULL;
+        project ? process_output(&(Process){.argv = ARGV(queue, "show", id)}, error) : nullptr;
     auto_jv task = line ? json_parse(line, -1, error) : jv_invalid();
-    g_autofree char *yaml = json_ok(task) ? handoff_by_hand(project, task, error) : NULL;
+    g_autofree char *yaml = json_ok(task) ? handoff_by_hand(project, task, error) : nullptr;
     return yaml && fd_write(STDOUT_FILENO, yaml, strlen(yaml), "stdout", error);
 }
 
@@ -30,7 +30,7 @@ static const Command program = {
     .run = run,
 };
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     return cli_main(&program, argv);
 }

@@ -16,7 +16,7 @@ static gboolean wants_raw, wants_brief, wants_text;
 static bool print_text(char *text, GError **error)
 {
     g_autofree char *owned = text;
-    g_autofree char *shown = isatty(STDOUT_FILENO) ? text_printable(owned) : NULL;
+    g_autofree char *shown = isatty(STDOUT_FILENO) ? text_printable(owned) : nullptr;
     const char *out = shown ? shown : owned;
     return fd_write(STDOUT_FILENO, out, strlen(out), "stdout", error) &&
            (!*out || g_str_has_suffix(out, "\n") ||
@@ -51,12 +51,12 @@ static bool print_tools(jv tools, GError **error)
     return true;
 }
 
-static bool list(char **args, GError **error)
+static bool list(char **, GError **error)
 {
     g_autoptr(Project) project = project_open(error);
     if (!project)
         return false;
-    g_autoptr(Toolbox) toolbox = toolbox_new(project, jv_null(), NULL, false);
+    g_autoptr(Toolbox) toolbox = toolbox_new(project, jv_null(), nullptr, false);
     auto_jv tools = toolbox_refresh(toolbox, error);
     return json_ok(tools) && print_tools(tools, error) && report_problems(toolbox);
 }
@@ -66,10 +66,10 @@ static jv read_arguments(const char *typed, GError **error)
     g_autoptr(GString) bytes = g_strcmp0(typed, "-") == 0
                                    ? fd_read(STDIN_FILENO, "stdin", JSONL_LINE_LIMIT, error)
                                    : g_string_new(typed ? typed : "{}");
-    g_autofree char *text = bytes ? text_decode(bytes, "the arguments", error) : NULL;
+    g_autofree char *text = bytes ? text_decode(bytes, "the arguments", error) : nullptr;
     if (!text)
         return jv_invalid();
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     auto_jv arguments = wire_parse(text, strlen(text), &cause);
     if (jv_get_kind(arguments) == JV_KIND_OBJECT)
         return jv_copy(arguments);
@@ -80,10 +80,10 @@ static jv read_arguments(const char *typed, GError **error)
 /* A tool that the lists on disk lack may be new. */
 static bool ensure_known(Toolbox *toolbox, const char *name, GError **error)
 {
-    auto_jv tool = toolbox_find(toolbox, name, NULL);
+    auto_jv tool = toolbox_find(toolbox, name, nullptr);
     if (json_ok(tool))
         return true;
-    G_GNUC_UNUSED auto_jv tools = toolbox_refresh(toolbox, NULL);
+    [[maybe_unused]] auto_jv tools = toolbox_refresh(toolbox, nullptr);
     if (json_assign(&tool, toolbox_find(toolbox, name, error)))
         return true;
     report_problems(toolbox);
@@ -108,23 +108,24 @@ static bool call_once(Toolbox *toolbox, const char *name, jv arguments, GError *
 static bool call(char **args, GError **error)
 {
     auto_jv arguments = read_arguments(args[1], error);
-    g_autoptr(Project) project = json_ok(arguments) ? project_open(error) : NULL;
+    g_autoptr(Project) project = json_ok(arguments) ? project_open(error) : nullptr;
     if (!project)
         return false;
-    g_autoptr(Toolbox) toolbox = toolbox_new(project, jv_null(), NULL, false);
+    g_autoptr(Toolbox) toolbox = toolbox_new(project, jv_null(), nullptr, false);
     return call_once(toolbox, args[0], arguments, error);
 }
 
-static bool batch(char **args, GError **error)
+static bool batch(char **, GError **error)
 {
     g_autoptr(Project) project = project_open(error);
     if (!project)
         return false;
-    g_autoptr(Toolbox) toolbox = toolbox_new(project, jv_null(), NULL, false);
+    g_autoptr(Toolbox) toolbox = toolbox_new(project, jv_null(), nullptr, false);
     g_autoptr(JsonlReader) input = jsonl_reader_new(STDIN_FILENO, "stdin");
     auto_jv order = jv_invalid(), none = jv_object();
     bool clean = true;
-    for (g_autoptr(GError) cause = NULL; jsonl_read(input, &order, &cause); g_clear_error(&cause)) {
+    for (g_autoptr(GError) cause = nullptr; jsonl_read(input, &order, &cause);
+         g_clear_error(&cause)) {
         jv arguments = json_has(order, "arguments") ? json_peek(order, "arguments") : none;
         clean &= !cause && call_once(toolbox, json_str(order, "name"), arguments, &cause);
         auto_jv excuse = cause ? wire_text_result(cause->message, true) : jv_null();
@@ -145,12 +146,12 @@ static bool read_line(GString *line)
     return c != EOF || line->len;
 }
 
-static bool serve(char **args, GError **error)
+static bool serve(char **, GError **error)
 {
     g_auto(Service) service;
     if (!service_open(&service, error))
         return false;
-    for (g_autoptr(GString) line = g_string_new(NULL); read_line(line);) {
+    for (g_autoptr(GString) line = g_string_new(nullptr); read_line(line);) {
         if (strspn(line->str, " \t\r") == line->len)
             continue;
         auto_jv response = service_respond(&service, line->str, line->len);
@@ -195,7 +196,7 @@ static const Command program = {
     .commands = COMMANDS(&list_command, &call_command, &batch_command, &serve_command),
 };
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     return cli_main(&program, argv);
 }

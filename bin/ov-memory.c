@@ -11,8 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#define QUERY_LIMIT (16 * KIB)
-enum { PATIENCE_MS = 30000, MOST_TERMS = 200 };
+constexpr size_t QUERY_LIMIT = 16 * KIB;
+constexpr int PATIENCE_MS = 30000;
+constexpr int MOST_TERMS = 200;
 
 static char *project_name, *category, *confidence, *older_than, *below;
 static GStrv tags;
@@ -42,25 +43,25 @@ static bool print_notes(const Sql *notes, jv found, GError **error)
     return true;
 }
 
-/* The project that we are in; NULL, with no error, if this folder is in none. */
+/* The project that we are in; nullptr, with no error, if this folder is in none. */
 static Project *project_here(GError **error)
 {
     g_autofree char *root = project_find_root();
-    g_autofree char *git = g_build_filename(root, ".git", NULL);
-    return file_exists(git) ? project_open_at(root, error) : NULL;
+    g_autofree char *git = g_build_filename(root, ".git", nullptr);
+    return file_exists(git) ? project_open_at(root, error) : nullptr;
 }
 
 /* With what the tasks of this project have learned so far. */
 static Sql *open_notes(GError **error)
 {
     g_autoptr(Sql) notes = notes_open(PATIENCE_MS);
-    g_autoptr(Project) project = project_here(NULL);
+    g_autoptr(Project) project = project_here(nullptr);
     bool ready = sql_check(notes, error) && (!project || notes_learn(notes, project, error));
-    return ready ? g_steal_pointer(&notes) : NULL;
+    return ready ? g_steal_pointer(&notes) : nullptr;
 }
 
 /* What the options say, as a filter or as the members of a note. */
-static jv chosen(void)
+static jv chosen()
 {
     jv members = jv_object();
     if (project_name)
@@ -77,15 +78,15 @@ static char *text_of(char **args, GError **error)
     g_autofree char *words = g_strjoinv(" ", args);
     g_autoptr(GString) bytes =
         g_str_equal(words, "-") ? fd_read(STDIN_FILENO, "stdin", MIB, error) : g_string_new(words);
-    return bytes ? text_decode(bytes, "the note", error) : NULL;
+    return bytes ? text_decode(bytes, "the note", error) : nullptr;
 }
 
 static bool add(char **args, GError **error)
 {
     if (global && project_name)
         return fail_as(error, OV_MISUSE, "a note is for one --project or --global, not both");
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(Project) project = global || project_name ? NULL : project_here(&cause);
+    g_autoptr(GError) cause = nullptr;
+    g_autoptr(Project) project = global || project_name ? nullptr : project_here(&cause);
     if (cause)
         return fail(error, "%s", cause->message);
     g_autofree char *text = text_of(args, error);
@@ -99,7 +100,7 @@ static bool add(char **args, GError **error)
     if (confidence)
         json_set_str(&typed, "confidence", confidence);
     auto_jv note = note_read(typed, error);
-    g_autoptr(Sql) notes = json_ok(note) ? open_notes(error) : NULL;
+    g_autoptr(Sql) notes = json_ok(note) ? open_notes(error) : nullptr;
     if (!notes)
         return false;
     notes_put(notes, note);
@@ -163,10 +164,10 @@ static bool read_limits(jv *filter, GError **error)
     return json_ok(least);
 }
 
-static bool prune(char **args, GError **error)
+static bool prune(char **, GError **error)
 {
     auto_jv filter = chosen();
-    g_autoptr(Sql) notes = read_limits(&filter, error) ? open_notes(error) : NULL;
+    g_autoptr(Sql) notes = read_limits(&filter, error) ? open_notes(error) : nullptr;
     if (!notes)
         return false;
     sql_script(notes, "BEGIN IMMEDIATE");
@@ -175,7 +176,7 @@ static bool prune(char **args, GError **error)
     return print_notes(notes, gone, error);
 }
 
-static bool export(char **args, GError **error)
+static bool export(char **, GError **error)
 {
     auto_jv filter = chosen();
     g_autoptr(Sql) notes = open_notes(error);
@@ -192,7 +193,7 @@ static bool read_notes(const char *name, jv *read, GError **error)
     name = piped ? "stdin" : name;
     g_autoptr(JsonlReader) input = jsonl_reader_new(file, name);
     auto_jv typed = jv_invalid(), overrides = chosen();
-    for (GError *cause = NULL; jsonl_read(input, &typed, &cause); g_clear_error(&cause)) {
+    for (GError *cause = nullptr; jsonl_read(input, &typed, &cause); g_clear_error(&cause)) {
         if (!cause) {
             json_update(&typed, overrides);
             if (project_name)
@@ -211,7 +212,7 @@ static bool read_notes(const char *name, jv *read, GError **error)
 static bool import(char **args, GError **error)
 {
     auto_jv read = jv_array(), result = jv_object();
-    for (char **name = *args ? args : (char *[]){"-", NULL}; *name; name++)
+    for (char **name = *args ? args : (char *[]){"-", nullptr}; *name; name++)
         if (!read_notes(*name, &read, error))
             return false;
     g_autoptr(Sql) notes = open_notes(error);
@@ -225,7 +226,7 @@ static bool import(char **args, GError **error)
     return sql_check(notes, error) && jsonl_print(result, error);
 }
 
-static bool learn(char **args, GError **error)
+static bool learn(char **, GError **error)
 {
     g_autoptr(Project) project = project_open(error);
     if (!project || !notes_have_lessons(project))
@@ -290,7 +291,7 @@ static const Command program = {
     .unknown = story,
 };
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     return cli_main(&program, argv);
 }

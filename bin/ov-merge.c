@@ -19,12 +19,12 @@ static bool land(const Project *project, jv *tasks, jv *born, GError **error)
     return done;
 }
 
-static bool run(char **args, GError **error)
+static bool run(char **, GError **error)
 {
     return stage_run(&(Stage){.wants = wants, .work_all = land}, error);
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     return cli_main(&(Command){.name = "ov-merge",
                                .summary = "Land verified work, or make a task of the conflict",

@@ -52,7 +52,7 @@ static bool visit_pool(const Project *project, jv entry, bool probing, GError **
     auto_jv members = pool_members(entry);
     int answers = 0;
     json_each(members, member) {
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         g_autoptr(Model) model = model_open(project, member, &cause);
         pool_note_health(member, model);
         if (!model || (probing && !profile_probe(model, &cause)))
@@ -81,7 +81,7 @@ static bool user_agrees(jv offer)
 /* A bar on a terminal; in a log, a line for each tenth. */
 static void show_progress(void *data, gint64 have, gint64 total)
 {
-    enum { WIDTH = 40 };
+    constexpr int WIDTH = 40;
     int *shown = data, steps = isatty(STDERR_FILENO) ? 1000 : 10, step = have * steps / total;
     if (step == *shown)
         return;
@@ -119,12 +119,12 @@ static bool run_find(char **args, GError **error)
 
 static Model *start(const Project *project, jv entry, bool named, GError **error)
 {
-    auto_jv place = locate_place(project, entry, NULL); /* opening it reports what is wrong */
+    auto_jv place = locate_place(project, entry, nullptr); /* opening it reports what is wrong */
     jv offer = json_peek(place, "download");
     if (json_has(offer, "") && user_agrees(offer) &&
         !download(json_str(offer, "url"), json_str(offer, "sha256"), json_str(offer, "file"),
                   error))
-        return NULL;
+        return nullptr;
     if (named)
         return model_open(project, entry, error);
     return model_choose(project, jv_null(), "plan", error);
@@ -136,7 +136,7 @@ static bool make_ready(const char *name, bool probing, GError **error)
     auto_jv entry = project ? find_entry(project, name, error) : jv_invalid();
     if (pool_is(entry))
         return visit_pool(project, entry, probing, error);
-    g_autoptr(Model) model = json_ok(entry) ? start(project, entry, name, error) : NULL;
+    g_autoptr(Model) model = json_ok(entry) ? start(project, entry, name, error) : nullptr;
     return model && (!probing || profile_probe(model, error)) && print_model(model, error);
 }
 
@@ -150,7 +150,7 @@ static bool run_probe(char **args, GError **error)
     return make_ready(args[0], true, error);
 }
 
-static bool run_stop(char **args, GError **error)
+static bool run_stop(char **, GError **error)
 {
     auto_jv stopped = own_servers_stop(error);
     json_each(stopped, server)
@@ -168,7 +168,7 @@ static bool print_entry(jv entry, GError **error)
     return jsonl_print(line, error);
 }
 
-static bool run_list(char **args, GError **error)
+static bool run_list(char **, GError **error)
 {
     g_autoptr(Project) project = project_open(error);
     auto_jv roster = project ? roster_read(project->config, error) : jv_invalid();
@@ -181,7 +181,7 @@ static bool run_list(char **args, GError **error)
     return json_ok(roster);
 }
 
-static bool run_usage(char **args, GError **error)
+static bool run_usage(char **, GError **error)
 {
     g_autoptr(Project) project = project_open(error);
     auto_jv today = project ? ration_today(project) : jv_invalid();
@@ -213,17 +213,17 @@ static bool answer(const Project *project, jv request, GError **error)
         .phase = phase,
         .messages = json_peek(request, "messages"),
         .tools = json_peek(request, "tools"),
-        .grammar = json_has(request, "grammar") ? json_str(request, "grammar") : NULL,
+        .grammar = json_has(request, "grammar") ? json_str(request, "grammar") : nullptr,
         .seed = json_int(request, "seed"),
         .max_tokens = CLAMP(json_int(request, "max_tokens"), 0, G_MAXINT),
     };
     g_autoptr(Model) model = model_choose(project, task, phase, error);
-    g_auto(Reply) reply = {0};
+    g_auto(Reply) reply = {};
     return model && model_chat(model, &task, &chat, &reply, error) &&
            print_reply(model, &reply, task, error);
 }
 
-static bool run_chat(char **args, GError **error)
+static bool run_chat(char **, GError **error)
 {
     g_autoptr(Project) project = project_open(error);
     if (!project)
@@ -246,7 +246,7 @@ static bool run_keep(char **args, GError **error)
     return own_server_keep(args[0], error);
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     const GOptionEntry *consent =
         OPTIONS(OPTION_FLAG("yes", 'y', &agreed, "Download a model without asking"));

@@ -11,9 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#define ASK_EVERY (SECOND / 4)
+constexpr Time ASK_EVERY = SECOND / 4;
 
-enum { UNAUTHORIZED = 401 };
+constexpr int UNAUTHORIZED = 401;
 
 static gboolean as_json, then_view;
 static char *name, *email, *server_url;
@@ -33,7 +33,7 @@ static jv call(const char *path, jv message, GError **error)
 {
     auto_jv server = api_find(true, error);
     if (json_has(server, "url"))
-        return api_call(server, path, message, NULL, error);
+        return api_call(server, path, message, nullptr, error);
     if (json_ok(server))
         fail(error, "you are in no party (see 'overseer host' and 'overseer join')");
     return jv_invalid();
@@ -67,7 +67,7 @@ static bool refresh(jv *seat, int *status, GError **error)
 /* Joining again gives the same seat, and with it the same prompts. */
 static jv old_seat(const char *url, GError **error)
 {
-    auto_jv seat = api_seat(url, NULL);
+    auto_jv seat = api_seat(url, nullptr);
     int status = UNAUTHORIZED;
     if (!json_has(seat, "") || !refresh(&seat, &status, error)) {
         if (status == UNAUTHORIZED) /* else it may still be good, and must not be replaced */
@@ -92,11 +92,11 @@ static jv take_seat(const char *given, GError **error)
 
     auto_jv asked = jv_object();
     if (json_has(seat, "")) /* a guest who has been given the invite since */
-        json_assign(&seat, api_call(seat, "/party/leave", asked, NULL, NULL));
+        json_assign(&seat, api_call(seat, "/party/leave", asked, nullptr, nullptr));
     json_set_str(&asked, "name", name ?: g_get_user_name());
     if (email)
         json_set_str(&asked, "email", email);
-    if (!json_assign(&seat, api_call(invitation, "/party/join", asked, NULL, error)))
+    if (!json_assign(&seat, api_call(invitation, "/party/join", asked, nullptr, error)))
         return jv_invalid();
     json_set_str(&seat, "url", json_str(invitation, "url"));
     json_set_str(&seat, "asked", json_str(asked, "name"));
@@ -105,17 +105,17 @@ static jv take_seat(const char *given, GError **error)
 
 static jv last_seat(GError **error)
 {
-    auto_jv seat = api_seat(NULL, error);
+    auto_jv seat = api_seat(nullptr, error);
     if (json_ok(seat) && !json_has(seat, ""))
         fail_as(error, OV_MISUSE, "you have joined no party yet; give the host's invite");
-    return !*error && refresh(&seat, NULL, error) ? jv_copy(seat) : jv_invalid();
+    return !*error && refresh(&seat, nullptr, error) ? jv_copy(seat) : jv_invalid();
 }
 
 /* A seat that is taken again may have had no address, or another. */
 static bool send_email(jv seat, GError **error)
 {
     auto_jv message = JV_OBJECT(jv_string("email"), jv_string(email));
-    auto_jv you = api_call(seat, "/party/me", message, NULL, error);
+    auto_jv you = api_call(seat, "/party/me", message, nullptr, error);
     return json_ok(you);
 }
 
@@ -138,7 +138,7 @@ static bool view(jv seat, GError **error)
     fflush(stdout);
     g_setenv("OVERSEER_URL", json_str(seat, "url"), true);
     g_setenv("OVERSEER_TOKEN", json_str(seat, "token"), true);
-    execl(program, program, NULL);
+    execl(program, program, nullptr);
     return fail_errno(error, "cannot run '%s'", program);
 }
 
@@ -158,7 +158,7 @@ static char *read_prompt(char **words, GError **error)
     if (*words)
         return g_strjoinv(" ", words);
     g_autoptr(GString) bytes = fd_read(STDIN_FILENO, "stdin", MIB, error);
-    return bytes ? text_decode(bytes, "stdin", error) : NULL;
+    return bytes ? text_decode(bytes, "stdin", error) : nullptr;
 }
 
 static bool submit(char **args, GError **error)
@@ -177,7 +177,7 @@ static bool submit(char **args, GError **error)
 static bool show_party(const char *path, jv message, GError **error)
 {
     auto_jv party = call(path, message, error);
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     g_string_printf(text, "Party %s", json_str(party, "code"));
     if (json_has(party, "invite"))
         g_string_append_printf(text, ", invite %s", json_str(party, "invite"));
@@ -190,14 +190,14 @@ static bool show_party(const char *path, jv message, GError **error)
     return json_ok(party) && tell(party, error, "%s", text->str);
 }
 
-static bool members(char **args, GError **error)
+static bool members(char **, GError **error)
 {
     return show_party("/party", jv_null(), error);
 }
 
 static bool decide(const char *verb, const char *person, GError **error)
 {
-    g_autofree char *segment = g_uri_escape_string(person, NULL, false);
+    g_autofree char *segment = g_uri_escape_string(person, nullptr, false);
     g_autofree char *path = g_strdup_printf("/party/members/%s/%s", segment, verb);
     auto_jv nothing = jv_object();
     return show_party(path, nothing, error);
@@ -213,10 +213,10 @@ static bool dismiss(char **args, GError **error)
     return decide("dismiss", *args, error);
 }
 
-static bool leave(char **args, GError **error)
+static bool leave(char **, GError **error)
 {
     auto_jv nothing = jv_object(), you = call("/party/leave", nothing, error);
-    auto_jv server = api_find(true, NULL);
+    auto_jv server = api_find(true, nullptr);
     return json_ok(you) && api_forget_seat(server, error) &&
            tell(you, error, "You have left the party.");
 }
@@ -243,7 +243,7 @@ static const Command program = {
                    .run = dismiss}),
 };
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     return cli_main(&program, argv);
 }

@@ -11,7 +11,7 @@
 #include "task/stage.h"
 #include "verify/judge.h"
 
-#define CHECK_PATIENCE (30 * SECOND)
+constexpr Time CHECK_PATIENCE = 30 * SECOND;
 
 static gboolean serving, checking;
 static Dispatch *dispatch;
@@ -46,7 +46,7 @@ static bool check(GError **error)
 {
     g_autoptr(Project) project = project_open(error);
     auto_jv launchers = project ? launcher_list(project, error) : jv_invalid();
-    g_autoptr(Repo) repo = json_ok(launchers) ? repo_open(project, error) : NULL;
+    g_autoptr(Repo) repo = json_ok(launchers) ? repo_open(project, error) : nullptr;
     bool sound = true;
     if (!repo)
         return false;
@@ -54,7 +54,7 @@ static bool check(GError **error)
     if (*missing)
         cli_warn("named, but not here to send: %s", missing);
     json_each(launchers, launcher) {
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         sound &= check_one(repo, json_str(launcher, ""), &cause);
         if (cause)
             cli_warn("%s", cause->message);
@@ -72,7 +72,7 @@ static bool run(char **args, GError **error)
     return stage_run(&(Stage){.wants = wants, .work = work}, error);
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     const Command program = {
         .name = "ov-remote",

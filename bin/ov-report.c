@@ -35,13 +35,13 @@ static bool print_digest(jv digest, GError **error)
 
 static char *last_sent_path(const Project *project)
 {
-    return g_build_filename(project->logs, "cursors", "digest", NULL);
+    return g_build_filename(project->logs, "cursors", "digest", nullptr);
 }
 
 static Time start_of(const Project *project, Time now)
 {
     g_autofree char *path = last_sent_path(project);
-    g_autoptr(GString) text = send ? file_read(path, KIB, NULL) : NULL;
+    g_autoptr(GString) text = send ? file_read(path, KIB, nullptr) : nullptr;
     auto_jv last = jv_string(text ? text->str : "");
     Time sent = json_time(last, "");
     return since ?: sent && sent <= now ? sent : now - DAY; /* the clock may have been put back */
@@ -63,8 +63,8 @@ static bool send_digest(const Project *project, jv whole, GError **error)
 
 static bool report(const char *folder, GError **error)
 {
-    g_autofree char *state = g_build_filename(folder, ".overseer", NULL);
-    g_autofree char *git = g_build_filename(folder, ".git", NULL);
+    g_autofree char *state = g_build_filename(folder, ".overseer", nullptr);
+    g_autofree char *git = g_build_filename(folder, ".git", nullptr);
     if (!file_exists(state) && !file_exists(git))
         return fail(error, "there is no project here");
     g_autoptr(Project) project = project_open_at(folder, error);
@@ -103,8 +103,8 @@ static bool run(char **args, GError **error)
     if (!read_options(args, error))
         return false;
     bool clean = true;
-    for (char **folder = *args ? args : (char *[]){here, NULL}; *folder; folder++) {
-        g_autoptr(GError) cause = NULL;
+    for (char **folder = *args ? args : (char *[]){here, nullptr}; *folder; folder++) {
+        g_autoptr(GError) cause = nullptr;
         if (report(*folder, &cause))
             continue;
         if (error_code(cause) == OV_STOPPED)
@@ -115,7 +115,7 @@ static bool run(char **args, GError **error)
     return clean;
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     const Command program = {
         .name = "ov-report",

@@ -67,7 +67,7 @@ static void refuse(const Project *project, jv *task, const char *reasons)
 
 static bool ask_model(Repo *repo, jv *task, GError **error)
 {
-    g_auto(Opinion) opinion = {0};
+    g_auto(Opinion) opinion = {};
     if (!opinion_ask(repo, task, &(Inquiry){"review", .evidence = ""}, &opinion, error))
         return false;
     if (opinion.kind == OPINION_APPROVE) {
@@ -76,19 +76,19 @@ static bool ask_model(Repo *repo, jv *task, GError **error)
         refuse(repo->project, task, opinion.reasons);
     } else {
         g_autofree char *reason =
-            g_strconcat("no test proves the change, and ", opinion.reasons, NULL);
+            g_strconcat("no test proves the change, and ", opinion.reasons, nullptr);
         hold(repo->project, task, reason);
     }
     return true;
 }
 
-/* `doubt` is why an evaluation came to nothing, or NULL. */
+/* `doubt` is why an evaluation came to nothing, or nullptr. */
 static bool check(Repo *repo, jv *task, bool evaluated, const char *doubt, GError **error)
 {
     const Project *project = repo->project;
     auto_jv asked = jv_copy(*task);
     g_autoptr(Change) change = change_read(repo, asked, json_str(asked, "head"), error);
-    g_autofree char *reasons = change ? guards_check(change, error) : NULL;
+    g_autofree char *reasons = change ? guards_check(change, error) : nullptr;
     if (!reasons)
         return false;
 
@@ -117,32 +117,32 @@ static bool examine(const Project *project, jv *task, GError **error)
         return false;
     repo_note_reader(repo, *task);
     bool evaluated = evaluation_is_due(*task);
-    g_autofree char *doubt = NULL;
+    g_autofree char *doubt = nullptr;
     if (evaluated && !evaluation_run(repo, task, &doubt, error))
         return false;
     return (task_state(*task) != TASK_MERGING && !is_unjudged(*task)) ||
            check(repo, task, evaluated, doubt, error);
 }
 
-static bool review(const Project *project, jv *task, jv *born, GError **error)
+static bool review(const Project *project, jv *task, jv *, GError **error)
 {
     /* An undo that git made is the user's own doing, with nothing of the model's in it. */
     if ((json_has(*task, "revert") && !json_has(*task, "usage")) || examine(project, task, error))
         return true;
     /* Left as it is, it would go on unreviewed. Its verdict is cached, so this costs nothing. */
     if (is_unjudged(*task) && evaluation_is_due(*task))
-        gate_close(task, "expired", NULL);
+        gate_close(task, "expired", nullptr);
     if (states[task_state(*task)].active)
         task_move(task, TASK_TESTING);
     return false;
 }
 
-static bool run(char **args, GError **error)
+static bool run(char **, GError **error)
 {
     return stage_run(&(Stage){.wants = wants, .work = review}, error);
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     const Command program = {
         .name = "ov-review",

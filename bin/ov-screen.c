@@ -11,9 +11,12 @@
 
 #include <string.h>
 
-enum { MAX_FILES = 15, MODERATE_FILES = 5, TRIES = 2, REASON_COLUMNS = 300 };
+constexpr int MAX_FILES = 15;
+constexpr int MODERATE_FILES = 5;
+constexpr int TRIES = 2;
+constexpr int REASON_COLUMNS = 300;
 
-#define MAP_LIMIT (16 * KIB)
+constexpr size_t MAP_LIMIT = 16 * KIB;
 /* A path from the root that names one file, outside git's folder and ours. */
 #define PLAIN_PATH                                                                                 \
     "(?i)^(?!(.*/)?(\\.|\\.\\.|\\.git|\\.overseer)(/|$))([^/*?\\\\[:cntrl:]]+(/(?!$)|$))+$"
@@ -36,7 +39,7 @@ static GString *read_prompt(const Question *question, const char *extension, GEr
 static jv ask(const Question *question, const char *text, GError **error)
 {
     g_autoptr(GString) system = read_prompt(question, "md", error);
-    g_autoptr(GString) grammar = system ? read_prompt(question, "gbnf", error) : NULL;
+    g_autoptr(GString) grammar = system ? read_prompt(question, "gbnf", error) : nullptr;
     /* To pass the two ends of a prompt is not to pass it. */
     if (!grammar || (system->len + strlen(text) > model_room(question->model) &&
                      !fail(error, "the prompt is too long for the model's window")))
@@ -55,7 +58,7 @@ static jv ask(const Question *question, const char *text, GError **error)
 static jv read_files(const char *answer)
 {
     const char *open = strchr(answer, '['), *close = strrchr(answer, ']');
-    auto_jv files = open && close > open ? json_parse(open, close + 1 - open, NULL) : jv_null();
+    auto_jv files = open && close > open ? json_parse(open, close + 1 - open, nullptr) : jv_null();
     return json_len(files, "") ? jv_copy(files) : jv_null();
 }
 
@@ -105,8 +108,8 @@ static bool set_scope(jv *task, jv named, char **tracked, GError **error)
 static bool find_scope(Model *model, jv *task, const char *request, GError **error)
 {
     g_autoptr(Repo) repo = repo_open(model->project, error);
-    g_autofree char *target = repo ? repo_target(repo, error) : NULL;
-    g_auto(GStrv) tracked = target ? repo_list(repo, target, error) : NULL;
+    g_autofree char *target = repo ? repo_target(repo, error) : nullptr;
+    g_auto(GStrv) tracked = target ? repo_list(repo, target, error) : nullptr;
     if (!tracked)
         return false;
     auto_jv named = jv_copy(json_peek(*task, "files"));
@@ -131,23 +134,23 @@ static bool check_safety(Model *model, jv *task, const char *request, GError **e
 }
 
 /* The gate opens in one place only, so whatever goes wrong leaves it shut. */
-static bool screen(const Project *project, jv *task, jv *born, GError **error)
+static bool screen(const Project *project, jv *task, jv *, GError **error)
 {
     g_autoptr(Model) model = model_choose(project, *task, "review", error);
     g_autofree char *request = task_request(*task);
     if (!model || !find_scope(model, task, request, error) ||
         !check_safety(model, task, request, error))
         return false;
-    gate_close(task, "cleared", NULL);
+    gate_close(task, "cleared", nullptr);
     return true;
 }
 
-static bool run(char **args, GError **error)
+static bool run(char **, GError **error)
 {
     return stage_run(&(Stage){.wants = admission_awaits_screening, .work = screen}, error);
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     const Command program = {
         .name = "ov-screen",

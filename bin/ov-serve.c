@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { SHORTEST_TOKEN = 16 };
+constexpr int SHORTEST_TOKEN = 16;
 
 static ServerOptions options = {.listen = "127.0.0.1", .port = G_MININT};
 static gboolean is_party, anew, tied, is_private;
@@ -32,20 +32,20 @@ static bool complete_options(jv config, GError **error)
     return seats > 0 || fail_as(error, OV_MISUSE, "a party needs at least one seat");
 }
 
-static bool serve(char **args, GError **error)
+static bool serve(char **, GError **error)
 {
     g_autoptr(Project) project = sync_open_project(error);
     if (!project || !complete_options(project->config, error) || !project_prepare(project, error))
         return false;
-    auto_fd reserved = is_private ? -1 : address_reserve(project, NULL);
+    auto_fd reserved = is_private ? -1 : address_reserve(project, nullptr);
     if (is_party && reserved < 0) {
         auto_jv other = address_published(project);
         return fail(error, "this project is served already, at %s (stop that server first)",
                     json_str(other, "url"));
     }
-    g_autoptr(Party) party = is_party ? party_open(project, seats, anew, error) : NULL;
+    g_autoptr(Party) party = is_party ? party_open(project, seats, anew, error) : nullptr;
     options.party = party;
-    g_autoptr(Server) server = is_party && !party ? NULL : server_open(project, &options, error);
+    g_autoptr(Server) server = is_party && !party ? nullptr : server_open(project, &options, error);
     if (!server)
         return false;
 
@@ -53,11 +53,11 @@ static bool serve(char **args, GError **error)
     bool served = (reserved < 0 || address_publish(project, address, error)) &&
                   jsonl_print(address, error) && server_run(server, tied || is_private, error);
     if (reserved >= 0)
-        address_publish(project, jv_null(), NULL);
+        address_publish(project, jv_null(), nullptr);
     return served;
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     const Command program = {
         .name = "ov-serve",

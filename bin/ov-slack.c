@@ -23,21 +23,21 @@ static Bot *open_bot(GError **error)
     g_setenv("OVERSEER_FLEET", path, true); /* for us, and for the programs that we start */
     Bot *bot = bot_new(for_fleet, error);
     if (!bot)
-        return NULL;
+        return nullptr;
     json_each_member(bot->left_out, name, why)
         cli_warn("leaving out %s: %s", name, json_str(why, ""));
     /* The daemon shows the log itself. */
-    bot->show = isatty(STDERR_FILENO) && getsid(0) != getpid() ? show_event : NULL;
+    bot->show = isatty(STDERR_FILENO) && getsid(0) != getpid() ? show_event : nullptr;
     return bot;
 }
 
-static bool run(char **args, GError **error)
+static bool run(char **, GError **error)
 {
     g_autoptr(Bot) bot = open_bot(error);
     return bot && bot_wake(bot, error) && session_run(bot, error);
 }
 
-static bool check(char **args, GError **error)
+static bool check(char **, GError **error)
 {
     g_autoptr(Bot) bot = open_bot(error);
     return bot && bot_wake(bot, error);
@@ -53,7 +53,7 @@ static bool read_words(char **args, GError **error)
            jsonl_print(reading, error);
 }
 
-static bool print_manifest(char **args, GError **error)
+static bool print_manifest(char **, GError **error)
 {
     g_autofree char *path = path_of_shared("slack/manifest.yaml");
     g_autoptr(GString) manifest = file_read(path, MIB, error);
@@ -75,7 +75,7 @@ static const Command program = {
                    .run = read_words}),
 };
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     return cli_main(&program, argv);
 }

@@ -9,11 +9,11 @@
 
 static gboolean as_json, quiet, afresh;
 
-static bool run(char **args, GError **error)
+static bool run(char **, GError **error)
 {
     g_autoptr(Project) project = project_open(error);
-    g_autoptr(Repo) repo = project ? repo_open(project, error) : NULL;
-    g_autoptr(GError) warning = NULL;
+    g_autoptr(Repo) repo = project ? repo_open(project, error) : nullptr;
+    g_autoptr(GError) warning = nullptr;
     auto_jv features = repo ? story_update(repo, afresh, &warning, error) : jv_invalid();
     if (warning && quiet)
         event_log(project, EVENT_WARN, jv_null(), "memory", "%s", warning->message);
@@ -32,7 +32,7 @@ static bool run(char **args, GError **error)
     return story && fd_write(STDOUT_FILENO, story->str, story->len, "stdout", error);
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     const Command program = {
         .name = "ov-story",

@@ -13,7 +13,7 @@ static bool wants(jv task)
     return task_state(task) == TASK_TESTING;
 }
 
-static bool judge(const Project *project, jv *task, jv *born, GError **error)
+static bool judge(const Project *project, jv *task, jv *, GError **error)
 {
     return judge_task(project, task, error);
 }
@@ -22,12 +22,12 @@ static bool try_target(GError **error)
 {
     g_autoptr(Project) project = project_open(error);
     g_autoptr(Repo) repo =
-        project && project_prepare(project, error) ? repo_open(project, error) : NULL;
+        project && project_prepare(project, error) ? repo_open(project, error) : nullptr;
     auto_jv found = repo ? verdict_try_target(repo, error) : jv_invalid();
     return json_ok(found) && jsonl_print(found, error);
 }
 
-static bool run(char **args, GError **error)
+static bool run(char **, GError **error)
 {
     if (check)
         return try_target(error);
@@ -38,7 +38,7 @@ static bool run(char **args, GError **error)
     return project && (!json_has(found, "command") || jsonl_print(found, error));
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     const Command program = {
         .name = "ov-test",

@@ -8,8 +8,9 @@
 
 #include <unistd.h>
 
-#define KEPT_OPEN (90 * DAY)
-enum { BATCH = 512, BATCH_WITH_CONTENT = 32 };
+constexpr Time KEPT_OPEN = 90 * DAY;
+constexpr int BATCH = 512;
+constexpr int BATCH_WITH_CONTENT = 32;
 
 static gboolean print, content, unless_queued;
 static const char *endpoint;
@@ -42,7 +43,7 @@ static bool complain(Export *export, GError **fault)
 
 static bool next_event(Export *export, jv *event)
 {
-    GError *fault = NULL;
+    GError *fault = nullptr;
     if (export->tail)
         return event_tail_next(export->tail, event);
     return jsonl_read(export->reader, event, &fault) && complain(export, &fault);
@@ -62,8 +63,8 @@ static bool save_place(Export *export, GError **error)
 static void load_place(Export *export)
 {
     g_autofree char *path = state_path(export->project, ".json");
-    g_autoptr(GString) text = file_read(path, 256 * MIB, NULL);
-    auto_jv state = text ? json_parse(text->str, -1, NULL) : jv_null();
+    g_autoptr(GString) text = file_read(path, 256 * MIB, nullptr);
+    auto_jv state = text ? json_parse(text->str, -1, nullptr) : jv_null();
     json_assign(&export->open, spans_open_since(json_peek(state, "open"), time_now() - KEPT_OPEN));
     export->tail = event_tail_resume(export->project, json_str(state, "cursor"));
 }
@@ -75,7 +76,7 @@ static bool flush(Export *export, GError **error)
     auto_jv spans = spans_detail(export->project, export->spans, content);
     auto_jv request = spans_to_otlp(export->project, spans, content);
     json_assign(&export->spans, jv_array());
-    GError *refusal = NULL;
+    GError *refusal = nullptr;
     if (print)
         return jsonl_print(request, error);
     return collector_send(endpoint, request, &refusal, error) && complain(export, &refusal) &&
@@ -106,7 +107,7 @@ static bool send_news(Export *export, GError **error)
 {
     g_autofree char *turn_path = state_path(export->project, ".lock");
     g_autofree char *queue_path = state_path(export->project, ".next");
-    auto_fd queue = unless_queued ? file_lock(queue_path, LOCK_EX | LOCK_NB, NULL) : -1;
+    auto_fd queue = unless_queued ? file_lock(queue_path, LOCK_EX | LOCK_NB, nullptr) : -1;
     if (unless_queued && queue < 0)
         return true;
     auto_fd turn =
@@ -138,7 +139,7 @@ static bool run(char **args, GError **error)
     return done;
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     const Command program = {
         .name = "ov-trace",

@@ -66,7 +66,7 @@ static const Command program = {
     .run = run,
 };
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     return cli_main(&program, argv);
 }

@@ -7,9 +7,9 @@
 #include "fleet/trial.h"
 
 /* A reader who has gone is no reason to leave a release half done. */
-static void print_step(jv step, void *data)
+static void print_step(jv step, void *)
 {
-    print_line(step, NULL);
+    print_line(step, nullptr);
 }
 
 /* Whoever types the command has approved it. */
@@ -21,8 +21,8 @@ static bool act_now(const char *type, char **args, GError **error)
                .tell = print_step};
     if (!json_ok(action))
         return false;
-    g_autoptr(GError) cause = NULL;
-    if (action_type(type, NULL)->perform(&job, member, action, &cause))
+    g_autoptr(GError) cause = nullptr;
+    if (action_type(type, nullptr)->perform(&job, member, action, &cause))
         return true;
     return fail_as(error, error_code(cause) == OV_BLOCKED ? OV_FAILED : error_code(cause), "%s%s",
                    cause->message,
@@ -43,13 +43,14 @@ bool do_release(char **args, GError **error)
 bool do_dependents(char **args, GError **error)
 {
     g_autoptr(Member) member = open_member(*args, error);
-    g_autofree char *target = member ? member_tip(member, member_target(member), error) : NULL;
+    g_autofree char *target = member ? member_tip(member, member_target(member), error) : nullptr;
     g_autofree char *commit =
-        target ? repo_resolve(member->repo, args[1] ? args[1] : "HEAD", error) : NULL;
+        target ? repo_resolve(member->repo, args[1] ? args[1] : "HEAD", error) : nullptr;
     /* Of the target itself, the question is what its last commit did. */
-    g_autofree char *parent = g_strconcat(target ? target : "", "^", NULL);
-    g_autofree char *earlier =
-        commit && g_str_equal(commit, target) ? repo_resolve(member->repo, parent, NULL) : NULL;
+    g_autofree char *parent = g_strconcat(target ? target : "", "^", nullptr);
+    g_autofree char *earlier = commit && g_str_equal(commit, target)
+                                   ? repo_resolve(member->repo, parent, nullptr)
+                                   : nullptr;
     auto_jv trials =
         commit ? trial_dependents(member, earlier ? earlier : target, commit, error) : jv_invalid();
     json_each(trials, trial)
@@ -80,9 +81,9 @@ bool do_propose(char **args, GError **error)
 static bool print_proposals(const char *name, GError **error)
 {
     jv entry = fleet_peek(fleet, name);
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     g_autoptr(Project) project =
-        json_has(entry, "error") ? NULL : project_open_at(json_str(entry, "path"), &cause);
+        json_has(entry, "error") ? nullptr : project_open_at(json_str(entry, "path"), &cause);
     auto_jv tasks = project ? proposal_history(project, &cause) : jv_invalid();
     if (!json_ok(tasks)) {
         auto_jv line = JV_OBJECT(jv_string("name"), jv_string(name), jv_string("error"),

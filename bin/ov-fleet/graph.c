@@ -95,7 +95,7 @@ static void draw(const char *name, const char *margin, jv *drawn)
     json_set_member(drawn, name, jv_true());
     json_each(again ? jv_null() : below, next) {
         bool last = next_index + 1 == json_len(below, "");
-        g_autofree char *deeper = g_strconcat(margin, last ? "    " : "|   ", NULL);
+        g_autofree char *deeper = g_strconcat(margin, last ? "    " : "|   ", nullptr);
         printf("%s%s", margin, last ? "`-- " : "|-- ");
         draw(json_str(next, ""), deeper, drawn);
     }

@@ -21,8 +21,8 @@ jv open_fleet(char **args, GError **error)
 
 Member *open_member(const char *name, GError **error)
 {
-    auto_jv known = open_fleet((char *[]){(char *)name, NULL}, error);
-    return json_ok(known) ? member_open(fleet, name, error) : NULL;
+    auto_jv known = open_fleet((char *[]){(char *)name, nullptr}, error);
+    return json_ok(known) ? member_open(fleet, name, error) : nullptr;
 }
 
 bool print_line(jv line, GError **error)
@@ -34,12 +34,12 @@ bool print_line(jv line, GError **error)
     return jsonl_print(line, error);
 }
 
-static bool keys(char **args, GError **error)
+static bool keys(char **args, GError **)
 {
-    g_autoptr(GString) page = g_string_new(NULL);
+    g_autoptr(GString) page = g_string_new(nullptr);
     for (const Field *field = *args ? member_keys : fleet_keys; field->key; field++) {
-        const char *fallback = field->fallback && *field->fallback ? field->fallback : NULL;
-        g_autofree char *term = g_strjoin(": ", field->key, fallback, NULL);
+        const char *fallback = field->fallback && *field->fallback ? field->fallback : nullptr;
+        g_autofree char *term = g_strjoin(": ", field->key, fallback, nullptr);
         help_man_item(page, term, field->help);
     }
     return fputs(page->str, stdout) >= 0;
@@ -59,7 +59,7 @@ static const Command program = {
                   .run = keys}),
 };
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     int status = cli_main(&program, argv);
     return status ? status : any_broken;

@@ -18,7 +18,7 @@ static bool write_registry(const char *path, jv projects, GError **error)
     json_set_str(&config, "autonomy.global", level_names[LEVEL_CAUTIOUS]);
     g_autofree char *keys = yaml_write(config);
     g_autofree char *text =
-        g_strconcat("# Every key, with its default, is in overseer-fleet(5).\n", keys, NULL);
+        g_strconcat("# Every key, with its default, is in overseer-fleet(5).\n", keys, nullptr);
     if (!file_write(path, text, -1, error))
         return false;
     cli_warn("wrote %s", path);
@@ -26,7 +26,7 @@ static bool write_registry(const char *path, jv projects, GError **error)
 }
 
 /* With nothing to go by, the working folder. */
-static char *workspace(void)
+static char *workspace()
 {
     if (fleet && json_has(fleet->config, "workspace_root"))
         return fleet_expand(fleet, ".");
@@ -40,9 +40,9 @@ bool do_discover(char **args, GError **error)
 {
     g_autofree char *path = fleet_locate(fleet_options.config);
     bool exists = file_exists(path);
-    if (exists && !(fleet = fleet_open(path, *args ? NULL : error)) && !*args)
+    if (exists && !(fleet = fleet_open(path, *args ? nullptr : error)) && !*args)
         return false;
-    g_autofree char *folder = *args ? g_canonicalize_filename(*args, NULL) : workspace();
+    g_autofree char *folder = *args ? g_canonicalize_filename(*args, nullptr) : workspace();
     auto_jv projects = discover_projects(folder, error);
     if (!json_ok(projects) ||
         (!exists && !fleet_options.dry_run && !write_registry(path, projects, error)))

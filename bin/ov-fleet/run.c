@@ -12,9 +12,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define NEVER G_MAXINT64
+constexpr Time NEVER = G_MAXINT64;
 /* Nothing tells us that a missing path has come back, or that the computer has slept. */
-#define REREAD MINUTE
+constexpr Time REREAD = MINUTE;
 
 /* Its times, but for `since`, are those of time_steady. */
 typedef struct {
@@ -45,7 +45,7 @@ static void wake_by(Daemon *daemon, Time time)
 
 static void complain(Daemon *daemon, const char *name, const char *message)
 {
-    g_autofree char *text = name ? g_strjoin(": ", name, message, NULL) : g_strdup(message);
+    g_autofree char *text = name ? g_strjoin(": ", name, message, nullptr) : g_strdup(message);
     if (!json_has(json_peek_member(daemon->said, text), ""))
         cli_warn("%s", text);
     json_set_member(&daemon->said, text, jv_true());
@@ -70,15 +70,15 @@ static void seat_members(Daemon *daemon)
             g_ptr_array_remove_index(seats, i);
     }
     json_each_member(fleet->members, name, member) {
-        g_autofree char *state = g_build_filename(json_str(member, "path"), ".overseer", NULL);
-        g_autoptr(GError) cause = NULL;
+        g_autofree char *state = g_build_filename(json_str(member, "path"), ".overseer", nullptr);
+        g_autoptr(GError) cause = nullptr;
         if (json_has(member, "error"))
             complain(daemon, name, json_str(member, "error"));
         else if (json_has(json_peek_member(seated, name), "") ||
                  (daemon->watch < 0 && !file_exists(state)))
             continue;
         Seat *seat =
-            json_has(member, "error") ? NULL : seat_new(name, json_str(member, "path"), &cause);
+            json_has(member, "error") ? nullptr : seat_new(name, json_str(member, "path"), &cause);
         if (seat)
             g_ptr_array_add(seats, seat);
         if (cause)
@@ -90,10 +90,10 @@ static void seat_members(Daemon *daemon)
 static void reread(Daemon *daemon)
 {
     if (daemon->reread_at <= time_steady()) {
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         g_autoptr(Fleet) old = fleet;
         if (!(fleet = fleet_open(old->path, &cause))) {
-            complain(daemon, NULL, cause->message);
+            complain(daemon, nullptr, cause->message);
             fleet = g_steal_pointer(&old);
         }
         seat_members(daemon);
@@ -111,8 +111,8 @@ static void start_sweep(Daemon *daemon)
     daemon->sweep_at = NEVER;
     json_each(entries, entry) {
         if (json_has(entry, "error"))
-            complain(daemon, NULL, json_str(entry, "error"));
-        if (!json_has(entry, "next") || !sweep_named(json_str(entry, "sweep"), &sweep, NULL))
+            complain(daemon, nullptr, json_str(entry, "error"));
+        if (!json_has(entry, "next") || !sweep_named(json_str(entry, "sweep"), &sweep, nullptr))
             continue;
         /* One that could not even begin is still due. */
         Time due = time_steady() + json_time(entry, "next") - time_now();
@@ -122,12 +122,12 @@ static void start_sweep(Daemon *daemon)
     }
     if (daemon->sweep_at > time_steady())
         return;
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     daemon->retry_at[first] = time_steady() + MINUTE / 2;
     daemon->sweep = companion_start(
         ARGV("ov-fleet", "--config", fleet->path, "sweep", sweep_name(first)), "/", -1, &cause);
     if (cause)
-        complain(daemon, NULL, cause->message);
+        complain(daemon, nullptr, cause->message);
 }
 
 static void follow_schedule(Daemon *daemon)
@@ -142,9 +142,10 @@ static void follow_schedule(Daemon *daemon)
 
 static bool start_run(Daemon *daemon, Seat *seat)
 {
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(Member) member =
-        seat_has_work(seat, daemon->watch, &cause) ? member_open(fleet, seat->name, &cause) : NULL;
+    g_autoptr(GError) cause = nullptr;
+    g_autoptr(Member) member = seat_has_work(seat, daemon->watch, &cause)
+                                   ? member_open(fleet, seat->name, &cause)
+                                   : nullptr;
     bool started =
         member && member_enrol(member, &cause) && seat_start(seat, daemon->lifeline[1], &cause);
     if (cause)
@@ -236,7 +237,7 @@ static bool serve(Daemon *daemon, GError **error)
 
 static bool begin_watch(Daemon *daemon, GError **error)
 {
-    daemon->config = realpath(fleet->path, NULL) ?: g_strdup(fleet->path);
+    daemon->config = realpath(fleet->path, nullptr) ?: g_strdup(fleet->path);
     g_autofree char *folder = g_path_get_dirname(daemon->config),
                     *path = fleet_state_path(fleet->path, "since");
     auto_fd since = file_open(path, O_RDONLY | O_CREAT, error);

@@ -10,8 +10,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#define SHORTEST_PAUSE (100 * G_TIME_SPAN_MILLISECOND)
-#define LONGEST_PAUSE MINUTE
+constexpr Time SHORTEST_PAUSE = 100 * G_TIME_SPAN_MILLISECOND;
+constexpr Time LONGEST_PAUSE = MINUTE;
 
 enum { REQUESTS, TASKS, LOGS };
 
@@ -19,7 +19,7 @@ Seat *seat_new(const char *name, const char *root, GError **error)
 {
     Project *project = project_open_at(root, error);
     if (!project)
-        return NULL;
+        return nullptr;
     Seat *seat = g_new(Seat, 1);
     *seat = (Seat){g_strdup(name), project, .events = event_tail_new(project, false)};
     return seat;
@@ -28,7 +28,7 @@ Seat *seat_new(const char *name, const char *root, GError **error)
 void seat_free(Seat *seat)
 {
     if (seat->run > 0 && kill(seat->run, SIGTERM) == 0) { /* it ends its stages in good order */
-        waitid(P_PID, seat->run, &(siginfo_t){0}, WEXITED | WNOWAIT);
+        waitid(P_PID, seat->run, &(siginfo_t){}, WEXITED | WNOWAIT);
         process_end(seat->run);
     }
     companion_end(&seat->github);

@@ -10,7 +10,7 @@
 #include "queue/companion.h"
 #include "task/event.h"
 
-enum { ADAPTER_SECS = 600 };
+constexpr int ADAPTER_SECS = 600;
 
 static Detectors detectors = DETECT_ALL;
 static const char *sweeping;
@@ -24,7 +24,7 @@ static void log_sweep(const Member *member, jv findings)
                                                fresh, fresh == 1 ? "" : "s");
     auto_jv event = event_new(fresh ? EVENT_INFO : EVENT_DEBUG, jv_null(), "sweep", message);
     json_set_str(&event, "sweep", sweeping);
-    if (project_prepare(member->project, NULL))
+    if (project_prepare(member->project, nullptr))
         event_write(member->project, event);
 }
 
@@ -70,7 +70,7 @@ static bool run_adapter(const Member *member, const char *name, const char *word
     Process adapter = {ARGV(program, word), member->project->root, .timeout_secs = ADAPTER_SECS};
     g_autofree char *output = process_output(&adapter, error);
     json_set_bool(line, "ran", output);
-    return output != NULL;
+    return output != nullptr;
 }
 
 static bool send_digest(const Member *member, jv *line, GError **error)

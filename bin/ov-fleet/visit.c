@@ -32,7 +32,7 @@ static bool work(const Round *round, int first, GError **error)
     for (int i = first; i < json_len(round->names, ""); i += round->jobs) {
         const char *name = json_str(json_peek_item(round->names, i), "");
         auto_jv line = new_line(round, name);
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         g_autoptr(Member) member = member_open(fleet, name, &cause);
         if (!member || !round->visit(member, &line, &cause))
             json_set_str(&line, "error", cause->message);
@@ -52,7 +52,7 @@ static bool start_worker(const Round *round, Worker *workers, int index, GError 
     if ((worker->pid = fork()) == 0) {
         for (int i = 0; i <= index; i++)
             fd_close(&workers[i].pipe);
-        _exit(dup2(output, STDOUT_FILENO) < 0 || !work(round, index, NULL));
+        _exit(dup2(output, STDOUT_FILENO) < 0 || !work(round, index, nullptr));
     }
     worker->reader = jsonl_reader_new(worker->pipe, "a worker");
     return worker->pid > 0 || fail_errno(error, "cannot start a process");
@@ -60,16 +60,16 @@ static bool start_worker(const Round *round, Worker *workers, int index, GError 
 
 bool visit_each(jv names, jv blank, Visit *visit, int jobs, GError **error)
 {
-    enum { MAX_JOBS = 64 };
+    constexpr int MAX_JOBS = 64;
     Round round = {names, blank, visit, MIN(CLAMP(jobs, 1, MAX_JOBS), json_len(names, ""))};
-    Worker workers[MAX_JOBS] = {0};
+    Worker workers[MAX_JOBS] = {};
     git_libgit2_init(); /* once for all of them */
     bool done = true;
     for (int i = 0; i < round.jobs && done; i++)
         done = start_worker(&round, workers, i, error);
     for (int i = 0; i < json_len(names, "") && done; i++) {
         auto_jv line = jv_invalid();
-        if (!jsonl_read(workers[i % round.jobs].reader, &line, NULL) || !json_ok(line)) {
+        if (!jsonl_read(workers[i % round.jobs].reader, &line, nullptr) || !json_ok(line)) {
             json_assign(&line, new_line(&round, json_str(json_peek_item(names, i), "")));
             json_set_str(&line, "error", "its worker died");
         }
@@ -79,7 +79,7 @@ bool visit_each(jv names, jv blank, Visit *visit, int jobs, GError **error)
     for (Worker *worker = workers; worker < workers + round.jobs && worker->reader; worker++) {
         jsonl_reader_free(worker->reader);
         fd_close(&worker->pipe);
-        waitpid(worker->pid, NULL, 0);
+        waitpid(worker->pid, nullptr, 0);
     }
     return done;
 }

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* How many lines of a stream share one transaction, at most. */
-enum { BATCH = 1000 };
+constexpr int BATCH = 1000;
 
 static gboolean again;
 
@@ -39,7 +39,7 @@ static bool add_all(jv drafts, bool *clean, GError **error)
     json_each(drafts, draft)
         add_expect(&coming, name_of(draft), true);
     json_each(drafts, draft) {
-        GError *cause = NULL;
+        GError *cause = nullptr;
         auto_jv tasks = add_request(store, draft, &(Adding){coming, again}, &cause);
         if (cause)
             *clean = fail_within(&cause, "%s", json_str(draft, "context")) || complain(&cause);
@@ -55,8 +55,8 @@ static bool add_files(char **paths, GError **error)
     auto_jv drafts = jv_array();
     bool clean = true;
     for (char **path = paths; *path; path++) {
-        GError *cause = NULL;
-        jv draft = add_read_file(project, *path, jv_null(), NULL, &cause);
+        GError *cause = nullptr;
+        jv draft = add_read_file(project, *path, jv_null(), nullptr, &cause);
         if (cause) {
             clean = complain(&cause);
             continue;
@@ -72,7 +72,7 @@ static bool add_lines(GError **error)
     g_autoptr(JsonlReader) input = jsonl_reader_new(STDIN_FILENO, "stdin");
     auto_jv object = jv_invalid(), drafts = jv_array();
     bool clean = true;
-    for (GError *cause = NULL; jsonl_read(input, &object, &cause);) {
+    for (GError *cause = nullptr; jsonl_read(input, &object, &cause);) {
         auto_jv draft = cause ? jv_invalid() : request_from_json(object, project->config, &cause);
         if (json_ok(draft)) {
             json_set_printf(&draft, "context", "stdin:%d", jsonl_line(input));
@@ -113,7 +113,7 @@ jv take_in(GError **error)
     return jv_copy(result);
 }
 
-static bool intake(char **args, GError **error)
+static bool intake(char **, GError **error)
 {
     auto_jv result = take_in(error);
     return json_ok(result) && print_tasks(json_peek(result, "tasks"), error);

@@ -9,11 +9,11 @@
 #include "task/lease.h"
 
 /* How long we stay for a task that the other lane should take, and may hand to us. */
-#define PATIENCE (2 * SECOND)
+constexpr Time PATIENCE = 2 * SECOND;
 /* How long a lone worker waits for its last task to land. A task that starts from that work cannot
  * conflict with it, and its own tree is then the one that lands, with no second run of the tests.
  * Beside other workers the target moves anyway, and the wait would only idle a server. */
-#define LANDING_WAIT SECOND
+constexpr Time LANDING_WAIT = SECOND;
 
 static gboolean draining;
 static char *lane_name, *only;
@@ -29,7 +29,7 @@ static bool print_all(jv tasks, GError **error)
 static bool claim_once(const Shift *shift, GError **error)
 {
     g_autoptr(Store) store = open_store(STORE_WRITE, error);
-    auto_jv tasks = store ? claim_next(store, shift, NULL, error) : jv_invalid();
+    auto_jv tasks = store ? claim_next(store, shift, nullptr, error) : jv_invalid();
     return json_ok(tasks) && store_close(store, error) && print_all(tasks, error);
 }
 
@@ -146,7 +146,7 @@ static bool drain(const Shift *shift, GError **error)
     return false;
 }
 
-static bool claim(char **args, GError **error)
+static bool claim(char **, GError **error)
 {
     Shift shift = {BOTH_LANES, only};
     if (lane_name)

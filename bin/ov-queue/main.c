@@ -13,7 +13,7 @@ bool open_project(GError **error)
 
 Store *open_store(StoreMode mode, GError **error)
 {
-    return open_project(error) ? store_open(project, mode, error) : NULL;
+    return open_project(error) ? store_open(project, mode, error) : nullptr;
 }
 
 bool print_stored(jv task, GError **error)
@@ -38,7 +38,7 @@ static const Command program = {
                  &claim_command, &put_command, &recheck_command, &sync_command, &compact_command),
 };
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     return cli_main(&program, argv);
 }

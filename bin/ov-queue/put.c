@@ -62,12 +62,12 @@ static bool pass_on(jv task, GError **error)
     return (report && !rests) || print_stored(task, error);
 }
 
-static bool put(char **args, GError **error)
+static bool put(char **, GError **error)
 {
     g_autoptr(JsonlReader) input = jsonl_reader_new(STDIN_FILENO, "stdin");
     auto_jv task = jv_invalid(), born = jv_object(); /* by their parents' ids */
     bool clean = true;
-    for (GError *cause = NULL; jsonl_read(input, &task, &cause);) {
+    for (GError *cause = nullptr; jsonl_read(input, &task, &cause);) {
         if (json_bool(task, "context.born")) {
             if (task_id_is_valid(json_str(task, "parent_task_id")))
                 json_append(&born, json_str(task, "parent_task_id"), jv_copy(task));

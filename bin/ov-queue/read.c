@@ -8,9 +8,9 @@ static gboolean overdue, deferred;
 #define JQ_OPTION                                                                                  \
     OPTION_TEXT("jq", 0, "FILTER", &jq_program, "Print what FILTER makes of each record")
 
-static bool list(char **args, GError **error)
+static bool list(char **, GError **error)
 {
-    g_autoptr(Filter) filter = NULL;
+    g_autoptr(Filter) filter = nullptr;
     g_autofree char *names = wanted_states ? state_list(wanted_states, error) : g_strdup("state");
     if (!names || !filter_compile(jq_program, &filter, error))
         return false;
@@ -37,11 +37,11 @@ const Command list_command = {
     .run = list,
 };
 
-static bool ready(char **args, GError **error)
+static bool ready(char **, GError **error)
 {
-    g_autoptr(Filter) filter = NULL;
+    g_autoptr(Filter) filter = nullptr;
     g_autoptr(Store) store =
-        filter_compile(jq_program, &filter, error) ? open_store(STORE_READ, error) : NULL;
+        filter_compile(jq_program, &filter, error) ? open_store(STORE_READ, error) : nullptr;
     return store &&
            store_print(store, schedule_ready(store, &(Shift){.lanes = BOTH_LANES}, G_MAXUINT),
                        filter, error);
@@ -56,9 +56,9 @@ const Command ready_command = {
 
 static bool show(char **args, GError **error)
 {
-    g_autoptr(Filter) filter = NULL;
+    g_autoptr(Filter) filter = nullptr;
     g_autoptr(Store) store =
-        filter_compile(jq_program, &filter, error) ? open_store(STORE_READ, error) : NULL;
+        filter_compile(jq_program, &filter, error) ? open_store(STORE_READ, error) : nullptr;
     auto_jv task = store ? store_resolve(store, args[0], error) : jv_invalid();
     return json_ok(task) &&
            store_print(store, store_find(store, "id = %Q", task_id(task)), filter, error);

@@ -8,7 +8,7 @@
 
 static gboolean local, routine, when_due;
 
-static bool recheck(char **args, GError **error)
+static bool recheck(char **, GError **error)
 {
     g_autoptr(Store) store = open_store(STORE_WRITE, error);
     if (store)
@@ -28,10 +28,10 @@ static const char *choose_remote(const char *named)
     if (named || local)
         return named;
     if (*configured || routine)
-        return *configured ? configured : NULL;
+        return *configured ? configured : nullptr;
     Process ask = {ARGV("git", "remote", "get-url", "origin"), .folder = project->root};
-    g_autofree char *url = process_output(&ask, NULL);
-    return url ? "origin" : NULL;
+    g_autofree char *url = process_output(&ask, nullptr);
+    return url ? "origin" : nullptr;
 }
 
 static bool sync_queue(char **args, GError **error)
@@ -60,7 +60,7 @@ const Command sync_command = {
     .run = sync_queue,
 };
 
-static bool compact(char **args, GError **error)
+static bool compact(char **, GError **error)
 {
     g_autoptr(Store) store = open_store(STORE_WRITE, error);
     if (store)

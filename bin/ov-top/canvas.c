@@ -9,7 +9,10 @@
 #include <unistd.h>
 #include <wchar.h>
 
-enum { ESCAPE_MS = 25, TAB_CELLS = 4, ZERO_WIDTH_JOINER = 0x200D, AS_EMOJI = 0xFE0F };
+constexpr int ESCAPE_MS = 25;
+constexpr int TAB_CELLS = 4;
+constexpr int ZERO_WIDTH_JOINER = 0x200D;
+constexpr int AS_EMOJI = 0xFE0F;
 
 static const struct {
     short colour;
@@ -67,7 +70,7 @@ bool canvas_open(GError **error)
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return fail_as(error, OV_MISUSE, "this is not a terminal (--events prints lines)");
     setlocale(LC_CTYPE, "");
-    if (!(screen = newterm(NULL, stdout, stdin)))
+    if (!(screen = newterm(nullptr, stdout, stdin)))
         return fail(error, "cannot draw on a terminal of the type '%s' (set TERM)",
                     g_getenv("TERM") ?: "");
     raw();
@@ -86,14 +89,14 @@ bool canvas_open(GError **error)
     return true;
 }
 
-void canvas_close(void)
+void canvas_close()
 {
     mark_pastes(false);
     endwin();
     delscreen(screen);
 }
 
-Area canvas_begin(void)
+Area canvas_begin()
 {
     erase();
     return (Area){.height = LINES, .width = COLS};
@@ -166,7 +169,7 @@ static void put_text(Area *area, Style style, const char *text)
         return;
     g_autofree wchar_t *wide = one_line(text);
     bool cut = wide[fitting(wide, area->width)];
-    attr_set(styles[style].attributes, in_colour ? styles[style].colour : 0, NULL);
+    attr_set(styles[style].attributes, in_colour ? styles[style].colour : 0, nullptr);
     write_cells(area, wide, fitting(wide, area->width - cut));
     if (cut)
         put_text(area, style, "…");
@@ -194,7 +197,7 @@ void put_right(Area *area, Style style, const char *format, ...)
 
 void put_repeated(Area *area, Style style, const char *glyph, int count)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (count = MIN(count, area->width); count > 0; count--)
         g_string_append(text, glyph);
     put_text(area, style, text->str);
@@ -243,7 +246,7 @@ Page page_new(int width)
 void page_clear(Page *page)
 {
     g_autoptr(GArray) lines = page->lines;
-    *page = (Page){0};
+    *page = (Page){};
 }
 
 static bool ends_line(wchar_t c)
@@ -270,8 +273,9 @@ void page_add(Page *page, Paragraph how, const char *text)
     do {
         int count = line_length(rest, room, how.verbatim);
         bool cut = ++added == how.most_lines && rest[count];
-        g_autofree char *part = g_ucs4_to_utf8((const gunichar *)rest, count, NULL, NULL, NULL);
-        Line line = {g_strnfill(indent, ' '), g_strconcat(part, cut ? " …" : "", NULL),
+        g_autofree char *part =
+            g_ucs4_to_utf8((const gunichar *)rest, count, nullptr, nullptr, nullptr);
+        Line line = {g_strnfill(indent, ' '), g_strconcat(part, cut ? " …" : "", nullptr),
                      how.lead_style, how.style};
         g_array_append_val(page->lines, line);
         rest += count + (rest[count] == '\n' || (rest[count] == ' ' && !how.verbatim));

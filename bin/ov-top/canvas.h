@@ -20,9 +20,9 @@ Area area_cut_left(Area *area, int width);
 enum { PASTE_BEGINS = 0x7000, PASTE_ENDS };
 
 bool canvas_open(GError **error);
-void canvas_close(void);
+void canvas_close();
 /* A frame: begin gives the whole screen. The cursor shows only if `cursor` has a width. */
-Area canvas_begin(void);
+Area canvas_begin();
 void canvas_end(Area cursor);
 
 int cells_of(const char *text);

@@ -6,9 +6,9 @@
 #include "base/text.h"
 
 /* A task that could run, and has not for this long, has no worker. */
-#define UNATTENDED (5 * SECOND)
+constexpr Time UNATTENDED = 5 * SECOND;
 /* A refusal stays until the next key; any other notice, this long. */
-#define NOTICE (3 * SECOND)
+constexpr Time NOTICE = 3 * SECOND;
 
 static bool lacks_worker(const Scene *scene)
 {
@@ -50,14 +50,14 @@ static void draw_heading(Area line, const Scene *scene)
 static void draw_trouble(Area *screen, const Top *top)
 {
     const Scene *scene = &top->scene;
-    const char *trouble = NULL;
+    const char *trouble = nullptr;
     if (!scene->ready)
         trouble = top->link.trouble;
     else if (json_has(scene->status, "away"))
         trouble = json_str(scene->status, "away");
     else if (!json_bool(scene->status, "paused") && lacks_worker(scene))
         trouble = "No worker is running (start `overseer daemon`).";
-    Area line = area_cut_top(screen, trouble != NULL);
+    Area line = area_cut_top(screen, trouble != nullptr);
     put(&line, YELLOW, " ◆ %s", trouble ?: "");
 }
 
@@ -83,7 +83,7 @@ static void add_address(Page *page, const char *title, const char *address)
 {
     page_add(page, (Paragraph){.style = BOLD}, title);
     page_add(page, (Paragraph){.style = CYAN, .verbatim = true}, address);
-    page_add(page, (Paragraph){0}, "");
+    page_add(page, (Paragraph){}, "");
 }
 
 static void write_addresses(Page *page, const Top *top)
@@ -98,9 +98,9 @@ static void write_addresses(Page *page, const Top *top)
 static void write_task(Page *page, const Scene *scene, jv row)
 {
     story_opening(page, scene, row, 0);
-    page_add(page, (Paragraph){0}, "");
+    page_add(page, (Paragraph){}, "");
     story_steps(page, scene, row, 0);
-    page_add(page, (Paragraph){0}, "");
+    page_add(page, (Paragraph){}, "");
     story_ending(page, scene, row, 0);
 }
 
@@ -199,7 +199,7 @@ static Area draw_prompt(Area line, Top *top)
         else
             put(&line, DIM, " › %s",
                 top->request.text->len ? top->request.text->str : "Press n to ask for a change");
-        return (Area){0};
+        return (Area){};
     }
     put(&line, BOLD, " %s ", asking->question);
     if (asking->takes_text) {
@@ -217,11 +217,11 @@ static Area draw_prompt(Area line, Top *top)
 
 void top_draw(Top *top)
 {
-    static void (*const views[])(Area area, Top * top) = {[OVERVIEW] = draw_overview,
-                                                          [WHOLE_TASK] = draw_task,
-                                                          [DIFF] = draw_diff,
-                                                          [ADDRESSES] = draw_addresses,
-                                                          [HELP] = draw_help};
+    static void (*const views[])(Area area, Top *top) = {[OVERVIEW] = draw_overview,
+                                                         [WHOLE_TASK] = draw_task,
+                                                         [DIFF] = draw_diff,
+                                                         [ADDRESSES] = draw_addresses,
+                                                         [HELP] = draw_help};
     Area screen = canvas_begin();
     draw_hints(area_cut_bottom(&screen, 1), top);
     Area cursor = draw_prompt(area_cut_bottom(&screen, 1), top);

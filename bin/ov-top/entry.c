@@ -3,12 +3,13 @@
 
 #include <curses.h>
 
-enum { RUB_OUT = 127, WIDEST_LINE = 1000 };
+constexpr int RUB_OUT = 127;
+constexpr int WIDEST_LINE = 1000;
 
 void entry_insert(Entry *entry, gunichar character)
 {
     g_string_insert_unichar(entry->text, (gssize)entry->cursor, character);
-    entry->cursor += g_unichar_to_utf8(character, NULL);
+    entry->cursor += g_unichar_to_utf8(character, nullptr);
 }
 
 static void delete_between(Entry *entry, size_t from, size_t to)

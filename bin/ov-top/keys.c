@@ -37,7 +37,7 @@ static void notify(Top *top, Style style, const char *text)
     top->noticed = time_steady();
 }
 
-static bool is_open(const Top *top, jv row)
+static bool is_open(const Top *, jv row)
 {
     return json_has(row, "id") && !json_bool(row, "private");
 }
@@ -48,7 +48,7 @@ static bool has_change(const Top *top, jv row)
            !json_is(row, "needs", "admission");
 }
 
-static bool is_hosted(const Top *top, jv row)
+static bool is_hosted(const Top *top, jv)
 {
     return scene_is_hosted(&top->scene);
 }
@@ -85,7 +85,7 @@ static bool can_retry(const Top *top, jv row)
            (task_state(row) == TASK_FAILED || task_state(row) == TASK_CANCELLED);
 }
 
-static bool has_guest(const Top *top, jv row)
+static bool has_guest(const Top *top, jv)
 {
     return json_has(scene_guest(&top->scene), "");
 }
@@ -93,8 +93,8 @@ static bool has_guest(const Top *top, jv row)
 /* The answer; invalid if it was a refusal, which is then the notice. */
 static jv post(Top *top, const char *path, jv message)
 {
-    g_autoptr(GError) error = NULL;
-    jv answer = api_call(top->link.server, path, message, NULL, &error);
+    g_autoptr(GError) error = nullptr;
+    jv answer = api_call(top->link.server, path, message, nullptr, &error);
     if (error)
         notify(top, RED, error->message);
     return answer;
@@ -118,27 +118,27 @@ static void look_at(Top *top, ViewKind view, int scroll)
     top->scroll = scroll;
 }
 
-static void open_task(Top *top, const Action *action)
+static void open_task(Top *top, const Action *)
 {
     look_at(top, WHOLE_TASK, scene_group(&top->scene, top_row(top)) == RUNNING ? G_MAXINT : 0);
 }
 
-static void open_help(Top *top, const Action *action)
+static void open_help(Top *top, const Action *)
 {
     look_at(top, HELP, 0);
 }
 
-static void open_addresses(Top *top, const Action *action)
+static void open_addresses(Top *top, const Action *)
 {
     look_at(top, ADDRESSES, 0);
 }
 
-static void open_diff(Top *top, const Action *action)
+static void open_diff(Top *top, const Action *)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autofree char *path = g_strdup_printf("/tasks/%s/diff", top->selected);
-    g_auto(HttpResponse) response = {0};
-    if (!api_send(top->link.server, path, (HttpRequest){0}, &response, &error)) {
+    g_auto(HttpResponse) response = {};
+    if (!api_send(top->link.server, path, (HttpRequest){}, &response, &error)) {
         notify(top, RED, error->message);
         return;
     }
@@ -174,14 +174,14 @@ static void say_at_once(Top *top, const Action *action)
         message);
 }
 
-static void pause_queue(Top *top, const Action *action)
+static void pause_queue(Top *top, const Action *)
 {
     auto_jv message = jv_object();
     auto_jv answer =
         post(top, json_bool(top->scene.status, "paused") ? "/resume" : "/pause", message);
 }
 
-static void leave(Top *top, const Action *action)
+static void leave(Top *top, const Action *)
 {
     top->leaving = top->view == OVERVIEW;
     look_at(top, OVERVIEW, 0);
@@ -203,12 +203,12 @@ const Action actions[] = {
     {'t', "t", "retry", "Try a failed or cancelled task again", can_retry, say_at_once,
      .verb = "retry"},
     {'c', "c", "cancel", "Cancel it", is_unfinished, ask, "cancel", .question = "Cancel"},
-    {'p', "p", NULL, "Pause it, or resume it", can_pause, .run = say_at_once},
-    {'P', "P", NULL, "Pause the whole queue, or resume it", is_hosted, .run = pause_queue},
-    {'i', "i", NULL, "Show the dashboard's address, and the invite", .run = open_addresses},
+    {'p', "p", nullptr, "Pause it, or resume it", can_pause, .run = say_at_once},
+    {'P', "P", nullptr, "Pause the whole queue, or resume it", is_hosted, .run = pause_queue},
+    {'i', "i", nullptr, "Show the dashboard's address, and the invite", .run = open_addresses},
     {'?', "?", "help", "Show these keys", .run = open_help},
     {'q', "q", "quit", "Go back; from the overview, quit", .run = leave},
-    {0},
+    {},
 };
 
 static const Action *const new_request = &actions[0];
@@ -255,13 +255,13 @@ static void submit(Top *top)
     if (!taken && top->asking->takes_text)
         return;
     entry_empty(top_entry(top));
-    top->asking = NULL;
+    top->asking = nullptr;
     look_at(top, OVERVIEW, 0);
 }
 
 static void answer_guest(Top *top, bool welcome)
 {
-    g_autofree char *name = g_uri_escape_string(json_str(top->subject, "name"), NULL, false);
+    g_autofree char *name = g_uri_escape_string(json_str(top->subject, "name"), nullptr, false);
     g_autofree char *path =
         g_strdup_printf("/party/members/%s/%s", name, welcome ? "admit" : "dismiss");
     auto_jv message = jv_object(), answer = post(top, path, message);
@@ -277,7 +277,7 @@ static void press_while_asked(Top *top, Key key)
         answer_guest(top, key == 'y');
     else if (key == 'y')
         submit(top);
-    top->asking = NULL;
+    top->asking = nullptr;
 }
 
 /* Pasted text is never a command: with no line open to take it, it begins a request. */
@@ -291,7 +291,7 @@ static void paste(Top *top, Key key)
 
 static int distance_of(Key key, int page)
 {
-    enum { ALL_THE_WAY = G_MAXINT / 2 };
+    constexpr int ALL_THE_WAY = G_MAXINT / 2;
     const struct {
         Key letter, function;
         int distance;

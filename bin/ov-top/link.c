@@ -11,10 +11,10 @@
 #include <string.h>
 
 /* The server sends a comment every 10 seconds. */
-enum { SILENCE_SECS = 25 };
-#define RETRY SECOND
+constexpr int SILENCE_SECS = 25;
+constexpr Time RETRY = SECOND;
 /* How long a flood of events may keep the keys waiting. */
-#define TURN (SECOND / 20)
+constexpr Time TURN = SECOND / 20;
 
 static bool child_start(Child *child, const Process *process, GError **error)
 {
@@ -37,15 +37,15 @@ static int child_end(Child *child)
     auto_fd out = child->out, err = child->err;
     int status = process_end(child->pid);
     jsonl_reader_free(child->lines);
-    *child = (Child){0};
+    *child = (Child){};
     return status;
 }
 
 /* For one whose output has ended: its complaint becomes the error. */
 static void child_bury(Child *child, GError **error)
 {
-    g_autoptr(GString) complaint = fd_read(child->err, "a child's stderr", MIB, NULL);
-    const char *why = complaint ? strstr(g_strchomp(complaint->str), ": ") : NULL;
+    g_autoptr(GString) complaint = fd_read(child->err, "a child's stderr", MIB, nullptr);
+    const char *why = complaint ? strstr(g_strchomp(complaint->str), ": ") : nullptr;
     fail_as(error, child_end(child) == OV_FAILED ? OV_FAILED : OV_LATER, "%s",
             why ? why + strlen(": ") : "the connection broke off");
 }
@@ -86,9 +86,10 @@ void link_close(ServerLink *link)
 static bool follow(ServerLink *link, GError **error)
 {
     g_autofree char *self = path_of_program("ov-top");
-    g_autofree char *url = g_strconcat("OVERSEER_URL=", json_str(link->server, "url"), NULL);
-    g_autofree char *token = g_strconcat("OVERSEER_TOKEN=", json_str(link->server, "token"), NULL);
-    Process process = {ARGV(self, "--events", link->last_id ? "--after" : NULL, link->last_id),
+    g_autofree char *url = g_strconcat("OVERSEER_URL=", json_str(link->server, "url"), nullptr);
+    g_autofree char *token =
+        g_strconcat("OVERSEER_TOKEN=", json_str(link->server, "token"), nullptr);
+    Process process = {ARGV(self, "--events", link->last_id ? "--after" : nullptr, link->last_id),
                        .env = ARGV(url, token)};
     return child_start(&link->follower, &process, error);
 }
@@ -96,7 +97,7 @@ static bool follow(ServerLink *link, GError **error)
 /* The project's server may have been replaced. One that refuses us and has not, always will. */
 static bool recover(ServerLink *link, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     auto_jv old = jv_copy(link->server);
     child_bury(&link->follower, &cause);
     g_free(link->trouble);
@@ -113,7 +114,7 @@ bool link_tend(ServerLink *link, Scene *scene, GError **error)
         return time_steady() < link->next_try || follow(link, error);
     for (Time end = time_steady() + TURN; time_steady() < end && link_has_news(link);) {
         auto_jv line = jv_invalid();
-        if (!jsonl_read(link->follower.lines, &line, NULL)) {
+        if (!jsonl_read(link->follower.lines, &line, nullptr)) {
             scene->ready = false;
             return recover(link, error);
         }
@@ -131,10 +132,10 @@ bool link_has_news(const ServerLink *link)
     return link->follower.pid && jsonl_ready(link->follower.lines);
 }
 
-static bool print_event(void *data, const SseEvent *event, GError **error)
+static bool print_event(void *, const SseEvent *event, GError **error)
 {
     auto_jv line = JV_OBJECT(jv_string("event"), jv_string(event->type));
-    auto_jv value = json_parse(event->data, -1, NULL);
+    auto_jv value = json_parse(event->data, -1, nullptr);
     if (event->id)
         json_set_str(&line, "id", event->id);
     if (json_ok(value))
@@ -142,7 +143,7 @@ static bool print_event(void *data, const SseEvent *event, GError **error)
     return !json_ok(value) || jsonl_print(line, error);
 }
 
-static bool is_read(void *data, bool progress)
+static bool is_read(void *, bool)
 {
     return !stdout_is_abandoned();
 }
@@ -151,11 +152,11 @@ bool link_print_events(const ServerLink *link, GError **error)
 {
     static const PulseListener listener = {.beat = is_read};
     pulse_listen(&listener);
-    g_autofree char *after = g_strconcat("Last-Event-ID: ", link->last_id, NULL);
-    HttpRequest request = {.headers = ARGV(link->last_id ? after : NULL),
+    g_autofree char *after = g_strconcat("Last-Event-ID: ", link->last_id, nullptr);
+    HttpRequest request = {.headers = ARGV(link->last_id ? after : nullptr),
                            .idle_secs = SILENCE_SECS,
                            .on_event = print_event};
-    g_auto(HttpResponse) response = {0};
+    g_auto(HttpResponse) response = {};
     return api_send(link->server, "/events", request, &response, error) &&
            fail_as(error, OV_LATER, "the server has stopped");
 }

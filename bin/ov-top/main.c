@@ -9,7 +9,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { MOVING_MS = 250, RESTING_MS = 1000, SETTLING_MS = 80 };
+constexpr int MOVING_MS = 250;
+constexpr int RESTING_MS = 1000;
+constexpr int SETTLING_MS = 80;
 
 static gboolean print_events;
 static char *after;
@@ -37,11 +39,12 @@ static bool needs_lookup(const Top *top)
 
 static void look_up(Top *top)
 {
-    g_autofree char *path = g_strconcat("/tasks/", top->selected, NULL);
-    g_autofree char *transcript = g_strconcat(path, "/transcript", NULL);
-    auto_jv record = api_call(top->link.server, path, jv_null(), NULL, NULL);
-    auto_jv steps = json_ok(record) ? api_call(top->link.server, transcript, jv_null(), NULL, NULL)
-                                    : jv_invalid();
+    g_autofree char *path = g_strconcat("/tasks/", top->selected, nullptr);
+    g_autofree char *transcript = g_strconcat(path, "/transcript", nullptr);
+    auto_jv record = api_call(top->link.server, path, jv_null(), nullptr, nullptr);
+    auto_jv steps = json_ok(record)
+                        ? api_call(top->link.server, transcript, jv_null(), nullptr, nullptr)
+                        : jv_invalid();
     json_set_str(&record, "id", top->selected);
     json_set_str(&record, "as_of", json_str(top_row(top), "updated_at"));
     scene_learn(&top->scene, record, steps);
@@ -87,14 +90,14 @@ static bool show(Top *top, GError **error)
     signal(SIGINT, note_signal);
     if (!canvas_open(error))
         return false;
-    g_autoptr(GString) request = top->request.text = g_string_new(NULL);
-    g_autoptr(GString) reply = top->reply.text = g_string_new(NULL);
+    g_autoptr(GString) request = top->request.text = g_string_new(nullptr);
+    g_autoptr(GString) reply = top->reply.text = g_string_new(nullptr);
     bool shown = run_screen(top, error);
     canvas_close();
     return shown;
 }
 
-static bool run(char **args, GError **error)
+static bool run(char **, GError **error)
 {
     static Top top;
     top.link.last_id = g_steal_pointer(&after);
@@ -113,7 +116,7 @@ static const Command program = {
     .run = run,
 };
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     return cli_main(&program, argv);
 }

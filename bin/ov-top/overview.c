@@ -3,14 +3,13 @@
 
 #include "story.h"
 
-enum {
-    SIDE_BY_SIDE = 96, /* columns from which the queue stands beside the panels */
-    PANEL_HEIGHT = 9,  /* the least of each */
-    PANEL_WIDTH = 64,
-    PANELS_STACKED = 3, /* before they spread to another column, if there is room for one */
-    METER_WIDTH = 12,
-    FINISHED_SHOWN = 5, /* before the news gets any room */
-};
+constexpr int SIDE_BY_SIDE = 96; /* columns from which the queue stands beside the panels */
+constexpr int PANEL_HEIGHT = 9;  /* the least of each */
+constexpr int PANEL_WIDTH = 64;
+constexpr int PANELS_STACKED =
+    3; /* before they spread to another column, if there is room for one */
+constexpr int METER_WIDTH = 12;
+constexpr int FINISHED_SHOWN = 5; /* before the news gets any room */
 
 static const char *const group_names[] = {"Needs you", "Running", "Waiting", "Finished"};
 

@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-enum { STEPS_KEPT = 500, LOG_KEPT = 50 };
+constexpr int STEPS_KEPT = 500;
+constexpr int LOG_KEPT = 50;
 
 static jv last_of(jv array, int count)
 {
@@ -17,7 +18,7 @@ void scene_clear(Scene *scene)
 {
     auto_jv you = scene->you, status = scene->status, party = scene->party, rows = scene->rows,
             lives = scene->lives, steps = scene->steps, records = scene->records, log = scene->log;
-    *scene = (Scene){0};
+    *scene = (Scene){};
 }
 
 static void add_step(jv *steps, jv step)

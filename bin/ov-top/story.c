@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-enum { BRIEF_LINES = 3, STREAMING_LINES = 6 };
+constexpr int BRIEF_LINES = 3;
+constexpr int STREAMING_LINES = 6;
 
 static void add_part(Page *page, const char *label, Style style, const char *text, int lines)
 {

@@ -13,7 +13,7 @@ typedef struct Action Action;
 struct Action {
     Key key;
     const char *name, *hint, *help;
-    bool (*applies)(const Top *top, jv row); /* NULL: always */
+    bool (*applies)(const Top *top, jv row); /* nullptr: always */
     void (*run)(Top *top, const Action *action);
     const char *verb;     /* as the server knows it */
     const char *question; /* on the prompt line */

@@ -23,10 +23,10 @@ const GOptionEntry request_options[] = {
     OPTION_TEXTS("gate", 0, "TYPE[:REF]", &gates, "Wait at this gate: timer:+2h, human-input"),
     OPTION_FLAG("approval", 0, &approval, "Hold the change for you before it lands"),
     OPTION_FLAG("again", 0, &again, "Add it even if it has been asked before"),
-    {0},
+    {},
 };
 
-jv request_overrides(void)
+jv request_overrides()
 {
     jv keys = jv_object();
     const char *const texts[][2] = {
@@ -65,7 +65,7 @@ jv add_draft(jv draft, GError **error)
 
 static bool show_added(jv tasks, jv reply)
 {
-    g_autoptr(GString) message = g_string_new(NULL);
+    g_autoptr(GString) message = g_string_new(nullptr);
     json_each(tasks, task) {
         const char *id = task_id(task), *wait = json_str(task, "context.wait");
         g_string_append(message, task_index ? "\n" : "");
@@ -90,12 +90,12 @@ static bool add_file(const char *path, GError **error)
     if (strchr(path, ' ') && !file_exists(path))
         return fail(error, "there is no file '%s' (to add words: echo WORDS | overseer add -)",
                     path);
-    g_autoptr(GString) bytes = NULL;
+    g_autoptr(GString) bytes = nullptr;
     auto_jv overrides = request_overrides();
     auto_jv draft = add_read_file(project, path, overrides, &bytes, error);
     auto_jv tasks = json_ok(draft) ? add_draft(draft, error) : jv_invalid();
     g_autofree char *name = g_path_get_basename(json_has(draft, "source") ? path : "stdin.md");
-    g_autofree char *copy = json_ok(tasks) ? intake_keep(project, name, bytes, error) : NULL;
+    g_autofree char *copy = json_ok(tasks) ? intake_keep(project, name, bytes, error) : nullptr;
     if (!copy)
         return false;
     jv reply = jv_object();

@@ -55,7 +55,7 @@ static void add_idle_workers(jv *workers, jv busy)
     }
 }
 
-static bool agents(char **args, GError **error)
+static bool agents(char **, GError **error)
 {
     g_autoptr(Store) store = open_store(STORE_READ, error);
     auto_jv claimed = store ? schedule_claimed(store) : jv_invalid(), workers = jv_array(),
@@ -85,7 +85,7 @@ static bool agents(char **args, GError **error)
                   ARGV(json_str(worker, "id"), json_str(worker, "state"), pid,
                        json_str(worker, "task_id"), has_task ? quiet : "", has_task ? now : ""));
     }
-    table_finish(table, NULL);
+    table_finish(table, nullptr);
     return json_len(workers, "") || puts("No workers.");
 }
 

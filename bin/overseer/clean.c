@@ -51,21 +51,21 @@ static bool remove_records(jv *tasks, GError **error)
 static void remove_branches(jv tasks)
 {
     g_autofree char *listing =
-        GIT(NULL, "for-each-ref", "--format=%(refname:strip=2)", "refs/heads");
+        GIT(nullptr, "for-each-ref", "--format=%(refname:strip=2)", "refs/heads");
     auto_jv left = jv_object();
     for (char *rest = listing, *name; (name = strsep(&rest, "\n"));)
         json_set_member(&left, name, jv_true());
     json_del_member(&left, json_str(project->config, "git.merge_target"));
     json_each(tasks, task)
         if (json_has(json_peek_member(left, json_str(task, "branch")), ""))
-            g_free(GIT(NULL, "branch", "--delete", "--force", "--", json_str(task, "branch")));
+            g_free(GIT(nullptr, "branch", "--delete", "--force", "--", json_str(task, "branch")));
 }
 
 static bool remove_logs(GError **error)
 {
     g_auto(GStrv) names = folder_list(project->logs);
     for (char **name = names; *name; name++) {
-        g_autofree char *path = g_build_filename(project->logs, *name, NULL);
+        g_autofree char *path = g_build_filename(project->logs, *name, nullptr);
         if ((g_pattern_match_simple("agent*.log*", *name) ||
              g_pattern_match_simple("errors.log*", *name)) &&
             !path_remove(path, error))

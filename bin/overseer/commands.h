@@ -33,25 +33,25 @@ void warn_of_uncommitted(FILE *stream);
 /* "MODEL at URL". Starts nothing. */
 char *find_model(GError **error);
 /* On a terminal, has ov-model find or start a server, which may ask before it downloads a model. */
-bool offer_model(void);
+bool offer_model();
 /* Starts ov-run, which ends when `*lifeline` is closed. Its messages go to `complaints`. */
 pid_t start_run(const char *const *options, int complaints, int *lifeline, GError **error);
 /* The running daemon's, or 0. */
-pid_t daemon_pid(void);
-Time daemon_started(void);
+pid_t daemon_pid();
+Time daemon_started();
 
 /* Set by SIGINT and SIGTERM, once catch_signals has been called. */
 extern volatile sig_atomic_t stop_signal;
-void catch_signals(void);
+void catch_signals();
 
 /* Add a draft, and give its tasks. */
 jv add_draft(jv draft, GError **error);
 extern const GOptionEntry request_options[];
 /* The front matter that those options stand for. */
-jv request_overrides(void);
+jv request_overrides();
 
 /* "implement: edit, 31 tok/s, context 12%", from a lease's status. */
 char *describe_live(jv status);
 #define HOW_TO_GO_ON "'ov-run' or the daemon will take it up"
-/* The command that would move a task that waits for a person, or NULL. */
+/* The command that would move a task that waits for a person, or nullptr. */
 char *advise(jv task);

@@ -22,9 +22,9 @@ static bool show_manual(const Field *table)
         count++;
     g_autofree Field *sorted = g_memdup2(table, count * sizeof *table);
     qsort(sorted, count, sizeof *sorted, compare_keys);
-    g_autoptr(GString) page = g_string_new(NULL);
+    g_autoptr(GString) page = g_string_new(nullptr);
     for (const Field *field = sorted; field < sorted + count; field++) {
-        g_autofree char *term = g_strjoin(": ", field->key, field->fallback, NULL);
+        g_autofree char *term = g_strjoin(": ", field->key, field->fallback, nullptr);
         help_man_item(page, term, field->help);
     }
     return fputs(page->str, stdout) >= 0;

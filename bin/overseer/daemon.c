@@ -15,13 +15,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { START_MS = 10000, STOP_MS = 30000, STEP_MS = 5 };
+constexpr int START_MS = 10000;
+constexpr int STOP_MS = 30000;
+constexpr int STEP_MS = 5;
 
 static gboolean verbose, quiet, for_fleet;
 static char *fleet_file;
 
-/* The overlord.yml of the fleet that is meant; NULL if this project is. */
-static const char *chosen_fleet(void)
+/* The overlord.yml of the fleet that is meant; nullptr if this project is. */
+static const char *chosen_fleet()
 {
     static char *path;
     if (!path && (for_fleet || fleet_file))
@@ -37,13 +39,13 @@ static char *pid_file_path(const char *fleet)
 /* Opens the project, or sees that the fleet can be read. */
 static bool open_subject(bool (*open)(GError **), GError **error)
 {
-    g_autoptr(Fleet) fleet = chosen_fleet() ? fleet_open(chosen_fleet(), error) : NULL;
+    g_autoptr(Fleet) fleet = chosen_fleet() ? fleet_open(chosen_fleet(), error) : nullptr;
     static bool warned;
     if (fleet && !quiet && !warned)
         json_each(fleet->caveats, caveat)
             cli_warn("%s", json_str(caveat, ""));
     warned = true;
-    return chosen_fleet() ? fleet != NULL : open(error);
+    return chosen_fleet() ? fleet != nullptr : open(error);
 }
 
 pid_t start_run(const char *const *options, int complaints, int *lifeline, GError **error)
@@ -70,32 +72,32 @@ static int open_root(const char *fleet, GError **error)
 
 static pid_t holder_of(const char *fleet)
 {
-    auto_fd root = open_root(fleet, NULL);
+    auto_fd root = open_root(fleet, nullptr);
     struct flock lock = {.l_type = F_WRLCK};
     return fcntl(root, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
 }
 
-static pid_t running(void)
+static pid_t running()
 {
     return holder_of(chosen_fleet());
 }
 
-pid_t daemon_pid(void)
+pid_t daemon_pid()
 {
-    pid_t own = holder_of(NULL);
+    pid_t own = holder_of(nullptr);
     if (own)
         return own;
     g_autofree char *file = fleet_locate(json_str(project->config, "fleet.config"));
     pid_t shared = holder_of(file);
-    g_autoptr(Fleet) fleet = shared ? fleet_open(file, NULL) : NULL;
+    g_autoptr(Fleet) fleet = shared ? fleet_open(file, nullptr) : nullptr;
     return fleet && fleet_name_of(fleet, project->root) ? shared : 0;
 }
 
-Time daemon_started(void)
+Time daemon_started()
 {
     g_autofree char *file = fleet_locate(json_str(project->config, "fleet.config"));
-    g_autofree char *path = pid_file_path(holder_of(NULL) ? NULL : file);
-    struct stat status = {0};
+    g_autofree char *path = pid_file_path(holder_of(nullptr) ? nullptr : file);
+    struct stat status = {};
     stat(path, &status);
     return status.st_mtime * SECOND;
 }
@@ -109,7 +111,7 @@ static int become_daemon(const char *pid_path, GError **error)
         (other && !fail(error, "a daemon is already running for this %s, as process %d",
                         chosen_fleet() ? "fleet" : "project", other)))
         return -1;
-    auto_fd root = open_root(chosen_fleet(), NULL);
+    auto_fd root = open_root(chosen_fleet(), nullptr);
     if (fcntl(root, F_SETLK, &(struct flock){.l_type = F_RDLCK}) == 0 &&
         ftruncate(pid_file, 0) == 0 && dprintf(pid_file, "%d\n", getpid()) > 0)
         return g_steal_fd(&root);
@@ -117,7 +119,7 @@ static int become_daemon(const char *pid_path, GError **error)
     return -1;
 }
 
-static void do_nothing(int number)
+static void do_nothing(int)
 {
 }
 
@@ -133,7 +135,7 @@ static void tell(jv event)
 {
     if (quiet || (json_is(event, "level", "debug") && !verbose))
         return;
-    g_autofree char *json = as_json ? json_dump(event) : NULL;
+    g_autofree char *json = as_json ? json_dump(event) : nullptr;
     if (json) {
         fprintf(stderr, "%s\n", json);
         return;
@@ -151,7 +153,7 @@ static void relay(Daemon *daemon)
     for (ssize_t got; (got = read(daemon->lifeline, chunk, sizeof chunk)) > 0;) {
         g_string_append_len(unread, chunk, chosen_fleet() ? got : 0);
         for (const char *end; (end = strchr(unread->str, '\n'));) {
-            auto_jv event = json_parse(unread->str, end - unread->str, NULL);
+            auto_jv event = json_parse(unread->str, end - unread->str, nullptr);
             g_string_erase(unread, 0, end + 1 - unread->str);
             tell(event);
         }
@@ -203,10 +205,10 @@ static bool supervise(Daemon *daemon, GError **error)
     return stop_signal;
 }
 
-static bool run_here(char **args, GError **error)
+static bool run_here(char **, GError **error)
 {
     g_autofree char *pid_path =
-        open_subject(open_or_init_project, error) ? pid_file_path(chosen_fleet()) : NULL;
+        open_subject(open_or_init_project, error) ? pid_file_path(chosen_fleet()) : nullptr;
     auto_fd lock = pid_path ? become_daemon(pid_path, error) : -1;
     if (lock < 0)
         return false;
@@ -216,15 +218,15 @@ static bool run_here(char **args, GError **error)
     signal(SIGHUP, do_nothing);
     signal(SIGCHLD, do_nothing);
 
-    g_autoptr(EventTail) events = project ? event_tail_new(project, false) : NULL;
-    g_autoptr(GString) unread = g_string_new(NULL);
+    g_autoptr(EventTail) events = project ? event_tail_new(project, false) : nullptr;
+    g_autoptr(GString) unread = g_string_new(nullptr);
     Daemon daemon = {.lifeline = -1, .unread = unread, .events = events};
     daemon.run = start_run(ARGV("--watch"), STDERR_FILENO, &daemon.lifeline, error);
     auto_fd lifeline = daemon.lifeline;
     if (daemon.run < 0)
         return false;
     g_autofree char *watching =
-        g_strconcat("watching ", project ? project->requests : chosen_fleet(), NULL);
+        g_strconcat("watching ", project ? project->requests : chosen_fleet(), nullptr);
     note("started", watching);
     bool stopped = supervise(&daemon, error);
     process_end(daemon.run);
@@ -246,7 +248,7 @@ static bool show_state(const char *what, pid_t pid)
     return show_reply(reply, "The daemon %s, as process %d", what, pid);
 }
 
-static bool start(char **args, GError **error)
+static bool start(char **, GError **error)
 {
     if (!open_subject(open_or_init_project, error))
         return false;
@@ -256,15 +258,16 @@ static bool start(char **args, GError **error)
         warn_of_uncommitted(stderr);
         offer_model();
     }
-    g_autoptr(GError) refusal = NULL;
+    g_autoptr(GError) refusal = nullptr;
     if (!companion_check_slack(project ? project->root : "/", chosen_fleet(), &refusal))
         cli_warn("%s", refusal->message);
     /* The logs have every event; this file is for what the programs say besides. */
     g_autofree char *self = path_of_program("overseer");
     g_autofree char *log = project ? event_child_log(project, "stderr")
                                    : fleet_state_path(chosen_fleet(), "stderr.log");
-    Process daemon = {ARGV(self, "daemon", "--quiet", project ? NULL : "--config", chosen_fleet()),
-                      .folder = project ? project->root : "/"};
+    Process daemon = {
+        ARGV(self, "daemon", "--quiet", project ? nullptr : "--config", chosen_fleet()),
+        .folder = project ? project->root : "/"};
     if (!process_detach(&daemon, log, error))
         return false;
     for (int waited = 0; waited < START_MS && !running(); waited += STEP_MS)
@@ -282,7 +285,7 @@ static bool end_daemon(pid_t pid, GError **error)
            fail(error, "process %d has not stopped", pid);
 }
 
-static bool stop(char **args, GError **error)
+static bool stop(char **, GError **error)
 {
     pid_t pid = running();
     return end_daemon(pid, error) && show_state(pid ? "has stopped" : "is not running", 0);
@@ -293,7 +296,7 @@ static bool restart(char **args, GError **error)
     return open_subject(open_project, error) && end_daemon(running(), error) && start(args, error);
 }
 
-static bool status(char **args, GError **error)
+static bool status(char **, GError **)
 {
     pid_t pid = running();
     return show_state(pid ? "is running" : "is not running", pid) && pid;

@@ -19,9 +19,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define REFRESH (200 * G_TIME_SPAN_MILLISECOND)
+constexpr Time REFRESH = 200 * G_TIME_SPAN_MILLISECOND;
 /* Into a log, the live line goes this seldom. */
-#define LOG_REFRESH (15 * SECOND)
+constexpr Time LOG_REFRESH = 15 * SECOND;
 
 typedef struct {
     jv task;
@@ -60,7 +60,7 @@ static jv read_requests(char **args, GError **error)
         return json_ok(draft) ? JV_ARRAY(draft) : draft;
     }
     for (char **path = args; *path; path++) {
-        jv draft = add_read_file(project, *path, overrides, NULL, error);
+        jv draft = add_read_file(project, *path, overrides, nullptr, error);
         if (!json_ok(draft))
             return draft;
         json_append(&drafts, "", draft);
@@ -92,7 +92,7 @@ static bool look(Progress *progress, GError **error)
     return true;
 }
 
-static void erase_live_line(void)
+static void erase_live_line()
 {
     if (isatty(STDERR_FILENO))
         fputs("\r\033[K", stderr);
@@ -114,7 +114,7 @@ static void show_progress(Progress *progress, EventTail *events)
                  line);
     }
 
-    struct winsize terminal = {0};
+    struct winsize terminal = {};
     bool is_terminal = ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0;
     if (!progress->moving || (!is_terminal && time_now() < progress->last_shown + LOG_REFRESH))
         return;

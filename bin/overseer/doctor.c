@@ -17,13 +17,13 @@ typedef char *Check(GError **error);
 
 static char *unless(bool fine, const char *found, GError **error, const char *advice)
 {
-    return fine || fail(error, "%s", advice) ? g_strdup(found) : NULL;
+    return fine || fail(error, "%s", advice) ? g_strdup(found) : nullptr;
 }
 
 static char *check_config(GError **error)
 {
     if (!open_project(error))
-        return NULL;
+        return nullptr;
     g_autofree char *path = project_path(project, "config.yaml");
     return unless(file_exists(path), path, error, "there is none (run 'overseer init')");
 }
@@ -39,7 +39,7 @@ static char *check_target(GError **error)
              prefix, prefix);
     else
         return g_strdup(target);
-    return NULL;
+    return nullptr;
 }
 
 static char *check_sandbox(GError **error)
@@ -47,7 +47,7 @@ static char *check_sandbox(GError **error)
     const char *engine = json_str(project->config, "sandbox.engine");
     bool is_idle = g_str_equal(engine, "bubblewrap") && json_has(project->config, "sandbox.image");
     const char *note = is_idle ? "; sandbox.image is not used (set sandbox.engine)" : "";
-    return sandbox_check(project, error) ? g_strconcat(engine, " works", note, NULL) : NULL;
+    return sandbox_check(project, error) ? g_strconcat(engine, " works", note, nullptr) : nullptr;
 }
 
 /* The first record that one of our programs prints, or its complaint. */
@@ -66,14 +66,14 @@ static char *check_tests(GError **error)
     if (!has_branch(json_str(project->config, "git.merge_target")))
         return g_strdup("not run, for want of that branch");
     auto_jv run = ask("ov-test", "--check", error);
-    return json_ok(run) ? g_strdup(json_str(run, "reason")) : NULL;
+    return json_ok(run) ? g_strdup(json_str(run, "reason")) : nullptr;
 }
 
 static char *check_tools(GError **error)
 {
     auto_jv tool = ask("ov-mcp", "list", error);
     return json_ok(tool) ? g_strdup(json_has(tool, "") ? "the extra ones answer" : "no extra ones")
-                         : NULL;
+                         : nullptr;
 }
 
 static char *check_nodes(GError **error)
@@ -82,7 +82,7 @@ static char *check_nodes(GError **error)
     if (!*json_str(launcher, "") && !json_len(launcher, ""))
         return g_strdup("none; all work is done here");
     auto_jv first = ask("ov-remote", "--check", error);
-    return json_ok(first) ? g_strdup("each launcher reaches one") : NULL;
+    return json_ok(first) ? g_strdup("each launcher reaches one") : nullptr;
 }
 
 static char *check_github(GError **error)
@@ -90,22 +90,22 @@ static char *check_github(GError **error)
     if (!companion_github_is_wanted(project))
         return g_strdup(companion_github_advice(project) ?: "not used");
     auto_jv status = ask("ov-github", "status", error);
-    return json_ok(status) ? g_strdup(json_str(status, "repo")) : NULL;
+    return json_ok(status) ? g_strdup(json_str(status, "repo")) : nullptr;
 }
 
 static char *check_prompts(GError **error)
 {
     auto_jv prompts = prompts_load(project, error);
-    return json_ok(prompts) ? g_strdup("all can be read") : NULL;
+    return json_ok(prompts) ? g_strdup("all can be read") : nullptr;
 }
 
 static char *check_queue(GError **error)
 {
     g_autoptr(Store) store = open_store(STORE_READ, error);
     if (!store)
-        return NULL;
+        return nullptr;
     gint64 count = index_number(store_index(store), "SELECT count(*) FROM tasks");
-    g_autofree char *saved = count ? NULL : GIT(NULL, "rev-parse", "--verify", SYNC_REF);
+    g_autofree char *saved = count ? nullptr : GIT(nullptr, "rev-parse", "--verify", SYNC_REF);
     g_autofree char *complaint = store_complaint(store);
     return unless(!complaint && !saved, "the log reads whole", error,
                   complaint ? complaint
@@ -129,19 +129,19 @@ static const struct {
     {"nodes", check_nodes},       {"github", check_github},
 };
 
-static bool doctor(char **args, GError **error)
+static bool doctor(char **, GError **)
 {
     auto_jv results = jv_array();
     bool healthy = true;
     for (size_t i = 0; i < G_N_ELEMENTS(checks) && (i == 0 || project); i++) {
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         g_autofree char *found = checks[i].check(&cause);
         jv result = jv_object();
         json_set_str(&result, "name", checks[i].name);
         json_set_bool(&result, "ok", found);
         json_set_str(&result, "detail", found ? found : cause->message);
         json_append(&results, "", result);
-        healthy &= found != NULL;
+        healthy &= found != nullptr;
         if (!as_json) {
             show(stdout, found ? GREEN : RED, found ? "ok    " : "FAIL  ");
             show(stdout, PLAIN, "%-10s%s\n", checks[i].name, json_str(result, "detail"));

@@ -57,7 +57,7 @@ static void show_members(jv lines)
                   ARGV(json_str(line, "name"), role, list_cell(line, "depends_on"),
                        json_str(line, "path")));
     }
-    table_finish(table, NULL);
+    table_finish(table, nullptr);
 }
 
 static void show_findings(jv lines)
@@ -103,7 +103,7 @@ static void show_scan(jv lines)
             show(stdout, PLAIN, "%s: skipped: %s\n", json_str(line, "name"),
                  json_str(line, "reason"));
     }
-    table_finish(table, NULL);
+    table_finish(table, nullptr);
     if (json_has(json_peek_item(lines, 0), "clean"))
         show_findings(lines);
 }
@@ -121,7 +121,7 @@ static void show_trials(jv lines)
     json_each(lines, line)
         table_add(table, colour_of(json_str(line, "status")),
                   ARGV(json_str(line, "name"), json_str(line, "status"), json_str(line, "detail")));
-    table_finish(table, NULL);
+    table_finish(table, nullptr);
 }
 
 static void show_decision(jv lines)
@@ -169,7 +169,7 @@ static void show_autonomy(jv lines)
                   ARGV(json_str(line, "name"),
                        json_has(line, "error") ? "broken" : json_str(line, "level"),
                        list_cell(line, "pre_approved"), json_str(line, "meaning")));
-    table_finish(table, NULL);
+    table_finish(table, nullptr);
 }
 
 static void show_schedule(jv lines)
@@ -183,7 +183,7 @@ static void show_schedule(jv lines)
             table, colour_of(cron),
             ARGV(json_str(line, "name"), cron, time_cell(line, "last"), time_cell(line, "next")));
     }
-    table_finish(table, NULL);
+    table_finish(table, nullptr);
 }
 
 /* Of a failure, stderr has the whole. */
@@ -224,7 +224,7 @@ static const View views[] = {
     {"run", .show_each = show_project_event},
     {.command = "tree"},
     {.command = "dot"},
-    {NULL, show_members, .if_none = "No projects."},
+    {nullptr, show_members, .if_none = "No projects."},
 };
 
 /* Gives back to ov-fleet the options that were parsed here. */
@@ -245,7 +245,7 @@ static GStrv command_line(const char *name, char **args)
 {
     g_autofree char *program = path_of_program("ov-fleet");
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, program, name, NULL);
+    g_strv_builder_add_many(words, program, name, nullptr);
     add_options(words, fleet_command.options);
     for (const Command *const *command = fleet_command.commands; *command; command++)
         if (g_str_equal((*command)->name, name))
@@ -261,12 +261,13 @@ static bool ask(const View *view, const char *name, char **args, jv *lines, GErr
     g_auto(GStrv) argv = command_line(name, args);
     auto_fd output = -1;
     GPid pid;
-    if (!g_spawn_async_with_pipes(NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &pid,
-                                  NULL, view->show_all || view->show_each ? &output : NULL, NULL,
-                                  error))
+    if (!g_spawn_async_with_pipes(
+            nullptr, argv, nullptr, G_SPAWN_DO_NOT_REAP_CHILD, nullptr, nullptr, &pid, nullptr,
+            view->show_all || view->show_each ? &output : nullptr, nullptr, error))
         return false;
-    g_autoptr(JsonlReader) reader = output < 0 ? NULL : jsonl_reader_new(output, "ov-fleet");
-    for (auto_jv line = jv_invalid(); reader && jsonl_read(reader, &line, NULL); fflush(stdout)) {
+    g_autoptr(JsonlReader) reader = output < 0 ? nullptr : jsonl_reader_new(output, "ov-fleet");
+    for (auto_jv line = jv_invalid(); reader && jsonl_read(reader, &line, nullptr);
+         fflush(stdout)) {
         if (view->show_each && !as_json)
             view->show_each(line);
         else if (json_ok(line))
@@ -300,15 +301,15 @@ static bool forward(const char *name, char **args, GError **error)
 static bool overview(char **args, GError **error)
 {
     bool done = forward("scan", args, error);
-    g_autoptr(Fleet) fleet = fleet_open(fleet_options.config, NULL);
+    g_autoptr(Fleet) fleet = fleet_open(fleet_options.config, nullptr);
     if (fleet)
         json_each(fleet->caveats, caveat)
             cli_warn("%s", json_str(caveat, ""));
     auto_jv proposals = jv_array();
     /* What is broken would only be said twice. */
-    auto_fd nowhere = as_json ? -1 : file_open("/dev/null", O_WRONLY, NULL);
+    auto_fd nowhere = as_json ? -1 : file_open("/dev/null", O_WRONLY, nullptr);
     if (nowhere >= 0 && dup2(nowhere, STDERR_FILENO) >= 0)
-        ask(views, "proposals", args, &proposals, NULL);
+        ask(views, "proposals", args, &proposals, nullptr);
     show_proposals(proposals);
     return done;
 }
@@ -318,13 +319,14 @@ static bool enter_project_of(const char *prefix, GError **error)
 {
     g_autoptr(Fleet) fleet = fleet_open(fleet_options.config, error);
     const char *wanted = g_str_has_prefix(prefix, "os-") ? prefix : cell("os-%s", prefix),
-               *root = NULL;
+               *root = nullptr;
     if (!fleet)
         return false;
     json_each_member(fleet->members, name, member) {
-        g_autoptr(Project) there =
-            json_has(member, "error") ? NULL : project_open_at(json_str(member, "path"), NULL);
-        auto_jv tasks = there ? proposal_history(there, NULL) : jv_null();
+        g_autoptr(Project) there = json_has(member, "error")
+                                       ? nullptr
+                                       : project_open_at(json_str(member, "path"), nullptr);
+        auto_jv tasks = there ? proposal_history(there, nullptr) : jv_null();
         json_each(tasks, task) {
             if (!json_has(task, "proposal") || !g_str_has_prefix(task_id(task), wanted))
                 continue;

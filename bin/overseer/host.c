@@ -57,7 +57,7 @@ static void relay(EventTail *events)
             continue;
         show_event(stderr, event);
         auto_jv task = json_is(event, "type", "needs-you")
-                           ? open_task(json_str(event, "task"), NULL)
+                           ? open_task(json_str(event, "task"), nullptr)
                            : jv_null();
         if (admission_awaits_host(task))
             show_prompt(task);
@@ -65,9 +65,9 @@ static void relay(EventTail *events)
 }
 
 /* The prompts that the last `overseer host` left unanswered. */
-static void show_waiting(void)
+static void show_waiting()
 {
-    g_autoptr(Store) store = open_store(STORE_READ, NULL);
+    g_autoptr(Store) store = open_store(STORE_READ, nullptr);
     auto_jv held = store ? store_select(store, "state = 'review' ORDER BY rowid") : jv_null();
     g_clear_pointer(&store, store_free); /* a terminal may be slow */
     json_each(held, task)
@@ -84,12 +84,12 @@ static pid_t open_view(struct pollfd watched[WATCHED])
     char typed[KIB];
     pid_t view = 0;
     g_autofree char *program = path_of_program("ov-top");
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (read(STDIN_FILENO, typed, sizeof typed) <= 0) {
         watched[KEYBOARD].fd = -1;
-    } else if (g_spawn_async(project->root, (char *[]){program, NULL}, NULL,
-                             G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
-                             &view, &error)) {
+    } else if (g_spawn_async(project->root, (char *[]){program, nullptr}, nullptr,
+                             G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_DO_NOT_REAP_CHILD, nullptr,
+                             nullptr, &view, &error)) {
         signal(SIGINT, SIG_IGN); /* its Ctrl-C is not for the party */
         watched[KEYBOARD].fd = -1;
         watched[VIEW].fd = process_handle(view);
@@ -102,7 +102,7 @@ static pid_t open_view(struct pollfd watched[WATCHED])
 static void close_view(pid_t *view, struct pollfd watched[WATCHED])
 {
     kill(*view, SIGTERM);
-    waitpid(*view, NULL, 0);
+    waitpid(*view, nullptr, 0);
     *view = 0;
     fd_close(&watched[VIEW].fd);
     watched[KEYBOARD].fd = STDIN_FILENO;
@@ -112,11 +112,11 @@ static void close_view(pid_t *view, struct pollfd watched[WATCHED])
 /* Beside a daemon, our workers only share its seats, and so they are always started. */
 static bool preside(pid_t server, EventTail *events, GError **error)
 {
-    g_autofree char *path = g_build_filename(project->logs, "stderr.log", NULL);
+    g_autofree char *path = g_build_filename(project->logs, "stderr.log", nullptr);
     auto_fd complaints = file_open(path, O_WRONLY | O_CREAT | O_APPEND, error), results = -1;
     auto_fd watch = complaints < 0 ? -1 : watch_new(error);
     pid_t run = watch >= 0 && watch_add(watch, project->logs, error)
-                    ? start_run((const char *[]){"--watch", NULL}, complaints, &results, error)
+                    ? start_run((const char *[]){"--watch", nullptr}, complaints, &results, error)
                     : -1;
     if (run < 0)
         return false;
@@ -166,13 +166,13 @@ static bool host(char **args, GError **error)
 
     g_autoptr(JsonlReader) first_line = jsonl_reader_new(lifeline, "ov-serve");
     auto_jv address = jv_invalid();
-    if (!jsonl_read(first_line, &address, NULL))
+    if (!jsonl_read(first_line, &address, nullptr))
         exit(process_end(server)); /* it has said why */
     warn_of_uncommitted(stderr);
     offer_model();
     catch_signals();
     if (as_json)
-        jsonl_print(address, NULL);
+        jsonl_print(address, nullptr);
     else
         show_welcome(address);
     fflush(stdout);

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { ROOMY_WINDOW = 16384 };
+constexpr int ROOMY_WINDOW = 16384;
 
 static const char *const instructions[] = {
     "Check .overseer/config.yaml, and run 'overseer doctor'",
@@ -27,8 +27,8 @@ static bool succeeds(char *output)
 
 bool has_branch(const char *name)
 {
-    g_autofree char *ref = g_strconcat("refs/heads/", name, NULL);
-    return succeeds(GIT(NULL, "rev-parse", "--verify", ref));
+    g_autofree char *ref = g_strconcat("refs/heads/", name, nullptr);
+    return succeeds(GIT(nullptr, "rev-parse", "--verify", ref));
 }
 
 /* The root of the repository that tracks this folder or is a project already, or else of a new one
@@ -36,14 +36,15 @@ bool has_branch(const char *name)
  */
 static char *find_repository(FILE *stream, GError **error)
 {
-    g_autofree char *root = GIT(NULL, "rev-parse", "--show-toplevel");
-    g_autofree char *below = GIT(NULL, "rev-parse", "--show-prefix");
-    g_autofree char *tracked = below && *below ? GIT(NULL, "ls-files") : NULL;
-    g_autofree char *config = root ? g_build_filename(root, ".overseer/config.yaml", NULL) : NULL;
+    g_autofree char *root = GIT(nullptr, "rev-parse", "--show-toplevel");
+    g_autofree char *below = GIT(nullptr, "rev-parse", "--show-prefix");
+    g_autofree char *tracked = below && *below ? GIT(nullptr, "ls-files") : nullptr;
+    g_autofree char *config =
+        root ? g_build_filename(root, ".overseer/config.yaml", nullptr) : nullptr;
     if (root && below && (!*below || (tracked && *tracked) || file_exists(config)))
         return g_steal_pointer(&root);
     if (!succeeds(GIT(error, "init", "--quiet")))
-        return NULL;
+        return nullptr;
     char *here = g_get_current_dir();
     show(stream, YELLOW, "Made a git repository in %s, as none tracks that folder.\n", here);
     return here;
@@ -52,33 +53,34 @@ static char *find_repository(FILE *stream, GError **error)
 /* An empty commit, which leaves what the user has staged as it is. */
 static bool make_first_commit(GError **error)
 {
-    if (succeeds(GIT(NULL, "rev-parse", "--verify", "HEAD")))
+    if (succeeds(GIT(nullptr, "rev-parse", "--verify", "HEAD")))
         return true;
     g_autofree char *tree = GIT(error, "mktree");
-    g_autofree char *commit = tree ? GIT(NULL, "commit-tree", "-m", "Initial commit", tree) : NULL;
+    g_autofree char *commit =
+        tree ? GIT(nullptr, "commit-tree", "-m", "Initial commit", tree) : nullptr;
     if (tree && !commit)
         commit = GIT(error, "-c", "user.name=Overseer", "-c", "user.email=overseer@localhost",
                      "commit-tree", "-m", "Initial commit", tree);
     return commit && succeeds(GIT(error, "update-ref", "HEAD", commit, ""));
 }
 
-static char *find_branch(void)
+static char *find_branch()
 {
-    char *branch = GIT(NULL, "symbolic-ref", "--quiet", "--short", "HEAD");
+    char *branch = GIT(nullptr, "symbolic-ref", "--quiet", "--short", "HEAD");
     return branch ? branch : g_strdup(has_branch("master") ? "master" : "main");
 }
 
-static jv detect_tests(void)
+static jv detect_tests()
 {
     g_autofree char *program = path_of_program("ov-test");
     g_autofree char *text =
-        process_output(&(Process){ARGV(program, "--detect"), .folder = project->root}, NULL);
-    return text ? json_parse(text, -1, NULL) : jv_invalid();
+        process_output(&(Process){ARGV(program, "--detect"), .folder = project->root}, nullptr);
+    return text ? json_parse(text, -1, nullptr) : jv_invalid();
 }
 
 static void fill_in(GString *text, const char *blank, jv value)
 {
-    g_autofree char *json = json_dump(value), *spaced = g_strconcat(" ", json, NULL);
+    g_autofree char *json = json_dump(value), *spaced = g_strconcat(" ", json, nullptr);
     g_string_replace(text, blank, json_has(value, "") ? spaced : "", 0);
 }
 
@@ -155,14 +157,15 @@ bool open_or_init_project(GError **error)
 
 void warn_of_uncommitted(FILE *stream)
 {
-    enum { NAMED = 3, STATUS_WIDTH = 3 };
-    g_autofree char *status = GIT(NULL, "status", "--porcelain", "--untracked-files=normal", "--",
-                                  ".", ":(exclude).overseer");
+    constexpr int NAMED = 3;
+    constexpr int STATUS_WIDTH = 3;
+    g_autofree char *status = GIT(nullptr, "status", "--porcelain", "--untracked-files=normal",
+                                  "--", ".", ":(exclude).overseer");
     g_auto(GStrv) lines = g_strsplit(status ? status : "", "\n", -1);
     int count = g_strv_length(lines);
     if (!count)
         return;
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(nullptr);
     for (int i = 0; i < MIN(count, NAMED); i++)
         g_string_append_printf(names, "%s%s", i ? ", " : "", lines[i] + STATUS_WIDTH);
     if (count > NAMED)
@@ -173,15 +176,15 @@ void warn_of_uncommitted(FILE *stream)
 char *find_model(GError **error)
 {
     g_autofree char *program = path_of_program("ov-model");
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!process_run(&(Process){ARGV(program, "find"), .folder = project->root}, &outcome, error))
-        return NULL;
+        return nullptr;
     if (outcome.status) {
         fail(error, "%s", g_strstrip(outcome.err->str));
-        return NULL;
+        return nullptr;
     }
-    auto_jv server = json_parse(outcome.out->str, strcspn(outcome.out->str, "\n"), NULL);
-    GString *found = g_string_new(NULL);
+    auto_jv server = json_parse(outcome.out->str, strcspn(outcome.out->str, "\n"), nullptr);
+    GString *found = g_string_new(nullptr);
     g_string_printf(found, "%s at %s", json_str(server, "model"), json_str(server, "url"));
     int window = (int)json_int(server, "window");
     if (window && window < ROOMY_WINDOW)
@@ -192,32 +195,32 @@ char *find_model(GError **error)
     return g_string_free(found, false);
 }
 
-bool offer_model(void)
+bool offer_model()
 {
     /* It shares our terminal, so that Ctrl-C reaches it. */
     g_autofree char *program = path_of_program("ov-model");
     int status = 0;
     if (isatty(STDIN_FILENO) && isatty(STDERR_FILENO))
-        g_spawn_sync(project->root, (char *[]){program, "start", NULL}, NULL,
-                     G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,
-                     NULL, &status, NULL);
+        g_spawn_sync(project->root, (char *[]){program, "start", nullptr}, nullptr,
+                     G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_STDOUT_TO_DEV_NULL, nullptr, nullptr,
+                     nullptr, nullptr, &status, nullptr);
     return status == 0;
 }
 
 /* A model that is there is left unloaded until there is work. */
-static void show_model(void)
+static void show_model()
 {
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     g_autofree char *model = find_model(&cause);
     if (!model && !offer_model())
         return; /* which has said why */
-    if (model || (model = find_model(NULL)))
+    if (model || (model = find_model(nullptr)))
         show(stdout, PLAIN, "The model is %s.\n", model);
     else
         show(stdout, YELLOW, "%s\n", cause->message);
 }
 
-static bool init(char **args, GError **error)
+static bool init(char **, GError **error)
 {
     if (!set_up(as_json ? stderr : stdout, error))
         return false;

@@ -17,25 +17,25 @@ GStrv hand_over(const char *const *words, const GOptionEntry *options, char **re
         g_ptr_array_add(argv, g_strdup(*words));
     for (const GOptionEntry *option = options; option->long_name; option++) {
         bool is_flag = option->arg == G_OPTION_ARG_NONE;
-        const char *value = is_flag ? NULL : *(char **)option->arg_data;
+        const char *value = is_flag ? nullptr : *(char **)option->arg_data;
         if (value || (is_flag && *(gboolean *)option->arg_data))
-            g_ptr_array_add(argv,
-                            g_strconcat("--", option->long_name, value ? "=" : NULL, value, NULL));
+            g_ptr_array_add(
+                argv, g_strconcat("--", option->long_name, value ? "=" : nullptr, value, nullptr));
     }
     for (; *rest; rest++)
         g_ptr_array_add(argv, g_strdup(*rest));
-    g_ptr_array_add(argv, NULL);
+    g_ptr_array_add(argv, nullptr);
     return (GStrv)g_ptr_array_free(argv, false);
 }
 
-bool is_attended(void)
+bool is_attended()
 {
     return !as_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
 }
 
 static bool join(char **args, GError **error)
 {
-    const char *manner = as_json ? "--json" : is_attended() ? "--view" : NULL;
+    const char *manner = as_json ? "--json" : is_attended() ? "--view" : nullptr;
     g_auto(GStrv) argv = hand_over(ARGV("ov-party", "join", manner), join_command.options, args);
     execv(argv[0], argv);
     return fail_errno(error, "cannot run '%s'", argv[0]);

@@ -32,7 +32,7 @@ static const struct {
 
 static GArray *find_group(Store *store, size_t group)
 {
-    const char *alone = overdue ? "overdue" : deferred ? "deferred" : NULL;
+    const char *alone = overdue ? "overdue" : deferred ? "deferred" : nullptr;
     bool shown = alone ? g_str_equal(alone, groups[group].key)
                        : groups[group].shown == ALWAYS ||
                              (groups[group].shown == WITH_FINISHED && completed);
@@ -108,11 +108,11 @@ static bool show_groups(Store *store, GPtrArray *found, GError **error)
     return closed;
 }
 
-static bool list(char **args, GError **error)
+static bool list(char **, GError **error)
 {
-    g_autoptr(Filter) filter = NULL;
+    g_autoptr(Filter) filter = nullptr;
     g_autoptr(Store) store =
-        filter_compile(jq_program, &filter, error) ? open_store(STORE_READ, error) : NULL;
+        filter_compile(jq_program, &filter, error) ? open_store(STORE_READ, error) : nullptr;
     if (!store)
         return false;
     g_autofree char *complaint = store_complaint(store);
@@ -146,7 +146,7 @@ const Command list_command = {
 static bool mentions(jv task, const char *words)
 {
     g_autofree char *text = g_strjoin("\n", json_str(task, "title"), json_str(task, "description"),
-                                      json_str(task, "error"), NULL);
+                                      json_str(task, "error"), nullptr);
     g_autofree char *folded = g_utf8_casefold(text, -1), *wanted = g_utf8_casefold(words, -1);
     return strstr(folded, wanted);
 }
@@ -155,10 +155,10 @@ static GArray *find_history(Store *store, GError **error)
 {
     Time from = 0, to = G_MAXINT64;
     g_autofree char *names = state_list(
-        wanted_states ? wanted_states : (char *[]){"completed,failed,cancelled", NULL}, error);
+        wanted_states ? wanted_states : (char *[]){"completed,failed,cancelled", nullptr}, error);
     if (!names || (since && !time_parse_past(since, &from, error)) ||
         (until && !time_parse_past(until, &to, error)))
-        return NULL;
+        return nullptr;
     g_autofree char *clock = time_show(to, "%T");
     if (until && !strchr(until, ':') && g_str_equal(clock, "00:00:00")) /* a day counts whole */
         to += DAY;
@@ -176,12 +176,12 @@ static GArray *find_history(Store *store, GError **error)
     return kept;
 }
 
-static bool history(char **args, GError **error)
+static bool history(char **, GError **error)
 {
-    g_autoptr(Filter) filter = NULL;
+    g_autoptr(Filter) filter = nullptr;
     g_autoptr(Store) store =
-        filter_compile(jq_program, &filter, error) ? open_store(STORE_READ, error) : NULL;
-    g_autoptr(GArray) places = store ? find_history(store, error) : NULL;
+        filter_compile(jq_program, &filter, error) ? open_store(STORE_READ, error) : nullptr;
+    g_autoptr(GArray) places = store ? find_history(store, error) : nullptr;
     if (places && filter)
         return store_print(store, g_steal_pointer(&places), filter, error);
     if (!places || !store_close(store, error))
@@ -199,7 +199,7 @@ static bool history(char **args, GError **error)
                   ARGV(task_id(task), json_str(task, "state"), when, json_str(task, "title"),
                        *commit ? commit : json_str(task, "error")));
     }
-    table_finish(table, NULL);
+    table_finish(table, nullptr);
     return places->len || puts("No tasks.");
 }
 

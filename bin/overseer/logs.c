@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 /* The end of the log that is tried first, since it mostly has the latest events that are wanted. */
-#define RECENT (128 * KIB)
+constexpr size_t RECENT = 128 * KIB;
 
-enum { USUAL_EVENTS = 50 };
+constexpr int USUAL_EVENTS = 50;
 
 static gboolean following, verbose, stat_only;
 static char *component;
@@ -45,7 +45,7 @@ static jv read_notes(jv task)
     g_auto(GStrv) names = folder_list(workspace);
     for (char **name = names; *name; name++) {
         g_autofree char *path = project_workspace(project, task, *name);
-        g_autoptr(GString) text = strstr(*name, ".json") ? NULL : file_read(path, MIB, NULL);
+        g_autoptr(GString) text = strstr(*name, ".json") ? nullptr : file_read(path, MIB, nullptr);
         if (text)
             json_set_member(&files, *name, jv_string_sized(text->str, (int)text->len));
     }
@@ -124,15 +124,15 @@ static char *range_of(jv task)
 {
     const char *commit = json_str(task, "commit");
     if (*commit)
-        return g_strconcat(commit, "^..", commit, NULL);
-    g_autofree char *branch = g_strconcat("refs/heads/", json_str(task, "branch"), NULL);
+        return g_strconcat(commit, "^..", commit, nullptr);
+    g_autofree char *branch = g_strconcat("refs/heads/", json_str(task, "branch"), nullptr);
     g_autofree char *tip = task_state(task) == TASK_REVIEW && json_has(task, "head")
                                ? g_strdup(json_str(task, "head")) /* what an approval is bound to */
-                               : GIT(NULL, "rev-parse", "--verify", branch);
+                               : GIT(nullptr, "rev-parse", "--verify", branch);
     const char *target = json_has(task, "action.into")
                              ? json_str(task, "action.into")
                              : json_str(project->config, "git.merge_target");
-    return tip ? g_strconcat("refs/heads/", target, "...", tip, NULL) : NULL;
+    return tip ? g_strconcat("refs/heads/", target, "...", tip, nullptr) : nullptr;
 }
 
 static void show_patch(char *patch)

@@ -21,7 +21,7 @@ bool open_project(GError **error)
 
 Store *open_store(StoreMode mode, GError **error)
 {
-    return open_project(error) ? store_open(project, mode, error) : NULL;
+    return open_project(error) ? store_open(project, mode, error) : nullptr;
 }
 
 jv open_task(const char *id, GError **error)
@@ -32,7 +32,7 @@ jv open_task(const char *id, GError **error)
 
 char *run_git(const char *const *argv, GError **error)
 {
-    Process git = {argv, project ? project->root : NULL, .env = ARGV("GIT_OPTIONAL_LOCKS=0")};
+    Process git = {argv, project ? project->root : nullptr, .env = ARGV("GIT_OPTIONAL_LOCKS=0")};
     return process_output(&git, error);
 }
 
@@ -41,7 +41,7 @@ static void note_signal(int number)
     stop_signal = number;
 }
 
-void catch_signals(void)
+void catch_signals()
 {
     signal(SIGINT, note_signal);
     signal(SIGTERM, note_signal);
@@ -50,7 +50,7 @@ void catch_signals(void)
 /* `overseer NAME` is ov-NAME, from beside us or from PATH. */
 static void run_plug_in(char **args)
 {
-    g_autofree char *name = g_strconcat("ov-", args[0], NULL);
+    g_autofree char *name = g_strconcat("ov-", args[0], nullptr);
     g_autofree char *ours = path_of_program(name);
     g_autofree char *path = file_exists(ours) ? g_strdup(ours) : g_find_program_in_path(name);
     g_auto(GStrv) argv = g_strdupv(args);
@@ -79,9 +79,9 @@ static const Command program = {
 /* The latest tasks, with their titles. Pressing Tab must not make a project of a folder. */
 static void complete_id(const char *typed)
 {
-    g_autoptr(Project) here = project_open(NULL);
+    g_autoptr(Project) here = project_open(nullptr);
     g_autoptr(Store) store =
-        here && file_exists(here->tasks) ? store_open(here, STORE_READ, NULL) : NULL;
+        here && file_exists(here->tasks) ? store_open(here, STORE_READ, nullptr) : nullptr;
     if (!store)
         return;
     auto_jv tasks = store_select(

@@ -6,4 +6,4 @@
 /* The argv of one of our programs: `words`, then each of `options` that was given, then `rest`. */
 GStrv hand_over(const char *const *words, const GOptionEntry *options, char **rest);
 /* Whether someone is at the keyboard, and wants no JSON. */
-bool is_attended(void);
+bool is_attended();

@@ -9,7 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { DEEPEST = 1000, MAX_COLUMNS = 8, CELL_COLUMNS = 60, LAST_CELL_COLUMNS = 160 };
+constexpr int DEEPEST = 1000;
+constexpr int MAX_COLUMNS = 8;
+constexpr int CELL_COLUMNS = 60;
+constexpr int LAST_CELL_COLUMNS = 160;
 
 Colour colour_of_state(State state)
 {
@@ -35,8 +38,8 @@ static bool takes_colour(FILE *stream)
 
 static void paint(FILE *stream, Colour colour, const char *text)
 {
-    static const int codes[] = {
-        [BOLD] = 1, [DIM] = 2, [RED] = 31, [GREEN] = 32, [YELLOW] = 33, [CYAN] = 36};
+    static const int codes[] = {[BOLD] = 1,   [DIM] = 2,     [RED] = 31,
+                                [GREEN] = 32, [YELLOW] = 33, [CYAN] = 36};
     if (colour && takes_colour(stream))
         fprintf(stream, "\033[%dm%s\033[m", codes[colour], text);
     else
@@ -126,7 +129,7 @@ bool show_json(jv value)
 
 bool show_through_jq(jv records, GError **error)
 {
-    g_autoptr(Filter) filter = NULL;
+    g_autoptr(Filter) filter = nullptr;
     bool shown = filter_compile(jq_program, &filter, error);
     json_each(records, record) {
         g_autofree char *text = json_dump(record);

@@ -14,7 +14,7 @@
 /* A task with no lane is paused, or waits for a person. */
 #define MOVING ACTIVE " AND lane ORDER BY rowid"
 
-enum { WHY_COLUMNS = 80 };
+constexpr int WHY_COLUMNS = 80;
 
 char *advise(jv task)
 {
@@ -24,7 +24,7 @@ char *advise(jv task)
     if (json_bool(task, "paused") && !states[state].finished)
         return g_strdup_printf("overseer resume %s", id);
     if (admission_awaits_screening(task))
-        return NULL;
+        return nullptr;
     if (admission_awaits_host(task))
         return g_strdup_printf("read the prompt; then overseer approve %s, or deny", id);
     if (state == TASK_REVIEW)
@@ -34,7 +34,7 @@ char *advise(jv task)
     if (gate_holds(task) && (type == GATE_QUESTION || type == GATE_HUMAN_INPUT))
         return g_strdup_printf("overseer answer %s TEXT", id);
     return gate_holds(task) && !gate_due(task) ? g_strdup_printf("overseer gate clear %s", id)
-                                               : NULL;
+                                               : nullptr;
 }
 
 static char *doing(jv task)
@@ -43,10 +43,10 @@ static char *doing(jv task)
     if (lease.held)
         return describe_live(lease.status);
     bool abandoned = json_has(task, "claim") && schedule_health(project, task) == CLAIM_ABANDONED;
-    return abandoned ? g_strdup("interrupted; " HOW_TO_GO_ON) : NULL;
+    return abandoned ? g_strdup("interrupted; " HOW_TO_GO_ON) : nullptr;
 }
 
-/* Takes over `value`, and shows nothing if it is NULL or empty. */
+/* Takes over `value`, and shows nothing if it is nullptr or empty. */
 static void show_field(const char *label, Colour colour, char *value)
 {
     if (value && *value) {
@@ -76,7 +76,7 @@ static void show_children(jv task)
     }
     if (json_has(task, "children"))
         putchar('\n');
-    table_finish(table, NULL);
+    table_finish(table, nullptr);
 }
 
 static void show_task(jv task)
@@ -144,7 +144,7 @@ static jv with_reason(Store *store, jv task)
 static void add_usage(jv *whole, jv task)
 {
     json_each_member(json_peek(task, "usage"), counter, amount) {
-        g_autofree char *path = g_strconcat("total_usage.", counter, NULL);
+        g_autofree char *path = g_strconcat("total_usage.", counter, nullptr);
         json_add(whole, path, json_num(amount, ""));
     }
 }
@@ -202,7 +202,7 @@ static jv survey(Store *store)
 
 static char *count_states(Store *store)
 {
-    GString *counts = g_string_new(NULL);
+    GString *counts = g_string_new(nullptr);
     for (State state = 0; state < TASK_UNKNOWN; state++) {
         gint64 count = index_number(store_index(store),
                                     "SELECT count(*) FROM tasks WHERE state = %Q AND NOT deleted",
@@ -242,20 +242,20 @@ static void show_overview(jv overview, const char *counts)
     show_field("Tasks", PLAIN, g_strdup(*counts ? counts : "none"));
     show_field("Daemon", PLAIN, g_strdup(daemon_pid() ? "running" : "not running"));
     show_field("Paused", YELLOW,
-               json_has(overview, "paused") ? g_strdup("until 'overseer resume'") : NULL);
+               json_has(overview, "paused") ? g_strdup("until 'overseer resume'") : nullptr);
     show_field("Away", YELLOW, g_strdup(json_str(overview, "away")));
     show_field("Log", YELLOW, g_strdup(json_str(overview, "damage")));
     show_field("Dropped", PLAIN, json_join(overview, "dropped", ", "));
     g_autofree char *ignored = json_join(overview, "ignored", ", ");
     show_field("Ignored", YELLOW,
-               *ignored ? g_strconcat(ignored, " (empty, or not a .md file)", NULL) : NULL);
+               *ignored ? g_strconcat(ignored, " (empty, or not a .md file)", nullptr) : nullptr);
 }
 
 static bool status(char **args, GError **error)
 {
-    g_autoptr(Filter) filter = NULL;
+    g_autoptr(Filter) filter = nullptr;
     g_autoptr(Store) store =
-        filter_compile(jq_program, &filter, error) ? open_store(STORE_READ, error) : NULL;
+        filter_compile(jq_program, &filter, error) ? open_store(STORE_READ, error) : nullptr;
     auto_jv task = store && *args ? store_resolve(store, *args, error) : jv_null();
     if (!store || !json_ok(task))
         return false;
@@ -263,7 +263,7 @@ static bool status(char **args, GError **error)
         return store_print(store, store_find(store, MOVING), filter, error);
     auto_jv found = *args ? with_children(store, task) : survey(store);
     g_autofree char *counts = *args || as_json ? g_strdup("") : count_states(store);
-    g_autofree char *text = filter || as_json ? json_dump(found) : NULL;
+    g_autofree char *text = filter || as_json ? json_dump(found) : nullptr;
     if (!store_close(store, error))
         return false;
     if (filter || as_json)

@@ -9,10 +9,10 @@
 
 static char *seen_commit, *message, *timeout, *when;
 
-static char *who_is_speaking(void)
+static char *who_is_speaking()
 {
-    g_autofree char *name = GIT(NULL, "config", "user.name"),
-                    *mail = GIT(NULL, "config", "user.email");
+    g_autofree char *name = GIT(nullptr, "config", "user.name"),
+                    *mail = GIT(nullptr, "config", "user.email");
     return name && mail ? g_strdup_printf("%s <%s>", name, mail) : g_strdup(g_get_user_name());
 }
 
@@ -134,7 +134,7 @@ static bool clear_gate(char **args, GError **error)
     return say_words(verb_clear, "Cleared the gate of", args, error);
 }
 
-static bool list_gates(char **args, GError **error)
+static bool list_gates(char **, GError **error)
 {
     g_autoptr(Store) store = open_store(STORE_READ, error);
     auto_jv tasks =
@@ -163,7 +163,7 @@ static bool list_gates(char **args, GError **error)
                   ARGV(json_str(gate, "task_id"), json_str(gate, "type"), json_str(gate, "status"),
                        until, json_str(gate, "ref"), json_str(gate, "message")));
     }
-    table_finish(table, NULL);
+    table_finish(table, nullptr);
     return true;
 }
 

@@ -82,9 +82,9 @@ static bool end_pass(Pass *pass, GError **error)
     return pass_log(pass, "end", entry, error);
 }
 
-static bool work(const Project *project, jv *task, jv *born, GError **error)
+static bool work(const Project *project, jv *task, jv *, GError **error)
 {
-    g_auto(Pass) pass = {0};
+    g_auto(Pass) pass = {};
     if (!pass_begin(&pass, project, task, error))
         return false;
     pass_recover(&pass);

@@ -14,7 +14,7 @@ void assessment_clear(Assessment *assessment)
 {
     verdict_clear(&assessment->verdict);
     g_free(assessment->conflicted);
-    *assessment = (Assessment){0};
+    *assessment = (Assessment){};
 }
 
 bool assessment_fails(const Assessment *assessment)
@@ -24,12 +24,12 @@ bool assessment_fails(const Assessment *assessment)
 
 int conflict_line(const Pass *pass, const char *path)
 {
-    g_auto(Source) source = {0};
-    g_autoptr(GMatchInfo) match = source_load(&source, pass->tree->path, path, NULL)
+    g_auto(Source) source = {};
+    g_autoptr(GMatchInfo) match = source_load(&source, pass->tree->path, path, nullptr)
                                       ? pattern_find(source.text->str, MARKER)
-                                      : NULL;
+                                      : nullptr;
     int start;
-    bool found = match && g_match_info_fetch_pos(match, 0, &start, NULL);
+    bool found = match && g_match_info_fetch_pos(match, 0, &start, nullptr);
     return found ? line_at(source.text->str, source.text->str + start) : 0;
 }
 
@@ -98,7 +98,7 @@ bool assess(Pass *pass, bool always, Assessment *assessment, GError **error)
     const char *origin = json_str(pass->transcript.standing, "origin");
     const char *commit = pass_snapshot(pass, error);
     auto_jv changed = commit ? pass_changed(pass, origin, commit, error) : jv_invalid();
-    g_auto(GStrv) paths = json_ok(changed) ? repo_list(pass->repo, commit, error) : NULL;
+    g_auto(GStrv) paths = json_ok(changed) ? repo_list(pass->repo, commit, error) : nullptr;
     if (!paths)
         return false;
     Verdict *verdict = &assessment->verdict;

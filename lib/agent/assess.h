@@ -6,7 +6,7 @@
 #include "verify/verdict.h"
 
 typedef struct {
-    Verdict verdict;  /* its `reason` is NULL if the tests were not run */
+    Verdict verdict;  /* its `reason` is nullptr if the tests were not run */
     bool proved;      /* the tests ask for nothing more */
     bool complete;    /* each file that the request or the plan names is changed, tests aside */
     bool lacks_test;  /* it changes code, in a project with tests, and brings none that can tell */

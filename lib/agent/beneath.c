@@ -20,7 +20,7 @@ static int refuse(GError **error, const char *path, const char *cause)
 static bool names_git(const char *path)
 {
     g_autofree char *lower = g_ascii_strdown(path, -1);
-    g_autofree char *steps = g_strconcat("/", lower, "/", NULL);
+    g_autofree char *steps = g_strconcat("/", lower, "/", nullptr);
     return strstr(steps, "/.git/");
 }
 
@@ -33,10 +33,10 @@ static char *link_to(int fd)
 static char *path_from(int top, int fd)
 {
     g_autofree char *top_link = link_to(top), *link = link_to(fd);
-    g_autofree char *folder = g_file_read_link(top_link, NULL),
-                    *path = g_file_read_link(link, NULL);
+    g_autofree char *folder = g_file_read_link(top_link, nullptr),
+                    *path = g_file_read_link(link, nullptr);
     if (!folder || !path || !g_str_has_prefix(path, folder))
-        return NULL;
+        return nullptr;
     return g_strdup(path[strlen(folder)] ? path + strlen(folder) + 1 : ".");
 }
 
@@ -86,7 +86,7 @@ int beneath_open(const char *root, const char *path, char **real, GError **error
 static int locate_folder(const char *root, const char *path, GError **error)
 {
     g_autofree char *above = g_path_get_dirname(path);
-    auto_fd there = locate(root, path, NULL, NULL);
+    auto_fd there = locate(root, path, nullptr, nullptr);
     if (there >= 0)
         return g_steal_fd(&there);
     if (errno == ENOENT && !g_str_equal(above, path)) {
@@ -98,7 +98,7 @@ static int locate_folder(const char *root, const char *path, GError **error)
             return -1;
         }
     }
-    return locate(root, path, NULL, error);
+    return locate(root, path, nullptr, error);
 }
 
 /* A draft that a killed writer leaves behind goes when the write is made again. */

@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 
-/* Opens a file or a folder for reading, or gives -1. `real`, unless NULL, gets its path from `root`
- * with every link followed. errno is ENOENT only if there is no such file. */
+/* Opens a file or a folder for reading, or gives -1. `real`, unless nullptr, gets its path from
+ * `root` with every link followed. errno is ENOENT only if there is no such file. */
 int beneath_open(const char *root, const char *path, char **real, GError **error);
 
 /* Replaces a file in one step, keeping its mode, or makes it and the folders on its way. A link in

@@ -40,7 +40,7 @@ jv blocks_read(const char *reply, GError **error)
             fail(error, "a block has no end");
             return jv_invalid();
         }
-        g_autoptr(GString) text = g_string_new(NULL);
+        g_autoptr(GString) text = g_string_new(nullptr);
         while (++line < closer)
             g_string_append_c(g_string_append(text, *line), '\n');
         g_autofree char *label = label_of(before);

@@ -12,7 +12,9 @@
 
 #include <string.h>
 
-enum { EXCERPT_LINES = 60, LEAST_EXCERPT = 400, LABEL_BYTES = 16 };
+constexpr int EXCERPT_LINES = 60;
+constexpr int LEAST_EXCERPT = 400;
+constexpr int LABEL_BYTES = 16;
 
 static void set_clipped(jv *values, const char *key, const char *text, size_t limit)
 {
@@ -22,9 +24,9 @@ static void set_clipped(jv *values, const char *key, const char *text, size_t li
 
 static void set_guide(Pass *pass, jv *values)
 {
-    g_auto(Source) guide = {0};
+    g_auto(Source) guide = {};
     json_set_str(values, "guide", "");
-    if (!source_load(&guide, pass->tree->path, "AGENTS.md", NULL))
+    if (!source_load(&guide, pass->tree->path, "AGENTS.md", nullptr))
         return;
     g_auto(Page) page = page_of(guide.text, 1, G_MAXINT, pass_share(pass, 10, 32 * KIB));
     json_set_printf(values, "guide", "%s%s", page.text->str,
@@ -74,7 +76,7 @@ jv briefing_gather(Pass *pass, GError **error)
     bool resolves = task_is_resolution(*pass->task);
     g_autofree char *failing =
         resolves ? g_strdup("") : verdict_baseline(pass->repo, *pass->task, error);
-    g_auto(GStrv) paths = failing ? repo_list(pass->repo, pass->tree->commit, error) : NULL;
+    g_auto(GStrv) paths = failing ? repo_list(pass->repo, pass->tree->commit, error) : nullptr;
     if (!paths)
         return jv_invalid();
     g_autofree char *map = map_of(paths, pass_share(pass, 30, 3 * KIB));
@@ -102,10 +104,10 @@ typedef struct {
 /* The first line with a name that the text quotes or calls, or else the one most like the text. */
 static int line_of_interest(const char *file, const char *text)
 {
-    g_autoptr(GRegex) names = g_regex_new("(?<=`)\\w{3,}|\\w{3,}(?=\\()|\\w+_\\w+", 0, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GRegex) names = g_regex_new("(?<=`)\\w{3,}|\\w{3,}(?=\\()|\\w+_\\w+", 0, 0, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
     for (g_regex_match(names, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
+         g_match_info_next(match, nullptr)) {
         g_autofree char *name = g_match_info_fetch(match, 0);
         const char *place = strstr(file, name);
         if (place)
@@ -127,11 +129,11 @@ static Page excerpt_of(const Selection *selection, const GString *file, int line
 
 static void show(Selection *selection, const char *path, int line, bool whole_only)
 {
-    g_auto(Source) source = {0};
+    g_auto(Source) source = {};
     size_t frame = strlen(path) + LABEL_BYTES;
     if (selection->room <= frame || path_is(path, PATH_SECRET) || path_is(path, PATH_GENERATED) ||
         g_str_has_prefix(path, ".overseer/") || g_str_equal(path, "AGENTS.md") ||
-        !source_load(&source, selection->pass->tree->path, path, NULL) || !source.exists)
+        !source_load(&source, selection->pass->tree->path, path, nullptr) || !source.exists)
         return;
     /* Tests leave room for the code that they lead to. */
     bool test = pass_is_test(selection->pass, path) &&
@@ -173,7 +175,7 @@ static void follow(Selection *selection, bool whole_only)
 
 static void render(jv *files)
 {
-    g_autoptr(GString) fence = g_string_new("```"), text = g_string_new(NULL);
+    g_autoptr(GString) fence = g_string_new("```"), text = g_string_new(nullptr);
     jv shown = json_peek(*files, "shown");
     json_each(shown, file)
         while (strstr(json_str(file, "text"), fence->str))

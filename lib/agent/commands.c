@@ -7,7 +7,9 @@
 #include <errno.h>
 #include <string.h>
 
-enum { RUN_SECS = 120, MATCH_BYTES = 240, STATUS_BYTES = 160 };
+constexpr int RUN_SECS = 120;
+constexpr int MATCH_BYTES = 240;
+constexpr int STATUS_BYTES = 160;
 
 /* A pattern that is no regular expression, such as "main(", is looked for as it is. An ignored path
  * is searched if it is asked for. Of a long line, the part around the match is shown. */
@@ -48,7 +50,7 @@ bool tool_run(Call *call, GError **error)
                        .merge_stderr = true,
                        .output_limit = call->limit - STATUS_BYTES,
                        .timeout_secs = seconds_for(call->pass, command)};
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!sandbox_run(&sandbox, &process, &outcome, error))
         return false;
     append_output(call->result, outcome.out);
@@ -62,7 +64,7 @@ bool tool_run(Call *call, GError **error)
 
 bool tool_search(Call *call, GError **error)
 {
-    auto_fd place = beneath_open(call->pass->tree->path, call_path(call), NULL, NULL);
+    auto_fd place = beneath_open(call->pass->tree->path, call_path(call), nullptr, nullptr);
     if (place < 0 && errno == ENOENT && !strpbrk(call_path(call), "*?["))
         return call_refuse_missing(call, error);
     Sandbox sandbox = pass_sandbox(call->pass);
@@ -71,7 +73,7 @@ bool tool_search(Call *call, GError **error)
     Process process = {.argv = ARGV("sh", "-c", search_script, width,
                                     json_str(call->arguments, "pattern"), call_path(call)),
                        .timeout_secs = seconds_for(call->pass, "")};
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!sandbox_run(&sandbox, &process, &outcome, error))
         return false;
     GString *out = outcome.out;
@@ -79,7 +81,7 @@ bool tool_search(Call *call, GError **error)
         return fail(error, "%s", outcome.timed_out ? "the search took too long" : outcome.err->str);
     size_t room = call->limit - STATUS_BYTES;
     bool more = out->len > room;
-    const char *end = more ? memrchr(out->str, '\n', room) : NULL;
+    const char *end = more ? memrchr(out->str, '\n', room) : nullptr;
     append_output(call->result, g_string_truncate(out, end ? (size_t)(end - out->str) : room));
     if (more || !out->len)
         g_string_append(call->result, more ? "[More lines match. Narrow the pattern or the path.]"

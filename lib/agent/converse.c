@@ -17,9 +17,9 @@
 #include <string.h>
 
 /* The share of a generation that masking must free, to be worth the server's cache. */
-#define MASKING_SHARE 0.3
+constexpr double MASKING_SHARE = 0.3;
 /* Tests that take less are run after every change. */
-#define QUICK_TESTS (2 * SECOND)
+constexpr Time QUICK_TESTS = 2 * SECOND;
 
 typedef struct {
     Pass *pass;
@@ -69,7 +69,7 @@ static bool tests_can_end(const Pass *pass)
 /* For when the model has stopped, or has to: what the tests prove is finished all the same. */
 static bool finish_if_proved(Pass *pass, GError **error)
 {
-    g_auto(Assessment) found = {0};
+    g_auto(Assessment) found = {};
     if (tests_can_end(pass) && !assess(pass, false, &found, error))
         return false;
     if (!found.proved || !(found.complete || pass->stuck))
@@ -107,7 +107,7 @@ static bool judge_change(Talk *talk, GError **error)
     Time began = time_steady();
     if (began < talk->next_judging || !tests_can_end(pass))
         return true;
-    g_auto(Assessment) found = {0};
+    g_auto(Assessment) found = {};
     if (!assess(pass, false, &found, error))
         return false;
     GTimeSpan took = time_steady() - began;
@@ -172,7 +172,8 @@ static bool make_room(Talk *talk, GError **error)
 static bool drop_extra_tools(Talk *talk, GError **error)
 {
     Pass *pass = talk->pass;
-    auto_jv entry = JV_OBJECT(jv_string("tools"), tools_offered(pass, talk->toolbox, false, NULL));
+    auto_jv entry =
+        JV_OBJECT(jv_string("tools"), tools_offered(pass, talk->toolbox, false, nullptr));
     if (json_equal(json_peek(entry, "tools"), pass->transcript.tools))
         return fail_as(error, OV_LATER,
                        "the model server refuses the schemas in prompts/tools.yaml");
@@ -188,7 +189,7 @@ static bool ask_model(Talk *talk, GError **error)
     Pass *pass = talk->pass;
     Chat chat = {pass->phase, pass->transcript.messages, pass->transcript.tools,
                  .seed = pass_seed(pass)};
-    g_auto(Reply) reply = {0};
+    g_auto(Reply) reply = {};
     if (!pass_chat(pass, &chat, &reply, error))
         return false;
     if (reply.end == REPLY_OVERFLOW)
@@ -204,7 +205,7 @@ static bool ask_model(Talk *talk, GError **error)
     if (!pass_log(pass, "reply", entry, error) ||
         !(json_len(reply.calls, "") ? run_calls(talk, error) : finish_if_proved(pass, error)))
         return false;
-    const char *nudge = nudges[reply.end] ?: json_len(reply.calls, "") ? NULL : "idle";
+    const char *nudge = nudges[reply.end] ?: json_len(reply.calls, "") ? nullptr : "idle";
     return pass->over || !nudge || pass_nudge(pass, nudge, error);
 }
 

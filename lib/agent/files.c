@@ -12,7 +12,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { PAGE_LINES = 400, FOOTER_BYTES = 80 };
+constexpr int PAGE_LINES = 400;
+constexpr int FOOTER_BYTES = 80;
 
 const char *call_path(const Call *call)
 {
@@ -28,8 +29,8 @@ const char *call_path(const Call *call)
 
 bool call_refuse_missing(const Call *call, GError **error)
 {
-    g_auto(GStrv) paths = repo_list(call->pass->repo, call->pass->tree->commit, NULL);
-    g_autofree char *near = paths ? likest_paths((const char **)paths, call_path(call)) : NULL;
+    g_auto(GStrv) paths = repo_list(call->pass->repo, call->pass->tree->commit, nullptr);
+    g_autofree char *near = paths ? likest_paths((const char **)paths, call_path(call)) : nullptr;
     return fail(error, "there is no file '%s'%s%s", call_path(call),
                 near && *near ? ". The nearest: " : "", near ?: "");
 }
@@ -37,7 +38,7 @@ bool call_refuse_missing(const Call *call, GError **error)
 static bool list_folder(Call *call, int fd, GError **error)
 {
     struct dirent **entries;
-    int count = scandirat(fd, ".", &entries, NULL, versionsort);
+    int count = scandirat(fd, ".", &entries, nullptr, versionsort);
     if (count < 0)
         return fail_errno(error, "cannot list '%s'", call_path(call));
     for (int i = 0; i < count; i++) {
@@ -74,7 +75,7 @@ static void show_source(Call *call, const Source *source, int first, size_t limi
 static bool show_large(Call *call, int *fd, int first, GError **error)
 {
     g_autoptr(FILE) file = fdopen(g_steal_fd(fd), "r");
-    g_auto(Page) page = {0};
+    g_auto(Page) page = {};
     if (!page_read(&page, file, first, PAGE_LINES, call->limit - FOOTER_BYTES, error))
         return false;
     append_page(call, &page);
@@ -95,7 +96,7 @@ static bool show_handoff(Call *call, int first)
 static bool list_matches(Call *call, const char *typed, GError **error)
 {
     const char *commit = pass_snapshot(call->pass, error);
-    g_auto(GStrv) paths = commit ? repo_list(call->pass->repo, commit, error) : NULL;
+    g_auto(GStrv) paths = commit ? repo_list(call->pass->repo, commit, error) : nullptr;
     if (!paths)
         return false;
     const char *pattern = typed + (g_str_has_prefix(typed, "./") ? 2 : 0);
@@ -111,7 +112,7 @@ static bool list_matches(Call *call, const char *typed, GError **error)
 static bool show_folder(Call *call, int fd, GError **error)
 {
     const char *pattern = json_str(call->arguments, "pattern");
-    g_autofree char *whole = g_build_filename(call_path(call), pattern, NULL);
+    g_autofree char *whole = g_build_filename(call_path(call), pattern, nullptr);
     return *pattern ? list_matches(call, whole, error) : list_folder(call, fd, error);
 }
 
@@ -121,8 +122,8 @@ bool tool_read(Call *call, GError **error)
     int first = (int)CLAMP(json_int(call->arguments, "line"), 1, G_MAXINT / 2);
     if (g_str_equal(path, HANDOFF_PATH))
         return show_handoff(call, first);
-    g_autoptr(GError) cause = NULL;
-    auto_fd fd = beneath_open(root, path, NULL, &cause);
+    g_autoptr(GError) cause = nullptr;
+    auto_fd fd = beneath_open(root, path, nullptr, &cause);
     struct stat status;
     if (fd < 0 && errno != ENOENT)
         return fail(error, "%s", cause->message);
@@ -133,7 +134,7 @@ bool tool_read(Call *call, GError **error)
         return show_folder(call, fd, error);
     if ((size_t)status.st_size > SOURCE_LIMIT)
         return show_large(call, &fd, first, error);
-    g_auto(Source) source = {0};
+    g_auto(Source) source = {};
     if (!source_load(&source, root, path, error))
         return false;
     show_source(call, &source, first, call->limit);
@@ -169,7 +170,7 @@ static bool save(Call *call, const Source *source, const GString *text, bool kno
 /* Whether a pass that was killed had made this very change. */
 static bool is_made(Call *call, const Source *source)
 {
-    g_autofree char *digest = *call_intended(call) ? digest_of(source->text->str) : NULL;
+    g_autofree char *digest = *call_intended(call) ? digest_of(source->text->str) : nullptr;
     if (!source->exists || g_strcmp0(call_intended(call), digest) != 0)
         return false;
     g_string_printf(call->result, "Changed %s.", source->path);
@@ -179,7 +180,7 @@ static bool is_made(Call *call, const Source *source)
 bool tool_edit(Call *call, GError **error)
 {
     const char *old = json_str(call->arguments, "old");
-    g_auto(Source) source = {0};
+    g_auto(Source) source = {};
     if (!source_load(&source, call->pass->tree->path, call_path(call), error))
         return false;
     if (is_made(call, &source))
@@ -193,7 +194,7 @@ bool tool_edit(Call *call, GError **error)
 
 bool tool_write(Call *call, GError **error)
 {
-    g_auto(Source) source = {0};
+    g_auto(Source) source = {};
     if (!source_load(&source, call->pass->tree->path, call_path(call), error))
         return false;
     if (is_made(call, &source))

@@ -13,20 +13,18 @@
 
 #include <string.h>
 
-enum {
-    NOTES_TOKENS = 600, /* or a sixteenth of the window */
-    MOST_NOTES_TOKENS = 2000,
-    LEAST_NOTES_TOKENS = 150,
-    TRIES_KEPT = 8,
-    REMARK_BYTES = 1000,
-    MOST_STALLS = 3
-};
+constexpr int NOTES_TOKENS = 600; /* or a sixteenth of the window */
+constexpr int MOST_NOTES_TOKENS = 2000;
+constexpr int LEAST_NOTES_TOKENS = 150;
+constexpr int TRIES_KEPT = 8;
+constexpr int REMARK_BYTES = 1000;
+constexpr int MOST_STALLS = 3;
 
 jv handoff_read(const Pass *pass)
 {
     g_autofree char *path = project_workspace(pass->project, *pass->task, "handoff.yaml");
     g_auto(Origin) origin = {.name = project_relative(pass->project, path)};
-    g_autoptr(GError) fault = NULL;
+    g_autoptr(GError) fault = nullptr;
     auto_jv handoff = file_exists(path) ? yaml_read_file(path, &origin, &fault) : jv_null();
     if (fault)
         event_log(pass->project, EVENT_WARN, *pass->task, "handoff", "%s", fault->message);
@@ -42,7 +40,7 @@ static char *as_text(jv value, const char *bullet, const char *separator)
 {
     if (jv_get_kind(value) != JV_KIND_ARRAY)
         return json_has(value, "") ? json_to_text(value) : g_strdup("");
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     json_each(value, item) {
         g_autofree char *line = json_to_text(item);
         g_string_append_printf(text, "%s%s%s", item_index ? separator : "", bullet, line);
@@ -131,12 +129,12 @@ static bool chat_for_notes(Pass *pass, Reply *reply, GError **error)
 /* The model's notes, marked `whole` if it finished them; or null. The only error is OV_STOPPED. */
 static jv ask_for_notes(Pass *pass, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    g_auto(Reply) reply = {0};
+    g_autoptr(GError) cause = nullptr;
+    g_auto(Reply) reply = {};
     if (transcript_reply(&pass->transcript, 0) && chat_for_notes(pass, &reply, &cause)) {
         /* Some servers let it call `done` all the same. */
         const char *summary = json_str(json_peek_item(reply.calls, 0), "arguments.summary");
-        g_autofree char *text = g_strjoin("\n", reply.content, summary, NULL);
+        g_autofree char *text = g_strjoin("\n", reply.content, summary, nullptr);
         jv notes = notes_read(text);
         json_set_bool(&notes, "whole", reply.end == REPLY_WHOLE);
         return notes;
@@ -222,9 +220,9 @@ static char *failing_test(Pass *pass, bool changed)
     if (*feedback || *json_str(*pass->task, "feedback"))
         return g_strdup(*feedback ? feedback : json_str(*pass->task, "feedback"));
     if (!changed)
-        return verdict_baseline(pass->repo, *pass->task, NULL);
-    g_auto(Verdict) verdict = {0};
-    verdict_judge(pass->repo, *pass->task, json_str(*pass->task, "head"), &verdict, NULL);
+        return verdict_baseline(pass->repo, *pass->task, nullptr);
+    g_auto(Verdict) verdict = {};
+    verdict_judge(pass->repo, *pass->task, json_str(*pass->task, "head"), &verdict, nullptr);
     return g_steal_pointer(&verdict.feedback);
 }
 
@@ -239,7 +237,7 @@ static bool add_change(Pass *pass, jv *handoff, GError **error)
         return false;
     auto_jv changed = pass_changed(pass, base, head, error);
     g_autofree char *diff =
-        json_ok(changed) ? repo_diff_text(pass->repo, base, head, 16 * KIB, error) : NULL;
+        json_ok(changed) ? repo_diff_text(pass->repo, base, head, 16 * KIB, error) : nullptr;
     if (!diff)
         return false;
     g_autofree char *failing = failing_test(pass, json_len(changed, ""));
@@ -296,10 +294,10 @@ static jv make_handoff(Pass *pass, GError **error)
 char *handoff_by_hand(const Project *project, jv task, GError **error)
 {
     auto_jv record = jv_copy(task), handoff = jv_invalid();
-    g_auto(Pass) pass = {0};
+    g_auto(Pass) pass = {};
     if (!pass_begin(&pass, project, &record, error) ||
         !json_assign(&handoff, make_handoff(&pass, error)))
-        return NULL;
+        return nullptr;
     return yaml_write(handoff);
 }
 
@@ -308,9 +306,9 @@ static bool wants(jv task)
     return json_bool(task, "handoff_due") && !states[task_state(task)].finished;
 }
 
-static bool work(const Project *project, jv *task, jv *born, GError **error)
+static bool work(const Project *project, jv *task, jv *, GError **error)
 {
-    g_auto(Pass) pass = {0};
+    g_auto(Pass) pass = {};
     auto_jv news = JV_OBJECT(jv_string("phase"), jv_string("handoff")), handoff = jv_invalid();
     pulse_report(news);
     if (!pass_begin(&pass, project, task, error))

@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-enum { USUAL_STEP = 4, WIDEST_STEP = 8 };
+constexpr int USUAL_STEP = 4;
+constexpr int WIDEST_STEP = 8;
 
 /* In backquotes, in triple quotes, or a here document. */
 #define LITERAL "(`|\"\"\"|''').*?\\1|<<['\"]?([A-Z_]+)\\b.*?\\n\\2\\b"
@@ -45,7 +46,7 @@ static int common_divisor(int a, int b)
 /* An odd depth is alignment, as in a block comment, and says nothing of the style. */
 static Style style_of(const char *text)
 {
-    Style style = {0};
+    Style style = {};
     for (const char *line = text; *line; line = line_after(line)) {
         int spaces = (int)strspn(line, " ");
         if (is_blank(line))
@@ -70,13 +71,13 @@ static void append_at(GString *text, const char *line, int width, bool tabs, int
 /* A copy with a dot for each byte inside a string of several lines, whose white space is data. */
 static char *without_literals(const char *text)
 {
-    g_autoptr(GRegex) literal = g_regex_new(LITERAL, G_REGEX_DOTALL | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GRegex) literal = g_regex_new(LITERAL, G_REGEX_DOTALL | G_REGEX_RAW, 0, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
     char *code = g_strdup(text);
     int from, to;
     for (g_regex_match(literal, text, 0, &match);
          g_match_info_matches(match) && g_match_info_fetch_pos(match, 0, &from, &to);
-         g_match_info_next(match, NULL))
+         g_match_info_next(match, nullptr))
         memset(code + from, '.', to - from);
     return code;
 }
@@ -170,10 +171,10 @@ char *indent_follow(const char *new, char **old, char **real)
 {
     Guide guide = guide_of(new, old, real);
     if (!guide_holds(&guide))
-        return NULL;
-    Guide first = {(char *[]){old[0], NULL}, real, guide.tabs, guide.step, 1};
+        return nullptr;
+    Guide first = {(char *[]){old[0], nullptr}, real, guide.tabs, guide.step, 1};
     g_auto(GStrv) lines = g_strsplit(new, "\n", -1);
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (char **line = lines; *line; line++) {
         bool trimmed = line == lines && guide.old != old && !indent_of(*line);
         if (!is_blank(*line))

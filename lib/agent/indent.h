@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 /* In bytes. */
 size_t indent_of(const char *line);
@@ -15,5 +14,5 @@ const char *line_after(const char *line);
 char *indent_restyle(const char *typed, bool midline, const char *file);
 
 /* The model typed the lines `old` for the file's lines `real`; none is blank. Gives `new` as it
- * would have been typed had `old` been exact, or NULL if no rule leads from `old` to `real`. */
+ * would have been typed had `old` been exact, or nullptr if no rule leads from `old` to `real`. */
 char *indent_follow(const char *new, char **old, char **real);

@@ -5,12 +5,13 @@
 
 #include <string.h>
 
-enum { LINES_COMPARED = 8, PATHS_SUGGESTED = 3 };
-#define LEAST_LIKENESS 0.3
+constexpr int LINES_COMPARED = 8;
+constexpr int PATHS_SUGGESTED = 3;
+constexpr double LEAST_LIKENESS = 0.3;
 
 Sketch sketch_of(const char *text)
 {
-    Sketch sketch = {{0}};
+    Sketch sketch = {{}};
     guchar last = 0;
     for (; *text && *text != '\n'; text++) {
         if (g_ascii_isspace(*text))
@@ -59,8 +60,8 @@ int likest_line(const char *text, const char *lines)
 char *likest_paths(const char *const *paths, const char *path)
 {
     Sketch whole = sketch_of(path), name = sketch_of(basename(path));
-    const char *found[PATHS_SUGGESTED + 1] = {NULL};
-    double scores[PATHS_SUGGESTED] = {0};
+    const char *found[PATHS_SUGGESTED + 1] = {nullptr};
+    double scores[PATHS_SUGGESTED] = {};
     for (; *paths; paths++) {
         const char *other = *paths;
         Sketch other_whole = sketch_of(other), other_name = sketch_of(basename(other));

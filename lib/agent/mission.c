@@ -14,7 +14,9 @@
 #include <string.h>
 
 #define BRIEF "MISSION_BRIEF.md"
-enum { KEPT_OUTPUT = 2000, REASON_COLUMNS = 600, SHORTEST_SECRET = 8 };
+constexpr int KEPT_OUTPUT = 2000;
+constexpr int REASON_COLUMNS = 600;
+constexpr int SHORTEST_SECRET = 8;
 
 static GStrv grants(const Pass *pass, const char *key)
 {
@@ -39,10 +41,10 @@ static char *output_of(const Outcome *outcome, char **variables)
     return g_string_free(text, false);
 }
 
-/* Puts `text` where the brief goes; with NULL, nothing. */
+/* Puts `text` where the brief goes; with nullptr, nothing. */
 static bool place_brief(const Pass *pass, const GString *text, GError **error)
 {
-    g_autofree char *path = g_build_filename(pass->tree->path, BRIEF, NULL);
+    g_autofree char *path = g_build_filename(pass->tree->path, BRIEF, nullptr);
     return path_remove(path, error) &&
            (!text || beneath_write(pass->tree->path, BRIEF, text, error));
 }
@@ -63,8 +65,8 @@ static char *run_command(Pass *pass, const char *brief, Outcome *outcome, GError
     Time began = time_steady();
     pass_touch(pass);
     bool ran = place_brief(pass, text, error) && sandbox_run(&sandbox, &process, outcome, error);
-    if (!place_brief(pass, own, ran ? error : NULL) || !ran)
-        return NULL;
+    if (!place_brief(pass, own, ran ? error : nullptr) || !ran)
+        return nullptr;
     json_add(pass->task, "usage.requests", 1);
     json_add(pass->task, "usage.tool_secs", (double)(time_steady() - began) / SECOND);
     return output_of(outcome, variables);
@@ -79,7 +81,7 @@ static char *end_of(const char *text, size_t bytes)
 /* None of these is the kind of fault that another try would mend. */
 static bool fail_if_unfinished(Pass *pass, const Outcome *outcome, jv returned, const char *output)
 {
-    g_autoptr(GString) reasons = g_string_new(NULL);
+    g_autoptr(GString) reasons = g_string_new(nullptr);
     for (const char *const *key = ARGV("summary", "blockers", "next_action"); *key; key++)
         if (*json_str(returned, *key))
             g_string_append_printf(reasons, "; %s: %s", *key, json_str(returned, *key));
@@ -108,7 +110,7 @@ bool mission_run(Pass *pass, GError **error)
     pulse_report(news);
     event_log(pass->project, EVENT_INFO, *pass->task, "tool", "agent.command");
 
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     g_autofree char *output = run_command(pass, brief, &outcome, error);
     if (!output)
         return false;

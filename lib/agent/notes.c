@@ -14,7 +14,7 @@
 #define RETURN_MARKER "^\\W*-NEBULUS-RETURN-\\W*$"
 #define RETURN_FIELD                                                                               \
     "^(?|[*\\s]*([A-Z_]{4,})|\\W*((?i:status|summary|blockers)))[*`\\s]*:[*\\s]*(.*)"
-enum { LONGEST_FIELD = 16384 };
+constexpr int LONGEST_FIELD = 16384;
 
 typedef struct {
     jv notes;
@@ -31,7 +31,7 @@ static void end_item(Reader *reader)
         return;
     bool enclosed = strchr("[\"'", *text) && !strchr(text, '#');
     g_auto(Origin) origin = {.name = "notes"};
-    auto_jv value = enclosed ? yaml_read(text, &origin, NULL) : jv_invalid();
+    auto_jv value = enclosed ? yaml_read(text, &origin, nullptr) : jv_invalid();
     if (jv_get_kind(value) != JV_KIND_ARRAY)
         json_assign(&value, JV_ARRAY(jv_string(*json_str(value, "") ? json_str(value, "") : text)));
     json_each(value, item) {
@@ -45,19 +45,19 @@ static int opening_of(const char *line, const char *pattern, char **name)
 {
     g_autoptr(GMatchInfo) match = pattern_find(line, pattern);
     int length = 0;
-    if (match && g_match_info_fetch_pos(match, 0, NULL, &length) && name)
+    if (match && g_match_info_fetch_pos(match, 0, nullptr, &length) && name)
         *name = g_match_info_fetch(match, 1);
     return length;
 }
 
 jv notes_read(const char *reply)
 {
-    g_autoptr(GString) item = g_string_new(NULL);
+    g_autoptr(GString) item = g_string_new(nullptr);
     Reader reader = {jv_object(), g_strdup("summary"), item};
     g_auto(GStrv) lines = g_strsplit(reply, "\n", -1);
     for (char **line = lines; *line; line++) {
-        g_autofree char *text = g_strstrip(pattern_replace(*line, WRAPPING, "")), *name = NULL;
-        int opening = opening_of(text, BULLET, NULL) ?: opening_of(text, HEADING, &name);
+        g_autofree char *text = g_strstrip(pattern_replace(*line, WRAPPING, "")), *name = nullptr;
+        int opening = opening_of(text, BULLET, nullptr) ?: opening_of(text, HEADING, &name);
         if (opening || (item->len == 1 && strchr("|>", *item->str)))
             end_item(&reader);
         if (name) {
@@ -81,14 +81,14 @@ static bool is_taken(jv fields, const char *name)
 /* A value runs up to the next field or an empty line, and so may be a list. */
 jv notes_read_return(const char *output)
 {
-    g_autoptr(GRegex) marker = g_regex_new(RETURN_MARKER, 0, 0, NULL);
-    g_autoptr(GRegex) field = g_regex_new(RETURN_FIELD, 0, 0, NULL);
+    g_autoptr(GRegex) marker = g_regex_new(RETURN_MARKER, 0, 0, nullptr);
+    g_autoptr(GRegex) field = g_regex_new(RETURN_FIELD, 0, 0, nullptr);
     g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
-    g_autofree char *key = NULL;
+    g_autofree char *key = nullptr;
     jv fields = jv_null();
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) parts = g_regex_split(field, g_strstrip(*line), 0);
-        if (g_regex_match(marker, *line, 0, NULL))
+        if (g_regex_match(marker, *line, 0, nullptr))
             json_assign(&fields, jv_object());
         if (!json_has(fields, "") || !**line || g_str_has_prefix(*line, "---") ||
             g_str_has_prefix(*line, "```")) {

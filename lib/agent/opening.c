@@ -12,9 +12,9 @@
 
 /* The share of a generation up to which its opening is filled with files, and up to which it takes
  * over the last turn of the generation before. */
-#define FILES_SHARE 0.6
-#define CARRYING_SHARE 0.8
-#define MOST_FILES (24 * KIB)
+constexpr double FILES_SHARE = 0.6;
+constexpr double CARRYING_SHARE = 0.8;
+constexpr size_t MOST_FILES = 24 * KIB;
 
 static jv messages_of(const Pass *pass, jv values, jv carried)
 {
@@ -63,10 +63,10 @@ static char *text_that_points(jv values, jv handoff)
     g_autofree char *changed = json_join(handoff, "files_modified", " ");
     g_autofree char *next = json_join(handoff, "next_steps", " ");
     if (json_has(handoff, "files_read"))
-        return g_strjoin("\n", changed, next, json_str(handoff, "failing_test"), NULL);
+        return g_strjoin("\n", changed, next, json_str(handoff, "failing_test"), nullptr);
     return g_strjoin("\n", json_str(values, "request"), json_str(values, "scope"), changed, next,
                      json_str(values, "plan"), json_str(values, "feedback"),
-                     json_str(values, "failing"), json_str(values, "test"), NULL);
+                     json_str(values, "failing"), json_str(values, "test"), nullptr);
 }
 
 /* Sets the entry's messages, and what the model has seen in them. */

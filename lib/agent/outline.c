@@ -34,7 +34,7 @@ static char **skip_documentation(char **line)
 /* Adds the function that begins at `line`, if one does, and returns its last line. */
 static char **add_function(jv *functions, const GRegex *signature, char **lines, char **line)
 {
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GMatchInfo) match = nullptr;
     if (!g_regex_match(signature, *line, 0, &match))
         return line;
     g_autofree char *name = g_match_info_fetch(match, 1), *end = g_match_info_fetch(match, 2);
@@ -43,7 +43,7 @@ static char **add_function(jv *functions, const GRegex *signature, char **lines,
         return line;
 
     size_t indent = indent_of(*line);
-    char **first = skip_documentation(line + 1 + brace_follows), **last = NULL;
+    char **first = skip_documentation(line + 1 + brace_follows), **last = nullptr;
     for (char **next = first; *next && (!*words_of(*next) || indent_of(*next) > indent); next++)
         last = *words_of(*next) ? next : last;
     if (!last)
@@ -60,7 +60,7 @@ static char **add_function(jv *functions, const GRegex *signature, char **lines,
 
 jv outline_of(const char *text)
 {
-    g_autoptr(GRegex) signature = g_regex_new(SIGNATURE, 0, 0, NULL);
+    g_autoptr(GRegex) signature = g_regex_new(SIGNATURE, 0, 0, nullptr);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     jv functions = jv_array();
     for (char **line = lines; *line; line++)
@@ -70,7 +70,7 @@ jv outline_of(const char *text)
 
 char *lines_between(const char *text, int first, int last)
 {
-    GString *kept = g_string_new(NULL);
+    GString *kept = g_string_new(nullptr);
     for (int number = 1; *text && number <= last; number++) {
         int length = (int)strcspn(text, "\n");
         if (number >= first)

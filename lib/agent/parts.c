@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TITLE_COLUMNS = 72 };
+constexpr int TITLE_COLUMNS = 72;
 
 /* Each may be a heading, an item of a list, or in bold. */
 #define HEADING                                                                                    \
@@ -32,12 +32,12 @@ static void reader_clear(Reader *reader)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
 
-/* The whole match and then its groups; NULL if there is none. */
+/* The whole match and then its groups; nullptr if there is none. */
 static GStrv groups_of(const char *pattern, const char *text)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch_all(match) : NULL;
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
+    return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch_all(match) : nullptr;
 }
 
 /* A model may put all its subtasks in one block of code, whose fences are then no part's. */
@@ -85,10 +85,10 @@ static void read_files(Reader *reader, const char *list)
     }
 }
 
-static gboolean spell_range(const GMatchInfo *match, GString *text, void *unused)
+static gboolean spell_range(const GMatchInfo *match, GString *text, void *)
 {
     g_autofree char *first = g_match_info_fetch(match, 1), *last = g_match_info_fetch(match, 2);
-    for (long number = strtol(first, NULL, 10); number <= strtol(last, NULL, 10); number++)
+    for (long number = strtol(first, nullptr, 10); number <= strtol(last, nullptr, 10); number++)
         g_string_append_printf(text, " %ld ", number);
     return false;
 }
@@ -102,8 +102,9 @@ static bool read_after(Reader *reader, const char *list, GError **error)
             json_append(&reader->part, "after", jv_number(index));
         return true;
     }
-    g_autoptr(GRegex) range = g_regex_new(RANGE, 0, 0, NULL);
-    g_autofree char *spelt = g_regex_replace_eval(range, list, -1, 0, 0, spell_range, NULL, NULL);
+    g_autoptr(GRegex) range = g_regex_new(RANGE, 0, 0, nullptr);
+    g_autofree char *spelt =
+        g_regex_replace_eval(range, list, -1, 0, 0, spell_range, nullptr, nullptr);
     g_auto(GStrv) numbers = g_regex_split_simple("\\(.*?\\)|\\D", spelt, 0, 0);
     for (char **number = numbers; *number; number++) {
         if (!**number || (g_str_equal(*number, "0") && !json_has(reader->numbers, "0")))
@@ -122,7 +123,7 @@ static bool read_line(Reader *reader, const char *line, GError **error)
     if (heading)
         return begin_part(reader, heading[1], heading[2], error);
     bool in_part = json_has(reader->part, "");
-    g_auto(GStrv) field = in_part ? groups_of(FIELD, line) : NULL;
+    g_auto(GStrv) field = in_part ? groups_of(FIELD, line) : nullptr;
     if (!field)
         g_string_append_printf(in_part ? reader->text : reader->preface, "%s\n", line);
     else if (g_ascii_tolower(*field[1]) == 'f')
@@ -134,8 +135,8 @@ static bool read_line(Reader *reader, const char *line, GError **error)
 
 jv parts_read(const char *plan, GError **error)
 {
-    g_auto(Reader) reader = {jv_array(), jv_object(), jv_null(), g_string_new(NULL),
-                             g_string_new(NULL)};
+    g_auto(Reader) reader = {jv_array(), jv_object(), jv_null(), g_string_new(nullptr),
+                             g_string_new(nullptr)};
     g_auto(GStrv) lines = g_strsplit(plan, "\n", -1);
     for (char **line = lines; *line; line++)
         if (!read_line(&reader, g_strchomp(*line), error))

@@ -72,15 +72,15 @@ int pass_seed(const Pass *pass)
 char *pass_plan(const Pass *pass)
 {
     g_autofree char *path = project_workspace(pass->project, *pass->task, "plan.md");
-    g_autoptr(GString) plan = pass_is_planning(pass) ? NULL : file_read(path, MIB, NULL);
+    g_autoptr(GString) plan = pass_is_planning(pass) ? nullptr : file_read(path, MIB, nullptr);
     return g_utf8_make_valid(plan ? plan->str : "", -1);
 }
 
 bool pass_is_test(const Pass *pass, const char *path)
 {
-    g_autofree char *word = g_strconcat(" ", path, " ", NULL);
+    g_autofree char *word = g_strconcat(" ", path, " ", nullptr);
     g_autofree char *command =
-        g_strconcat(" ", json_str(pass->project->config, "test.command"), " ", NULL);
+        g_strconcat(" ", json_str(pass->project->config, "test.command"), " ", nullptr);
     return path_is(path, PATH_TEST) || strstr(command, word);
 }
 
@@ -213,8 +213,8 @@ static bool save_on_beat(void *data, bool progress)
     Vigil *vigil = data;
     const PulseListener *ours = pulse_listen(vigil->stage);
     if (checkpoint_is_due(vigil->pass))
-        save_tree(vigil->pass, NULL);
-    bool wanted = pulse(progress, NULL);
+        save_tree(vigil->pass, nullptr);
+    bool wanted = pulse(progress, nullptr);
     pulse_listen(ours);
     return wanted;
 }
@@ -255,7 +255,7 @@ bool pass_has_objection(const Pass *pass)
 bool pass_finish(Pass *pass, const char *summary, GError **error)
 {
     g_autofree char *path = project_workspace(pass->project, *pass->task, "plan.md");
-    g_autofree char *text = g_strstrip(g_strdup(summary)), *plan = g_strconcat(text, "\n", NULL);
+    g_autofree char *text = g_strstrip(g_strdup(summary)), *plan = g_strconcat(text, "\n", nullptr);
     if (pass_is_planning(pass) &&
         !(*text ? file_write(path, plan, -1, error) : path_remove(path, error)))
         return false;

@@ -7,7 +7,7 @@
 #include "sandbox/sandbox.h"
 #include "task/record.h"
 
-enum { BYTES_PER_TOKEN = 3 }; /* few, to be safe */
+constexpr int BYTES_PER_TOKEN = 3; /* few, to be safe */
 
 typedef struct {
     const Project *project;
@@ -16,11 +16,11 @@ typedef struct {
     const char *phase; /* "plan", "implement" or "debug" */
     jv prompts;
     Transcript transcript;
-    Model *model; /* NULL where agent.command takes its place */
+    Model *model; /* nullptr where agent.command takes its place */
     Repo *repo;
     Tree *tree;
     Time checkpointed;
-    char *snapshot; /* a commit of the tree as it is; NULL once a file may have changed */
+    char *snapshot; /* a commit of the tree as it is; nullptr once a file may have changed */
 
     /* How the work stopped. */
     bool over;     /* the record says what became of the task */

@@ -17,10 +17,13 @@
 #include <string.h>
 
 /* Such a model reads slowly, and loses its way in a long prompt. */
-enum { FILES_PARTS = 4, FAILING_BYTES = 900, MOST_FILES = 3, SPARE_TOKENS = 400 };
-#define FILES_BYTES (6 * KIB)
+constexpr int FILES_PARTS = 4;
+constexpr int FAILING_BYTES = 900;
+constexpr int MOST_FILES = 3;
+constexpr int SPARE_TOKENS = 400;
+constexpr size_t FILES_BYTES = 6 * KIB;
 /* How many more samples may try to beat one that would pass, but leaves something to be desired. */
-enum { PATIENCE = 4 };
+constexpr int PATIENCE = 4;
 
 /* What the model may rewrite. Tests that fail are there to be passed, and so are not among it. */
 static jv targets_of(jv files, jv values)
@@ -35,8 +38,8 @@ static jv targets_of(jv files, jv values)
 /* Whether the request seems to want a file that is not there yet. */
 static bool wants_new_file(Pass *pass, jv values)
 {
-    g_auto(GStrv) paths = repo_list(pass->repo, pass->tree->commit, NULL);
-    g_autoptr(Pointers) named = pointers_new(paths ?: (char *[]){NULL});
+    g_auto(GStrv) paths = repo_list(pass->repo, pass->tree->commit, nullptr);
+    g_autoptr(Pointers) named = pointers_new(paths ?: (char *[]){nullptr});
     pointers_scan(named, json_str(values, "request"), false);
     return json_len(pointers_missing(named), "") || json_bool(values, "untested");
 }
@@ -72,7 +75,7 @@ static bool is_narrow(Pass *pass, jv values, jv files)
     auto_jv targets = targets_of(files, values);
     int named = 0;
     json_each(targets, target)
-        named += strstr(json_str(values, "request"), json_str(target, "path")) != NULL;
+        named += strstr(json_str(values, "request"), json_str(target, "path")) != nullptr;
     return named <= 1 && *json_str(values, "failing") && !*json_str(values, "feedback") &&
            !pass_has_objection(pass) && !wants_new_file(pass, values);
 }
@@ -85,7 +88,7 @@ static jv files_for(Pass *pass, const char *pointers, GError **error)
 /* Once there are suspects, their tests and other files are not worth the time to read. */
 static jv files_of_suspects(Pass *pass, jv questions, GError **error)
 {
-    g_autoptr(GString) places = g_string_new(NULL);
+    g_autoptr(GString) places = g_string_new(nullptr);
     json_each(questions, question)
         g_string_append_printf(places, "%s:%d\n", json_str(question, "function.path"),
                                (int)json_int(question, "function.first"));
@@ -123,7 +126,7 @@ static bool open_sampling(Pass *pass, GError **error)
     g_autofree char *brief = text_clip(failing, strlen(failing), FAILING_BYTES);
     g_autofree char *pointers =
         g_strjoin("\n", json_str(values, "request"), json_str(values, "scope"),
-                  json_str(values, "feedback"), failing, json_str(values, "test"), NULL);
+                  json_str(values, "feedback"), failing, json_str(values, "test"), nullptr);
     json_set_str(&values, "failing", *json_str(values, "feedback") ? "" : brief);
     if (!json_assign(&files, files_for(pass, pointers, error)))
         return false;
@@ -157,7 +160,7 @@ static jv target_for(jv sampling, const char *label)
 static bool apply_block(Pass *pass, jv target, const char *lines, GError **error)
 {
     g_autoptr(GString) block = g_string_new(lines);
-    g_auto(Source) source = {0};
+    g_auto(Source) source = {};
     if (!source_load(&source, pass->tree->path, json_str(target, "path"), error))
         return false;
     if (source.exists && !json_has(target, "label"))
@@ -207,12 +210,12 @@ static bool apply_reply(Pass *pass, jv question, const Reply *reply, GError **er
  * one if it has brought no test where it should. */
 static bool weigh_reply(Pass *pass, jv question, const Reply *reply, jv *sample, GError **error)
 {
-    g_autoptr(GError) fault = NULL;
+    g_autoptr(GError) fault = nullptr;
     if (!apply_reply(pass, question, reply, &fault)) {
         json_set_str(sample, "fault", fault->message);
         return true;
     }
-    g_auto(Assessment) found = {0};
+    g_auto(Assessment) found = {};
     if (!assess(pass, true, &found, error))
         return false;
     if (g_str_equal(pass->snapshot, pass->tree->commit))
@@ -278,7 +281,7 @@ static bool take_sample(Pass *pass, GError **error)
                  .greedy = is_new && !json_int(*pass->task, "round"),
                  .seed = pass_seed(pass),
                  .max_tokens = (int)json_int(question, "max_tokens")};
-    g_auto(Reply) reply = {0};
+    g_auto(Reply) reply = {};
     auto_jv sample = jv_object();
     if (!model_chat(pass->model, pass->task, &chat, &reply, error) ||
         !weigh_reply(pass, question, &reply, &sample, error))

@@ -7,7 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FOUND = 64, DEEPEST_MAP = 6, LONGEST_EXTENSION = 4 };
+constexpr int MOST_FOUND = 64;
+constexpr int DEEPEST_MAP = 6;
+constexpr int LONGEST_EXTENSION = 4;
 
 struct Pointers {
     /* From a path, a file's name, or that without its extension; to "" if several files have it. */
@@ -26,7 +28,7 @@ Pointers *pointers_new(char **paths)
     Pointers *pointers = g_new(Pointers, 1);
     *pointers = (Pointers){g_hash_table_new(g_str_hash, g_str_equal),
                            g_hash_table_new(g_str_hash, g_str_equal),
-                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr),
                            jv_array(),
                            jv_array(),
                            jv_object()};
@@ -103,7 +105,7 @@ static int number_after(const char *end)
     const char *digits = *end == ':'                          ? end + 1
                          : g_str_has_prefix(end, "\", line ") ? end + strlen("\", line ")
                                                               : "";
-    return g_ascii_isdigit(*digits) ? (int)MIN(strtol(digits, NULL, 10), G_MAXINT) : 0;
+    return g_ascii_isdigit(*digits) ? (int)MIN(strtol(digits, nullptr, 10), G_MAXINT) : 0;
 }
 
 static bool is_in_path(char c)
@@ -147,7 +149,7 @@ static size_t folder_length(const char *path, int depth)
 
 static GString *map_to_depth(char **paths, int depth, size_t limit)
 {
-    GString *map = g_string_new(NULL);
+    GString *map = g_string_new(nullptr);
     for (char **next; *paths && map->len <= limit; paths = next) {
         size_t length = folder_length(*paths, depth);
         for (next = paths + 1; length && *next && strncmp(*next, *paths, length) == 0;)

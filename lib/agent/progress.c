@@ -9,13 +9,11 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    LONGEST_PERIOD = 4,
-    CYCLES_TO_NUDGE = 3,
-    CYCLES_TO_STOP = 5,
-    BARREN_TURNS = 12,
-    REASON_COLUMNS = 300
-};
+constexpr int LONGEST_PERIOD = 4;
+constexpr int CYCLES_TO_NUDGE = 3;
+constexpr int CYCLES_TO_STOP = 5;
+constexpr int BARREN_TURNS = 12;
+constexpr int REASON_COLUMNS = 300;
 
 #define TIMINGS                                                                                    \
     "\\b\\d+(\\.\\d+)? "                                                                           \
@@ -23,10 +21,10 @@ enum {
 
 char *progress_mark(jv call, const char *result, const char *tree)
 {
-    g_autoptr(GRegex) timings = g_regex_new(TIMINGS, 0, 0, NULL);
-    g_autofree char *steady = g_regex_replace_literal(timings, result, -1, 0, "", 0, NULL);
+    g_autoptr(GRegex) timings = g_regex_new(TIMINGS, 0, 0, nullptr);
+    g_autofree char *steady = g_regex_replace_literal(timings, result, -1, 0, "", 0, nullptr);
     g_autofree char *arguments = json_dump(json_peek(call, "arguments"));
-    g_autofree char *all = g_strconcat(json_str(call, "name"), arguments, tree, steady, NULL);
+    g_autofree char *all = g_strconcat(json_str(call, "name"), arguments, tree, steady, nullptr);
     return digest_of(all);
 }
 
@@ -94,7 +92,7 @@ char *progress_limit(const Pass *pass)
             return g_strdup_printf("not finished within %.0f %s (split the request, or raise %s)",
                                    most, limits[i].unit, limits[i].key);
     }
-    return NULL;
+    return nullptr;
 }
 
 static void forget(const Pass *pass, const char *name)

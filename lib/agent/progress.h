@@ -7,7 +7,7 @@
 char *progress_mark(jv call, const char *result, const char *tree);
 /* Nudges a model that goes round in circles, and gives the attempt up if it keeps on. */
 bool progress_check_loop(Pass *pass, GError **error);
-/* Which limit on turns, tokens or time the task has reached, as a reason to fail it; or NULL. */
+/* Which limit on turns, tokens or time the task has reached, as a reason to fail it; or nullptr. */
 char *progress_limit(const Pass *pass);
 /* The seconds that are left of agent.max_secs, and at least 1; 0 if there is no limit. */
 int progress_secs_left(const Pass *pass);

@@ -10,7 +10,7 @@
 /* The names of the values that a prompt uses, as keys. */
 static jv values_in(const char *text)
 {
-    g_autoptr(GRegex) place = g_regex_new("\\{\\{([ \\w]+)\\}\\}", 0, 0, NULL);
+    g_autoptr(GRegex) place = g_regex_new("\\{\\{([ \\w]+)\\}\\}", 0, 0, nullptr);
     g_auto(GStrv) parts = g_regex_split(place, text, 0);
     jv names = jv_object();
     for (char **part = parts; part[0] && part[1]; part += 2)
@@ -37,7 +37,7 @@ static bool load_text(jv *prompts, const Project *project, const char *path, con
 {
     g_autoptr(GString) bytes = file_read(path, MIB, error);
     g_autofree char *text =
-        bytes ? text_decode(bytes, project_relative(project, path), error) : NULL;
+        bytes ? text_decode(bytes, project_relative(project, path), error) : nullptr;
     if (!text)
         return false;
     /* A line of spaces ends a paragraph too. */
@@ -100,7 +100,7 @@ static bool load_table(jv *prompts, const Project *project, const char *path, co
     json_each_member(table, key, value) {
         g_autofree char *word = g_strdelimit(g_ascii_strdown(key, -1), "- .", '_');
         g_autofree char *place =
-            g_strconcat(g_str_equal(name, "tools.yaml") ? "tools." : "", word, NULL);
+            g_strconcat(g_str_equal(name, "tools.yaml") ? "tools." : "", word, nullptr);
         bool known = !overrides || json_has(*prompts, place) || fail(error, "no such key");
         if (!known || !set_row(prompts, place, value, error))
             return fail_within(error, "%s:%d: %s", origin.name, origin_line(&origin, key), key);
@@ -132,13 +132,13 @@ jv prompts_load(const Project *project, GError **error)
     g_autofree char *ours = path_of_shared("prompts"), *theirs = project_path(project, "prompts");
     g_auto(GStrv) names = folder_list(ours), overrides = folder_list(theirs);
     auto_jv prompts = jv_object();
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     bool loaded = *names
                       ? check_names(names, overrides, &cause)
                       : fail(&cause, "there are no prompts in '%s' (install Overseer again)", ours);
     for (char **name = names; *name && loaded; name++) {
-        g_autofree char *path = g_build_filename(ours, *name, NULL);
-        g_autofree char *own = g_build_filename(theirs, *name, NULL);
+        g_autofree char *path = g_build_filename(ours, *name, nullptr);
+        g_autofree char *own = g_build_filename(theirs, *name, nullptr);
         __auto_type load = g_str_has_suffix(*name, ".yaml") ? load_table : load_text;
         loaded = load(&prompts, project, path, *name, &cause) &&
                  (!g_strv_contains((const char **)overrides, *name) ||
@@ -177,7 +177,7 @@ char *prompt_fill(jv prompts, const char *name, jv values)
 {
     g_auto(GStrv) paragraphs =
         g_strsplit(json_str(json_peek_member(prompts, name), ""), "\n\n", -1);
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (char **paragraph = paragraphs; *paragraph; paragraph++) {
         size_t before = text->len;
         if (!append_paragraph(g_string_append(text, before ? "\n\n" : ""), *paragraph, values))

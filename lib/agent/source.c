@@ -7,20 +7,21 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { DIGEST_DIGITS = 16 };
+constexpr int DIGEST_DIGITS = 16;
 
 void source_clear(Source *source)
 {
     g_autoptr(GString) text = source->text;
     g_free(source->path);
-    *source = (Source){0};
+    *source = (Source){};
 }
 
 static GString *convert(const GString *bytes, const char *to, const char *from)
 {
     gsize length;
-    g_autofree char *result = g_convert(bytes->str, bytes->len, to, from, NULL, &length, NULL);
-    return result ? g_string_new_len(result, length) : NULL;
+    g_autofree char *result =
+        g_convert(bytes->str, bytes->len, to, from, nullptr, &length, nullptr);
+    return result ? g_string_new_len(result, length) : nullptr;
 }
 
 /* Bytes above ASCII, none of which are UTF-8. A UTF-8 file with a stray byte is left as it is. */
@@ -44,8 +45,8 @@ bool source_decode(Source *source)
     const char *encoding = g_str_has_prefix(bytes, "\xFF\xFE")   ? "UTF-16LE"
                            : g_str_has_prefix(bytes, "\xFE\xFF") ? "UTF-16BE"
                            : is_eight_bit(source->text)          ? "WINDOWS-1252"
-                                                                 : NULL;
-    GString *text = encoding ? convert(source->text, "UTF-8", encoding) : NULL;
+                                                                 : nullptr;
+    GString *text = encoding ? convert(source->text, "UTF-8", encoding) : nullptr;
     if (!text && encoding && is_eight_bit(source->text)) /* that one lacks five bytes */
         text = convert(source->text, "UTF-8", encoding = "ISO-8859-1");
     if (text) {
@@ -59,10 +60,10 @@ bool source_decode(Source *source)
 bool source_load(Source *source, const char *root, const char *path, GError **error)
 {
     source_clear(source);
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     auto_fd fd = beneath_open(root, path, &source->path, &cause);
     if (fd < 0 && errno == ENOENT) {
-        *source = (Source){.path = g_strdup(path), .text = g_string_new(NULL)};
+        *source = (Source){.path = g_strdup(path), .text = g_string_new(nullptr)};
         return true;
     }
     struct stat status;
@@ -112,7 +113,7 @@ char *digest_of(const char *text)
 void page_clear(Page *page)
 {
     g_autoptr(GString) text = page->text;
-    *page = (Page){0};
+    *page = (Page){};
 }
 
 static bool skip_lines(FILE *file, int count, GError **error)
@@ -128,10 +129,10 @@ static bool skip_lines(FILE *file, int count, GError **error)
 
 bool page_read(Page *page, FILE *file, int first, int count, size_t limit, GError **error)
 {
-    *page = (Page){.text = g_string_new(NULL), .first = first, .last = first - 1};
+    *page = (Page){.text = g_string_new(nullptr), .first = first, .last = first - 1};
     if (!skip_lines(file, first - 1, error))
         return false;
-    g_autoptr(GString) bytes = g_string_new(NULL);
+    g_autoptr(GString) bytes = g_string_new(nullptr);
     size_t whole = 0; /* the bytes that are in whole lines */
     for (int c; !page->more && (c = getc_unlocked(file)) != EOF;) {
         if ((page->more = bytes->len >= limit || page->last - first + 1 >= count))
@@ -161,7 +162,7 @@ Page page_of(const GString *text, int first, int count, size_t limit)
 {
     g_autoptr(FILE) file = fmemopen(text->str, text->len, "r");
     Page page;
-    page_read(&page, file, first, count, limit, NULL);
+    page_read(&page, file, first, count, limit, nullptr);
     return page;
 }
 

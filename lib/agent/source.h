@@ -4,12 +4,12 @@
 #include "agent/beneath.h"
 #include "base/json.h"
 
-#define SOURCE_LIMIT (8 * MIB)
+constexpr size_t SOURCE_LIMIT = 8 * MIB;
 
 typedef struct {
     char *path;           /* from the top of the tree, with links followed */
     GString *text;        /* with its own line ends, byte order mark and any stray bytes */
-    const char *encoding; /* on disk; NULL for the very bytes of `text` */
+    const char *encoding; /* on disk; nullptr for the very bytes of `text` */
     bool exists;
 } Source;
 

@@ -7,7 +7,9 @@
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-enum { NEAR_LINES = 12, NEAR_BYTES = 1000, PLACES_NAMED = 5 };
+constexpr int NEAR_LINES = 12;
+constexpr int NEAR_BYTES = 1000;
+constexpr int PLACES_NAMED = 5;
 
 /* A comment in any style, or a line of dots. */
 #define COMMENT                                                                                    \
@@ -55,11 +57,11 @@ static bool refuse_elision(const char *view, Span span, const char *new, GError 
     if (!*view || !(shrinks || strstr(new, "...") || strstr(new, "…")))
         return true;
     g_autoptr(GRegex) elided = g_regex_new(
-        shrinks ? SURELY_ELIDED "|" PERHAPS_ELIDED : SURELY_ELIDED, G_REGEX_CASELESS, 0, NULL);
+        shrinks ? SURELY_ELIDED "|" PERHAPS_ELIDED : SURELY_ELIDED, G_REGEX_CASELESS, 0, nullptr);
     g_autofree char *valid = g_utf8_make_valid(new, -1);
     g_auto(GStrv) lines = g_strsplit(valid, "\n", -1);
     for (char **line = lines; *line; line++)
-        if (g_regex_match(elided, *line, 0, NULL) && !strstr(view, g_strstrip(*line)))
+        if (g_regex_match(elided, *line, 0, nullptr) && !strstr(view, g_strstrip(*line)))
             return fail(error,
                         "nothing was changed: '%s' stands in for code, which would be lost. "
                         "Write every line out, or edit a smaller part",
@@ -81,17 +83,17 @@ static GString *replace(const Source *source, const char *view, Span span, const
                         GError **error)
 {
     if (!refuse_elision(view, span, new, error))
-        return NULL;
+        return nullptr;
     const char *new_end = new + strlen(new);
-    for (; span.from < span.to && new < new_end &&view[span.from] == *new; new ++)
+    for (; span.from < span.to && new < new_end && view[span.from] == *new; new++)
         span.from++;
-    for (; span.from < span.to && new < new_end &&view[span.to - 1] == new_end[-1]; new_end--)
+    for (; span.from < span.to && new < new_end && view[span.to - 1] == new_end[-1]; new_end--)
         span.to--;
 
     const char *text = source->text->str, *from = advance(after_mark(text), span.from);
     const char *line_end = line_end_at(text, from);
     GString *result = g_string_new_len(text, from - text);
-    for (; new < new_end; new ++)
+    for (; new < new_end; new++)
         *new == '\n' ? g_string_append(result, line_end) : g_string_append_c(result, *new);
     return g_string_append(result, advance(from, span.to - span.from));
 }
@@ -130,7 +132,7 @@ GString *splice_lines(const Source *source, int first, int last, const char *new
 
 static bool refuse_many(const Source *source, GArray *lines, GError **error)
 {
-    g_autoptr(GString) places = g_string_new(NULL);
+    g_autoptr(GString) places = g_string_new(nullptr);
     for (guint i = 0; i < lines->len; i++)
         g_string_append_printf(places, "%s%d", i ? ", " : "", g_array_index(lines, int, i));
     return fail(error, "'old' is in %s more than once (lines %s). Add the lines around it",
@@ -204,28 +206,28 @@ static GString *match_loosely(const Source *source, const char *view, const char
 {
     g_autoptr(GPtrArray) starts = g_ptr_array_new(), old_starts = g_ptr_array_new();
     g_autofree char *text = squeeze(view, starts), *part = squeeze(old, old_starts);
-    const char *found = NULL;
-    g_autoptr(GArray) places = old_starts->len ? places_of(text, part, &found) : NULL;
+    const char *found = nullptr;
+    g_autoptr(GArray) places = old_starts->len ? places_of(text, part, &found) : nullptr;
     if (!found) {
         refuse_miss(source, view, old, error);
-        return NULL;
+        return nullptr;
     }
     gpointer *matched = starts->pdata + g_array_index(places, int, 0) - 1;
     if (places->len > 1) {
         for (int *line = (int *)places->data; line < (int *)places->data + places->len; line++)
             *line = line_at(view, starts->pdata[*line - 1]);
         refuse_many(source, places, error);
-        return NULL;
+        return nullptr;
     }
     g_auto(GStrv) typed = copy_lines(old_starts->pdata, old_starts->len);
     g_auto(GStrv) real = copy_lines(matched, old_starts->len);
     g_autofree char *trimmed = trim_like(new, old), *moved = indent_follow(trimmed, typed, real);
     if (!moved) {
         refuse_miss(source, view, old, error);
-        return NULL;
+        return nullptr;
     }
     const char *end = strchrnul(matched[old_starts->len - 1], '\n');
-    end += !*new &&*end;
+    end += !*new && *end;
     return replace_in_style(source, view, (Span){(char *)matched[0] - view, end - view}, moved,
                             error);
 }
@@ -249,17 +251,17 @@ GString *splice_match(const Source *source, const char *typed_old, const char *t
         return splice_lines(source, 1, G_MAXINT, typed_new, error);
     if (!*old) {
         fail(error, "'old' is empty. Give the lines to replace, or those that the new ones follow");
-        return NULL;
+        return nullptr;
     }
     const char *found;
     g_autoptr(GArray) places = places_of(view, old, &found);
     if (places->len > 1) {
         refuse_many(source, places, error);
-        return NULL;
+        return nullptr;
     }
-    GString *result = NULL;
+    GString *result = nullptr;
     if (!found || splits_indent(view, found))
-        result = match_loosely(source, view, old, new, found ? NULL : error);
+        result = match_loosely(source, view, old, new, found ? nullptr : error);
     if (result || !found)
         return result;
     return replace_in_style(source, view, (Span){found - view, found - view + strlen(old)}, new,

@@ -8,7 +8,7 @@
 #include "task/subtask.h"
 
 /* Neither `test` nor `files`: those judge the whole. */
-static const char *const inherited[] = {"model", "tier", "submitted_by", NULL};
+static const char *const inherited[] = {"model", "tier", "submitted_by", nullptr};
 
 bool subtasks_are_offered(const Pass *pass)
 {
@@ -30,7 +30,7 @@ void subtasks_offer(const Pass *pass, char **text)
     json_set_str(&values, "evaluation", json_str(*pass->task, "subtasks.evaluation"));
     json_set_num(&values, "most", (double)pass_setting(pass, "subtasks.max_count"));
     g_autofree char *opening = *text, *offer = prompt_fill(pass->prompts, "split.md", values);
-    *text = g_strconcat(opening, "\n\n", offer, NULL);
+    *text = g_strconcat(opening, "\n\n", offer, nullptr);
 }
 
 static jv new_child(const Project *project, jv task, int index, const char *title,
@@ -66,7 +66,7 @@ bool subtasks_take(Pass *pass, const char *plan, GError **error)
 /* What subtask.md says of the whole, to every subtask alike. */
 static jv describe_whole(jv task)
 {
-    g_autoptr(GString) parts = g_string_new(NULL);
+    g_autoptr(GString) parts = g_string_new(nullptr);
     json_each(json_peek(task, "subtasks.parts"), part)
         g_string_append_printf(parts, "%d. %s\n", part_index + 1, json_str(part, "title"));
     g_autofree char *request = task_request(task), *scope = json_join(task, "files", ", ");

@@ -8,7 +8,9 @@
 #include <string.h>
 
 /* What no test checks may be lost in a rewrite, so only short bodies are asked for. */
-enum { MOST_LINES = 25, MOST_SUSPECTS = 3, SPARE_TOKENS = 120 };
+constexpr int MOST_LINES = 25;
+constexpr int MOST_SUSPECTS = 3;
+constexpr int SPARE_TOKENS = 120;
 
 /* A line that only computes: it sets a local name, loops, returns, or closes a bracket. */
 #define PLAIN_LINE                                                                                 \
@@ -46,7 +48,7 @@ static void add_functions(jv *functions, jv file)
 static jv find_suspects(jv values, jv files)
 {
     auto_jv functions = jv_array();
-    g_autoptr(GString) tests = g_string_new(NULL);
+    g_autoptr(GString) tests = g_string_new(nullptr);
     json_each(json_peek(files, "shown"), file)
         json_bool(file, "test") ? (void)g_string_append(tests, json_str(file, "text"))
                                 : add_functions(&functions, file);
@@ -147,7 +149,7 @@ bool suspect_apply(Pass *pass, jv function, const char *reply, GError **error)
     json_each(outline, written) {
         if (!json_is(written, "name", json_str(function, "name")))
             continue;
-        g_auto(Source) source = {0};
+        g_auto(Source) source = {};
         g_autofree char *body =
             lines_between(reply, (int)json_int(written, "first"), (int)json_int(written, "last"));
         pass_touch(pass);
@@ -155,7 +157,7 @@ bool suspect_apply(Pass *pass, jv function, const char *reply, GError **error)
             source_load(&source, pass->tree->path, json_str(function, "path"), error)
                 ? splice_lines(&source, (int)json_int(function, "first"),
                                (int)json_int(function, "last"), body, error)
-                : NULL;
+                : nullptr;
         return text && source_save(&source, pass->tree->path, text, error);
     }
     return fail(error, "the reply has no function %s", json_str(function, "name"));

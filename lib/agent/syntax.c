@@ -6,7 +6,9 @@
 
 #include <string.h>
 
-enum { CHECK_SECS = 20, COMPLAINT_BYTES = 600, NOT_FOUND = 127 };
+constexpr int CHECK_SECS = 20;
+constexpr int COMPLAINT_BYTES = 600;
+constexpr int NOT_FOUND = 127;
 
 #define PYTHON_CHECK                                                                               \
     "exec python3 -ISc 'import sys; sys.tracebacklimit = 0; "                                      \
@@ -60,7 +62,7 @@ static bool check_brackets(const char *text, GError **error)
         if (closer && *opener != openers[closer - closers])
             return fail(error, "line %d: '%c' matches nothing", line_at(text, p), *p);
     }
-    const char *last = open->len ? open->pdata[open->len - 1] : NULL;
+    const char *last = open->len ? open->pdata[open->len - 1] : nullptr;
     return !last || fail(error, "line %d: '%c' is never closed", line_at(text, last), *last);
 }
 
@@ -84,17 +86,17 @@ static const Language languages[] = {
 static char *complaint_about(const Language *language, const Sandbox *sandbox, const char *path,
                              const char *text, GError **error)
 {
-    g_autoptr(GError) fault = NULL;
+    g_autoptr(GError) fault = nullptr;
     if (!*text || language->check)
         return g_strdup(!*text || language->check(text, &fault) ? "" : fault->message);
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     Process check = {.argv = ARGV("sh", "-c", language->command, path),
                      .input = text,
                      .merge_stderr = true,
                      .output_limit = COMPLAINT_BYTES,
                      .timeout_secs = CHECK_SECS};
     if (!sandbox_run(sandbox, &check, &outcome, error))
-        return NULL;
+        return nullptr;
     bool objects = outcome.status && outcome.status != NOT_FOUND && !outcome.timed_out;
     return g_strchomp(text_printable(objects ? outcome.out->str : ""));
 }
@@ -112,7 +114,7 @@ char *syntax_complaint(const Sandbox *sandbox, const Source *source, const GStri
             return g_steal_pointer(&now);
         g_autofree char *before =
             complaint_about(it, sandbox, source->path, source->text->str, error);
-        return before ? g_strdup(*before ? "" : now) : NULL;
+        return before ? g_strdup(*before ? "" : now) : nullptr;
     }
     return g_strdup("");
 }

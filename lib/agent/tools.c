@@ -16,8 +16,10 @@
 #include <string.h>
 
 /* One result may fill a sixth of the window, and those of one turn twice that. */
-enum { RESULT_PARTS = 6, LEAST_RESULT = 400, LINE_COLUMNS = 100 };
-#define MOST_RESULT (16 * KIB)
+constexpr int RESULT_PARTS = 6;
+constexpr int LEAST_RESULT = 400;
+constexpr int LINE_COLUMNS = 100;
+constexpr size_t MOST_RESULT = 16 * KIB;
 
 /* What models add from habit to a call: parameters, and values, that do not alter its effect. */
 #define REMARKS                                                                                    \
@@ -58,7 +60,7 @@ static jv gate_passed(const Call *call)
     return jv_null();
 }
 
-static bool tool_ask(Call *call, GError **error)
+static bool tool_ask(Call *call, GError **)
 {
     Pass *pass = call->pass;
     jv gate = gate_passed(call);
@@ -84,7 +86,7 @@ static bool tool_wait(Call *call, GError **error)
 static bool demur(Call *call, GError **error)
 {
     Pass *pass = call->pass;
-    g_auto(Assessment) found = {0};
+    g_auto(Assessment) found = {};
     if (*json_str(pass->transcript.standing, "demurred") || pass_has_objection(pass))
         return true;
     if (!assess(pass, true, &found, error))
@@ -166,7 +168,7 @@ typedef struct {
     bool exact; /* to ignore a parameter, such as `append` or `cwd`, could destroy work */
 } Tool;
 
-enum { USUAL_TOOLS = 7 };
+constexpr int USUAL_TOOLS = 7;
 static const Tool tools[] = {
     {"read", "path", READS, tool_read, false},
     {"search", "pattern", READS, tool_search, false},
@@ -198,7 +200,7 @@ jv tools_offered(const Pass *pass, Toolbox *toolbox, bool extras, GError **error
 static jv as_offered(jv asked, Toolbox *toolbox)
 {
     auto_jv extra = json_bool(asked, "unknown")
-                        ? toolbox_find(toolbox, json_str(asked, "name"), NULL)
+                        ? toolbox_find(toolbox, json_str(asked, "name"), nullptr)
                         : jv_invalid();
     if (!json_ok(extra))
         return jv_copy(asked);
@@ -230,7 +232,7 @@ static const char *stray_argument(const Tool *tool, const Call *call)
             !g_regex_match_simple(DEFAULTS, text, G_REGEX_CASELESS, 0))
             return key;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool dispatch(const Tool *tool, Call *call, jv asked, GError **error)
@@ -240,7 +242,7 @@ static bool dispatch(const Tool *tool, Call *call, jv asked, GError **error)
                     json_has(asked, "error") ? json_str(asked, "error") : "no such tool");
     if (tool->effect == EDITS && pass_is_planning(call->pass))
         return refuse(call, "plan_only", error);
-    const char *stray = tool->exact ? stray_argument(tool, call) : NULL;
+    const char *stray = tool->exact ? stray_argument(tool, call) : nullptr;
     if (stray)
         return say(call, "no_parameter", "name", stray) && fail(error, "%s", call->result->str);
     if (tool->effect != READS)
@@ -257,10 +259,10 @@ static char *tree_after(Call *call, GError **error)
     Pass *pass = call->pass;
     const char *commit = pass_snapshot(pass, error);
     if (!commit)
-        return NULL;
+        return nullptr;
     if (pass_is_planning(pass) && !g_str_equal(commit, pass->tree->commit)) {
         g_string_append_printf(call->result, "\n%s", json_str(pass->prompts, "plan_undone"));
-        return pass_reset(pass, pass->tree->commit, error) ? g_strdup("") : NULL;
+        return pass_reset(pass, pass->tree->commit, error) ? g_strdup("") : nullptr;
     }
     return repo_tree_id(pass->repo, commit, error);
 }
@@ -303,7 +305,7 @@ static bool run_call(Call *call, jv asked, bool *changed, GError **error)
     const Tool *tool = tool_named(json_str(asked, "name"));
     if (!json_has(gate_passed(call), ""))
         announce(call->pass, asked, tool);
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     bool failed = !dispatch(tool, call, asked, &cause);
     if (failed && error_code(cause) != OV_FAILED)
         return fail_as(error, error_code(cause), "%s", cause->message);
@@ -321,7 +323,7 @@ bool tools_run(Pass *pass, Toolbox *toolbox, bool *changed, GError **error)
     Call call = {.pass = pass, .toolbox = toolbox};
     while (json_len(pass->transcript.calls, "") && !pass->over) {
         auto_jv asked = as_offered(json_peek_item(pass->transcript.calls, 0), toolbox);
-        g_autoptr(GString) result = g_string_new(NULL);
+        g_autoptr(GString) result = g_string_new(nullptr);
         call.arguments = json_peek(asked, "arguments");
         call.limit = CLAMP(left, LEAST_RESULT, each);
         call.result = result;

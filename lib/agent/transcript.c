@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-enum { WORTH_MASKING = 200, WORTH_ABRIDGING = 80 };
+constexpr int WORTH_MASKING = 200;
+constexpr int WORTH_ABRIDGING = 80;
 
 int transcript_reply(const Transcript *transcript, int back)
 {
@@ -203,7 +204,7 @@ void transcript_take(Transcript *transcript, jv entry)
     transcript->length++;
 }
 
-Transcript transcript_empty(void)
+Transcript transcript_empty()
 {
     Transcript transcript = {.standing = jv_object()};
     take_restart(&transcript, jv_null());
@@ -219,11 +220,11 @@ bool transcript_load(Transcript *transcript, const Project *project, jv task, GE
     g_autoptr(FILE) file = fopen(transcript->path, "re");
     if (!file)
         return fail_errno(error, "cannot open '%s'", transcript->path);
-    g_autofree char *line = NULL;
+    g_autofree char *line = nullptr;
     size_t size = 0;
     bool torn = false;
     for (ssize_t length; (length = getline(&line, &size, file)) > 0;) {
-        auto_jv entry = json_parse(line, length, NULL);
+        auto_jv entry = json_parse(line, length, nullptr);
         torn = line[length - 1] != '\n';
         if (json_has(entry, "type"))
             transcript_take(transcript, entry);
@@ -240,7 +241,7 @@ void transcript_clear(Transcript *transcript)
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         json_clear(&parts[i]);
     g_free(transcript->path);
-    *transcript = (Transcript){0};
+    *transcript = (Transcript){};
 }
 
 bool transcript_append(Transcript *transcript, const char *type, jv members, GError **error)
@@ -248,7 +249,7 @@ bool transcript_append(Transcript *transcript, const char *type, jv members, GEr
     auto_jv entry = JV_OBJECT(jv_string("type"), jv_string(type));
     json_set_time(&entry, "time", time_now());
     json_update(&entry, members);
-    g_autofree char *json = json_dump(entry), *line = g_strconcat(json, "\n", NULL);
+    g_autofree char *json = json_dump(entry), *line = g_strconcat(json, "\n", nullptr);
     if (!file_append(transcript->path, line, error))
         return false;
     transcript_take(transcript, entry);

@@ -34,7 +34,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Transcript, transcript_clear)
 
 bool transcript_append(Transcript *transcript, const char *type, jv entry, GError **error);
 /* The same with no file: a transcript of no entries, and what one more does to it. */
-Transcript transcript_empty(void);
+Transcript transcript_empty();
 void transcript_take(Transcript *transcript, jv entry);
 
 /* The index of the model's last reply, or with `back`, of an earlier one; 0 if there is none. */

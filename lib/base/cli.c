@@ -46,8 +46,8 @@ static const GOptionEntry *option_with_value(const CommandPath *path, const char
              option++)
             if (word[1] == '-' ? g_str_equal(word + 2, option->long_name)
                                : word[1] == option->short_name && !word[2])
-                return option->arg == G_OPTION_ARG_NONE ? NULL : option;
-    return NULL;
+                return option->arg == G_OPTION_ARG_NONE ? nullptr : option;
+    return nullptr;
 }
 
 /* Takes the names of commands out of `words` and follows them. Returns where it stopped. */
@@ -74,7 +74,7 @@ static char **descend(CommandPath *path, char **words)
 
 static bool parse_options(const CommandPath *path, GStrv *args, GError **error)
 {
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_autoptr(GOptionContext) context = g_option_context_new(nullptr);
     g_option_context_set_help_enabled(context, false);
     /* Options end where a prompt begins, since it may well speak of some. */
     const char *arguments = path->steps[path->last]->arguments;
@@ -82,9 +82,9 @@ static bool parse_options(const CommandPath *path, GStrv *args, GError **error)
     g_option_context_set_strict_posix(context, prompt);
     for (int i = path->last; i >= 0; i--)
         if (path->steps[i]->options)
-            g_option_context_add_main_entries(context, path->steps[i]->options, NULL);
+            g_option_context_add_main_entries(context, path->steps[i]->options, nullptr);
 
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     if (!g_option_context_parse_strv(context, args, &cause))
         return fail_as(error, OV_MISUSE, "%c%s", g_ascii_tolower(*cause->message),
                        cause->message + 1);
@@ -113,7 +113,7 @@ static bool check_arguments(const Command *command, char **args, GError **error)
     return true;
 }
 
-/* The command, at any depth below this one, that `word` seems meant for; or NULL. */
+/* The command, at any depth below this one, that `word` seems meant for; or nullptr. */
 static char *guess_command(const Command *command, const char *word)
 {
     for (const Command *const *inner = command->commands; inner && *inner; inner++)
@@ -122,9 +122,9 @@ static char *guess_command(const Command *command, const char *word)
     for (const Command *const *inner = command->commands; inner && *inner; inner++) {
         g_autofree char *deeper = guess_command(*inner, word);
         if (deeper)
-            return g_strjoin(" ", (*inner)->name, deeper, NULL);
+            return g_strjoin(" ", (*inner)->name, deeper, nullptr);
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool refuse_command(const Command *command, const char *word, GError **error)
@@ -141,7 +141,7 @@ static bool complete_value(const char *name, const char *typed, GError **error)
     if (!g_str_equal(name, "ID") && !g_str_equal(name, "[ID]") && !g_str_equal(name, "TASK"))
         return true;
     g_autofree char *overseer = path_of_program("overseer");
-    execl(overseer, overseer, "--complete-id", typed, NULL);
+    execl(overseer, overseer, "--complete-id", typed, nullptr);
     return fail_errno(error, "cannot run '%s'", overseer);
 }
 
@@ -181,9 +181,9 @@ static bool dispatch(CommandPath *path, char **argv, GError **error)
     char **rest = descend(path, argv + 1);
     const Command *command = path->steps[path->last];
     bool stray = *rest && command->commands;
-    g_auto(GStrv) stray_words = stray ? g_strdupv(rest) : NULL;
+    g_auto(GStrv) stray_words = stray ? g_strdupv(rest) : nullptr;
     if (stray)
-        *rest = NULL;
+        *rest = nullptr;
 
     g_auto(GStrv) args = g_strdupv(argv);
     if (!parse_options(path, &args, error))
@@ -210,7 +210,7 @@ int cli_main(const Command *program, char **argv)
     setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof buffer);
 
     CommandPath path = {{&every_program, program}, 1};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     bool done = dispatch(&path, argv, &error);
     if (done && (fflush(stdout) != 0 || ferror(stdout)))
         done = errno == EPIPE ? fail_as(&error, OV_STOPPED, "no reader")

@@ -8,23 +8,15 @@
 
 /* `letter` may be 0. Targets are gboolean, char *, GStrv and int. */
 #define OPTION_FLAG(name, letter, target, help)                                                    \
-    {                                                                                              \
-        name, letter, 0, G_OPTION_ARG_NONE, target, help, NULL                                     \
-    }
+    {name, letter, 0, G_OPTION_ARG_NONE, target, help, nullptr}
 #define OPTION_TEXT(name, letter, value, target, help)                                             \
-    {                                                                                              \
-        name, letter, 0, G_OPTION_ARG_FILENAME, target, help, value                                \
-    }
+    {name, letter, 0, G_OPTION_ARG_FILENAME, target, help, value}
 #define OPTION_TEXTS(name, letter, value, target, help)                                            \
-    {                                                                                              \
-        name, letter, 0, G_OPTION_ARG_FILENAME_ARRAY, target, help, value                          \
-    }
+    {name, letter, 0, G_OPTION_ARG_FILENAME_ARRAY, target, help, value}
 #define OPTION_INT(name, letter, value, target, help)                                              \
-    {                                                                                              \
-        name, letter, 0, G_OPTION_ARG_INT, target, help, value                                     \
-    }
-#define OPTIONS(...) ((const GOptionEntry[]){__VA_ARGS__, {0}})
-#define COMMANDS(...) ((const Command *const[]){__VA_ARGS__, NULL})
+    {name, letter, 0, G_OPTION_ARG_INT, target, help, value}
+#define OPTIONS(...) ((const GOptionEntry[]){__VA_ARGS__, {}})
+#define COMMANDS(...) ((const Command *const[]){__VA_ARGS__, nullptr})
 
 typedef struct Command Command;
 struct Command {

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 #define OV_ERROR error_quark()
-GQuark error_quark(void);
+GQuark error_quark();
 
 typedef enum {
     OV_FAILED = 1,

@@ -11,8 +11,8 @@ static GArray *children_of(pid_t pid)
     g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
     g_auto(GStrv) threads = folder_list(folder);
     for (char **thread = threads; *thread; thread++) {
-        g_autofree char *path = g_build_filename(folder, *thread, "children", NULL);
-        g_autoptr(GString) list = file_read(path, MIB, NULL);
+        g_autofree char *path = g_build_filename(folder, *thread, "children", nullptr);
+        g_autoptr(GString) list = file_read(path, MIB, nullptr);
         pid_t child;
         for (char *at = list ? list->str : ""; (child = (pid_t)strtol(at, &at, 10)) > 0;)
             g_array_append_val(children, child);

@@ -142,7 +142,7 @@ static bool fail_at(const Reading *reading, const char *written, GError **error)
     return origin && fail_within(error, "%s:%d", origin->name, origin_line(origin, written));
 }
 
-/* The known key or section beside `path` that it seems meant for, or NULL. */
+/* The known key or section beside `path` that it seems meant for, or nullptr. */
 static char *find_near_miss(const Field *table, const char *path)
 {
     const char *dot = strrchr(path, '.');
@@ -154,7 +154,7 @@ static char *find_near_miss(const Field *table, const char *path)
         if (is_near_miss(path + shared, known + shared))
             return g_steal_pointer(&known);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* `path` is the key in its proper spelling, and `written` as the file has it. */
@@ -195,8 +195,8 @@ static bool read_members(Reading *reading, jv input, const char *section, const 
     const char *dot = *section ? "." : "";
     json_each_member(input, key, value) {
         g_autofree char *proper = g_strdelimit(g_ascii_strdown(key, -1), "- ", '_');
-        g_autofree char *path = g_strconcat(section, dot, proper, NULL);
-        g_autofree char *as_written = g_strconcat(written, dot, key, NULL);
+        g_autofree char *path = g_strconcat(section, dot, proper, nullptr);
+        g_autofree char *as_written = g_strconcat(written, dot, key, nullptr);
         bool known;
         if (!read_member(reading, path, as_written, value, &known, error))
             return false;
@@ -224,7 +224,7 @@ static void fill_in(const Field *field, jv *result)
             if (!field->fallback || (given && json_has(section, field->key + length)))
                 continue;
             auto_jv typed = jv_string(field->fallback);
-            json_set_member(&section, field->key + length, field_convert(field, typed, NULL));
+            json_set_member(&section, field->key + length, field_convert(field, typed, nullptr));
         }
         json_has(section, "") ? json_set(result, path, section) : json_del(result, path);
     }

@@ -21,7 +21,7 @@ typedef enum {
 typedef struct {
     const char *key; /* "priority", or "section.key" */
     FieldKind kind;
-    const char *fallback; /* the default, as a person would type it; NULL for none */
+    const char *fallback; /* the default, as a person would type it; nullptr for none */
     const char *help;
 } Field;
 

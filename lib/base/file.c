@@ -18,19 +18,19 @@ void fd_close(int *fd)
 
 GString *fd_read(int fd, const char *name, size_t limit, GError **error)
 {
-    g_autoptr(GString) bytes = g_string_new(NULL);
+    g_autoptr(GString) bytes = g_string_new(nullptr);
     char chunk[64 * KIB];
     ssize_t got;
     while ((got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk))) > 0) {
         if (bytes->len + got > limit) {
             fail(error, "%s: larger than the limit of %g MiB", name, (double)limit / MIB);
-            return NULL;
+            return nullptr;
         }
         g_string_append_len(bytes, chunk, got);
     }
     if (got < 0) {
         fail_errno(error, "cannot read '%s'", name);
-        return NULL;
+        return nullptr;
     }
     return g_steal_pointer(&bytes);
 }
@@ -60,7 +60,7 @@ bool pipe_open(int *reader, int *writer, GError **error)
 GString *file_read(const char *path, size_t limit, GError **error)
 {
     auto_fd fd = file_open(path, O_RDONLY, error);
-    return fd < 0 ? NULL : fd_read(fd, path, limit, error);
+    return fd < 0 ? nullptr : fd_read(fd, path, limit, error);
 }
 
 bool file_exists(const char *path)
@@ -77,7 +77,7 @@ static bool make_folder_of(const char *path, GError **error)
 int file_open(const char *path, int flags, GError **error)
 {
     int fd = open(path, flags | O_CLOEXEC, 0666);
-    if (fd < 0 && errno == ENOENT && (flags & O_CREAT) && make_folder_of(path, NULL))
+    if (fd < 0 && errno == ENOENT && (flags & O_CREAT) && make_folder_of(path, nullptr))
         fd = open(path, flags | O_CLOEXEC, 0666);
     if (fd < 0)
         fail_errno(error, "cannot open '%s'", path);
@@ -150,15 +150,15 @@ static int compare_names(const void *a, const void *b)
 GStrv folder_list(const char *path)
 {
     GPtrArray *names = g_ptr_array_new();
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, nullptr);
     for (const char *name; folder && (name = g_dir_read_name(folder));)
         g_ptr_array_add(names, g_strdup(name));
     g_ptr_array_sort(names, compare_names);
-    g_ptr_array_add(names, NULL);
+    g_ptr_array_add(names, nullptr);
     return (GStrv)g_ptr_array_free(names, false);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *, int type, struct FTW *place)
 {
     if (remove(path) == 0 || errno == ENOENT)
         return 0;
@@ -168,7 +168,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     g_autofree char *parent = g_strndup(path, place->base);
     chmod(parent, S_IRWXU);
     if (type == FTW_DNR && chmod(path, S_IRWXU) == 0)
-        return path_remove(path, NULL) ? 0 : -1;
+        return path_remove(path, nullptr) ? 0 : -1;
     return remove(path);
 }
 
@@ -180,8 +180,8 @@ bool path_remove(const char *path, GError **error)
 
 static char *path_from_bin(const char *folder, const char *name)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *path = g_build_filename(self ? self : "/", "..", folder, name, NULL);
+    g_autofree char *self = g_file_read_link("/proc/self/exe", nullptr);
+    g_autofree char *path = g_build_filename(self ? self : "/", "..", folder, name, nullptr);
     return g_canonicalize_filename(path, "/");
 }
 

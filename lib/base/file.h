@@ -12,10 +12,10 @@ void fd_close(int *fd);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
-#define KIB ((size_t)1024)
-#define MIB (1024 * KIB)
+constexpr size_t KIB = 1024;
+constexpr size_t MIB = 1024 * KIB;
 
-/* All that is left to read, or NULL if that is over `limit` bytes. `name` is for messages. */
+/* All that is left to read, or nullptr if that is over `limit` bytes. `name` is for messages. */
 GString *fd_read(int fd, const char *name, size_t limit, GError **error);
 bool fd_write(int fd, const void *bytes, size_t length, const char *name, GError **error);
 bool pipe_open(int *reader, int *writer, GError **error);

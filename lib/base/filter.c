@@ -24,7 +24,7 @@ bool filter_compile(const char *program, Filter **filter, GError **error)
     jq_set_attr(*filter, jv_string("JQ_ORIGIN"), jv_string("."));
     jq_set_attr(*filter, jv_string("JQ_LIBRARY_PATH"), jv_array());
     bool compiled = jq_compile(*filter, program);
-    jq_set_error_cb(*filter, NULL, NULL);
+    jq_set_error_cb(*filter, nullptr, nullptr);
     g_autofree char *cause = text_line(json_str(complaint, ""), 200);
     return compiled || fail_as(error, OV_MISUSE, "bad --jq filter: %s", cause);
 }
@@ -40,11 +40,11 @@ bool filter_print(Filter *filter, const char *text, GError **error)
         puts(text);
         return true;
     }
-    jq_start(filter, json_parse(text, -1, NULL), 0);
+    jq_start(filter, json_parse(text, -1, nullptr), 0);
     auto_jv result = jv_invalid();
     while (json_assign(&result, jq_next(filter))) {
         g_autofree char *raw = json_to_text(result);
-        g_autofree char *shown = isatty(STDOUT_FILENO) ? text_printable(raw) : NULL;
+        g_autofree char *shown = isatty(STDOUT_FILENO) ? text_printable(raw) : nullptr;
         puts(shown ? shown : raw);
     }
     auto_jv message = jv_invalid_get_msg(jv_copy(result));

@@ -7,7 +7,7 @@
 
 typedef jq_state Filter;
 
-/* Compiling takes some 30 ms. With no program, `*filter` stays NULL. */
+/* Compiling takes some 30 ms. With no program, `*filter` stays nullptr. */
 bool filter_compile(const char *program, Filter **filter, GError **error);
 void filter_free(Filter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)

@@ -14,20 +14,20 @@ char *help_name(const CommandPath *path)
 static char *command_synopsis(const char *name, const Command *command)
 {
     const char *inner = command->run ? "[COMMAND]" : "COMMAND";
-    return g_strjoin(" ", name, command->commands ? inner : command->arguments, NULL);
+    return g_strjoin(" ", name, command->commands ? inner : command->arguments, nullptr);
 }
 
 static char *option_synopsis(const GOptionEntry *option)
 {
     g_autofree char *letter = g_strdup_printf("-%c, ", option->short_name);
     g_autofree char *names =
-        g_strconcat(option->short_name ? letter : "", "--", option->long_name, NULL);
-    return g_strjoin(" ", names, option->arg_description, NULL);
+        g_strconcat(option->short_name ? letter : "", "--", option->long_name, nullptr);
+    return g_strjoin(" ", names, option->arg_description, nullptr);
 }
 
 static void text_item(GString *text, const char *term, const char *meaning)
 {
-    enum { WIDTH = 24 };
+    constexpr int WIDTH = 24;
     if (strlen(term) > WIDTH)
         g_string_append_printf(text, "  %s\n", g_steal_pointer(&term));
     g_string_append_printf(text, "  %-*s %s\n", WIDTH, term ? term : "", meaning);
@@ -37,9 +37,9 @@ char *help_text(const CommandPath *path)
 {
     const Command *command = path->steps[path->last];
     g_autofree char *name = help_name(path);
-    g_autofree char *with_options = g_strconcat(name, " [OPTIONS]", NULL);
+    g_autofree char *with_options = g_strconcat(name, " [OPTIONS]", nullptr);
     g_autofree char *usage = command_synopsis(with_options, command);
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     g_string_printf(text, "usage: %s\n\n%s.\n", usage, command->summary);
 
     if (command->commands)
@@ -61,7 +61,7 @@ char *help_text(const CommandPath *path)
 
 void help_man_item(GString *page, const char *term, const char *meaning)
 {
-    g_autoptr(GString) item = g_string_new(NULL);
+    g_autoptr(GString) item = g_string_new(nullptr);
     g_string_printf(item, "%s\n%s.\n", term, meaning);
     g_string_replace(item, "\\", "\\e", 0);
     g_string_replace(item, "-", "\\-", 0);
@@ -80,7 +80,7 @@ static void man_options(GString *page, const Command *command)
 static void man_commands(GString *page, const char *outer, const Command *command)
 {
     for (const Command *const *inner = command->commands; inner && *inner; inner++) {
-        g_autofree char *name = g_strconcat(outer, *outer ? " " : "", (*inner)->name, NULL);
+        g_autofree char *name = g_strconcat(outer, *outer ? " " : "", (*inner)->name, nullptr);
         g_autofree char *synopsis = command_synopsis(name, *inner);
         if ((*inner)->run)
             help_man_item(page, synopsis, (*inner)->summary);
@@ -107,14 +107,14 @@ char *help_man(const CommandPath *path)
 static void offer(GString *lines, const char *word, const char *dashes, const char *name,
                   const char *summary)
 {
-    g_autofree char *candidate = g_strconcat(dashes, name, NULL);
+    g_autofree char *candidate = g_strconcat(dashes, name, nullptr);
     if (g_str_has_prefix(candidate, word))
         g_string_append_printf(lines, "%s\t%s\n", candidate, summary);
 }
 
 char *help_completions(const CommandPath *path, const char *word)
 {
-    GString *lines = g_string_new(NULL);
+    GString *lines = g_string_new(nullptr);
     for (const Command *const *inner = path->steps[path->last]->commands; inner && *inner; inner++)
         offer(lines, word, "", (*inner)->name, (*inner)->summary);
     for (int i = path->last; i >= 0 && *word == '-'; i--)

@@ -3,7 +3,7 @@
 
 #include "base/cli.h"
 
-enum { MAX_COMMAND_DEPTH = 4 };
+constexpr int MAX_COMMAND_DEPTH = 4;
 
 /* From the options that every program has, through the program, to one of its commands. */
 typedef struct {

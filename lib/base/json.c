@@ -145,7 +145,7 @@ bool json_lists(jv value, const char *path, const char *text)
 
 char *json_join(jv value, const char *path, const char *separator)
 {
-    GString *joined = g_string_new(NULL);
+    GString *joined = g_string_new(nullptr);
     jv list = json_peek(value, path);
     json_each(list, item)
         g_string_append_printf(joined, "%s%s", item_index ? separator : "", json_str(item, ""));

@@ -76,7 +76,7 @@ void json_update(jv *object, jv other);
         for (jv item; json_next_item(array, item##_index, &(item)); item##_index++)
 #define json_each_member(object, key, value)                                                       \
     for (int key##_cursor = -1, key##_go = 1; key##_go; key##_go = 0)                              \
-        for (const char *key = NULL; key##_go; key##_go = 0)                                       \
+        for (const char *key = nullptr; key##_go; key##_go = 0)                                    \
             for (jv value; json_next_member(object, &key##_cursor, &(key), &(value));)
 // NOLINTEND(bugprone-macro-parentheses)
 bool json_next_item(jv array, int index, jv *item);

@@ -26,8 +26,8 @@ JsonlReader *jsonl_reader_new(int fd, const char *name)
     JsonlReader *reader = g_new(JsonlReader, 1);
     *reader = (JsonlReader){.fd = fd,
                             .name = name,
-                            .buffer = g_string_new(NULL),
-                            .text = g_string_new(NULL),
+                            .buffer = g_string_new(nullptr),
+                            .text = g_string_new(nullptr),
                             .array = jv_array()};
     return reader;
 }
@@ -40,7 +40,7 @@ void jsonl_reader_free(JsonlReader *reader)
     g_free(reader);
 }
 
-bool stdout_is_abandoned(void)
+bool stdout_is_abandoned()
 {
     return poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, 0) > 0;
 }
@@ -63,14 +63,14 @@ static bool append_line(JsonlReader *reader)
 {
     GString *buffer = reader->buffer, *text = reader->text;
     bool any = false;
-    for (const char *end = NULL; !end && (reader->start < buffer->len || fill(reader));
+    for (const char *end = nullptr; !end && (reader->start < buffer->len || fill(reader));
          any = true) {
         const char *from = buffer->str + reader->start;
         end = memchr(from, '\n', buffer->len - reader->start);
         size_t length = end ? (size_t)(end - from) : buffer->len - reader->start;
         if (text->len <= JSONL_LINE_LIMIT)
             g_string_append_len(text, from, length);
-        reader->start += length + (end != NULL);
+        reader->start += length + (end != nullptr);
     }
     while (text->len && g_ascii_isspace(text->str[text->len - 1]))
         g_string_truncate(text, text->len - 1);
@@ -102,7 +102,7 @@ static jv parse_text(const GString *text, GError **error)
 {
     if (text->len > JSONL_LINE_LIMIT)
         fail(error, "longer than the limit of %zu MiB", JSONL_LINE_LIMIT / MIB);
-    else if (!g_utf8_validate_len(text->str, text->len, NULL))
+    else if (!g_utf8_validate_len(text->str, text->len, nullptr))
         fail(error, "not UTF-8 text");
     else
         return json_parse(text->str, text->len, error);
@@ -150,7 +150,7 @@ static bool print_line(const char *text, GError **error)
 {
     /* The kernel keeps only short writes to a pipe whole. A stream that cannot be locked has no
      * other writer of ours. */
-    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    g_autofree char *line = g_strconcat(text, "\n", nullptr);
     bool locked = fcntl(STDOUT_FILENO, F_SETLKW, &(struct flock){.l_type = F_WRLCK}) == 0;
     bool written = fd_write(STDOUT_FILENO, line, strlen(line), "stdout", error);
     if (locked)

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 
-#define JSONL_LINE_LIMIT ((size_t)16 * 1024 * 1024)
+constexpr size_t JSONL_LINE_LIMIT = 16 * 1024 * 1024;
 
 typedef struct JsonlReader JsonlReader;
 
@@ -28,4 +28,4 @@ bool jsonl_pass(const JsonlReader *reader, jv object, GError **error);
 bool jsonl_print(jv value, GError **error);
 
 /* Whether stdout is a pipe that nobody reads any more. */
-bool stdout_is_abandoned(void);
+bool stdout_is_abandoned();

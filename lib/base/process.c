@@ -16,7 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { GRACE_MS = 1000 };
+constexpr int GRACE_MS = 1000;
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(posix_spawnattr_t, posix_spawnattr_destroy)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(posix_spawn_file_actions_t, posix_spawn_file_actions_destroy)
@@ -25,7 +25,7 @@ void outcome_clear(Outcome *outcome)
 {
     g_autoptr(GString) out = outcome->out;
     g_autoptr(GString) err = outcome->err;
-    *outcome = (Outcome){0};
+    *outcome = (Outcome){};
 }
 
 int process_handle(pid_t pid)
@@ -104,7 +104,7 @@ bool process_detach(const Process *process, const char *log, GError **error)
     /* The go-between exits at once, and init adopts the child. */
     pid_t between = fork();
     if (between == 0)
-        _exit(process_start(process, (int[]){-1, output, output}, NULL) < 0 ? errno : 0);
+        _exit(process_start(process, (int[]){-1, output, output}, nullptr) < 0 ? errno : 0);
     int status = 0;
     if (between > 0 && TEMP_FAILURE_RETRY(waitpid(between, &status, 0)) > 0)
         errno = WEXITSTATUS(status);
@@ -137,7 +137,8 @@ static bool take_output(struct pollfd *pipe, Clip *clip)
 
 static bool is_runaway(const Process *process, pid_t pid, Clip *complaints)
 {
-    g_autofree char *reason = process->object ? process->object(pid, process->object_data) : NULL;
+    g_autofree char *reason =
+        process->object ? process->object(pid, process->object_data) : nullptr;
     if (!reason)
         return false;
     g_autofree char *note = g_strdup_printf("\n[Stopped: %s.]\n", reason);
@@ -189,7 +190,7 @@ bool process_run(const Process *process, Outcome *outcome, GError **error)
     outcome_clear(outcome);
     bool ran = handle >= 0 ? supervise(process, pid, watched, clips, &outcome->timed_out, error)
                            : fail_errno(error, "cannot watch '%s'", process->argv[0]);
-    siginfo_t end = {0};
+    siginfo_t end = {};
     waitid(P_PID, pid, &end, WEXITED | WNOHANG | WNOWAIT);
     outcome->killed = end.si_code == CLD_KILLED && end.si_status == SIGKILL;
     outcome->status = process_end(pid);
@@ -206,13 +207,13 @@ bool process_run(const Process *process, Outcome *outcome, GError **error)
 
 char *process_output(const Process *process, GError **error)
 {
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!process_run(process, &outcome, error))
-        return NULL;
+        return nullptr;
     GString *out = outcome.out;
     const char *complaint = g_strstrip(outcome.err->str);
     g_autofree char *name = g_path_get_basename(process->argv[0]);
-    g_autofree char *signature = g_strconcat(name, ": ", NULL);
+    g_autofree char *signature = g_strconcat(name, ": ", nullptr);
     if (outcome.timed_out)
         fail(error, "%s: no result after %d seconds", name, process->timeout_secs);
     else if (outcome.status && *complaint) /* in which the program may name itself */
@@ -222,7 +223,7 @@ char *process_output(const Process *process, GError **error)
         fail(error, "%s: exit status %d", name, outcome.status);
     else
         return g_strndup(out->str, out->len - (out->len && out->str[out->len - 1] == '\n'));
-    return NULL;
+    return nullptr;
 }
 
 bool process_has_open(pid_t pid, const char *path)
@@ -231,7 +232,7 @@ bool process_has_open(pid_t pid, const char *path)
     g_auto(GStrv) names = folder_list(folder);
     struct stat wanted, open;
     for (char **name = names; *name && stat(path, &wanted) == 0; name++) {
-        g_autofree char *link = g_build_filename(folder, *name, NULL);
+        g_autofree char *link = g_build_filename(folder, *name, nullptr);
         if (stat(link, &open) == 0 && open.st_ino == wanted.st_ino && open.st_dev == wanted.st_dev)
             return true;
     }

@@ -5,14 +5,14 @@
 
 #include <sys/types.h>
 
-#define ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define ARGV(...) ((const char *const[]){__VA_ARGS__, nullptr})
 
 typedef struct {
     const char *const *argv; /* argv[0] is looked up in our PATH */
-    const char *folder;      /* NULL: ours */
+    const char *folder;      /* nullptr: ours */
     const char *const *env;  /* "KEY=value" sets and "KEY" unsets, on top of ours */
     bool bare_env;           /* ... or on top of nothing */
-    const char *input;       /* all of stdin; NULL: none */
+    const char *input;       /* all of stdin; nullptr: none */
     size_t input_length;     /* 0: `input` is a C string */
     bool merge_stderr;       /* into `out` */
     size_t output_limit;     /* keep only the two ends of more than this; 0: keep all */

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 
-enum { LOCK_RETRY_MS = 5 };
+constexpr int LOCK_RETRY_MS = 5;
 
 static const PulseListener *current;
 
@@ -39,7 +39,7 @@ bool pulse_sleep(GTimeSpan span, GError **error)
 int pulse_lock(const char *path, GError **error)
 {
     for (;;) {
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         int fd = file_lock(path, LOCK_EX | LOCK_NB, &cause);
         if (fd >= 0)
             return fd;

@@ -6,7 +6,7 @@
 
 #include "base/json.h"
 
-enum { PULSE_MS = 100 };
+constexpr int PULSE_MS = 100;
 
 /* `progress` says that the work has moved, or waits under a deadline of its own.
  * False, with OV_STOPPED, once the caller should give up. */
@@ -25,5 +25,5 @@ typedef struct {
     void *data;
 } PulseListener;
 
-/* One for the process; NULL for none. Returns the one that it replaces. */
+/* One for the process; nullptr for none. Returns the one that it replaces. */
 const PulseListener *pulse_listen(const PulseListener *listener);

@@ -14,7 +14,7 @@ char *text_decode(const GString *bytes, const char *name, GError **error)
         for (const char *p = bytes->str; p < bad; p++)
             line += *p == '\n';
         fail(error, "%s:%d: not UTF-8 text (save the file as UTF-8)", name, line);
-        return NULL;
+        return nullptr;
     }
     const char *p = bytes->str;
     while (g_str_has_prefix(p, BYTE_ORDER_MARK))
@@ -85,7 +85,7 @@ char *text_random_hex(size_t count)
 
 Clip clip_new(size_t limit)
 {
-    return (Clip){.kept = g_string_new(NULL), .limit = limit};
+    return (Clip){.kept = g_string_new(nullptr), .limit = limit};
 }
 
 static void drop_middle(Clip *clip)

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <time.h>
 
-#define LONGEST_SPAN (100 * 365 * DAY)
+constexpr Time LONGEST_SPAN = 100 * 365 * DAY;
 
-Time time_now(void)
+Time time_now()
 {
     return g_get_real_time();
 }
@@ -14,7 +14,7 @@ Time time_now(void)
 /* Needs a zone. */
 static Time read_rfc3339(const char *text)
 {
-    g_autoptr(GDateTime) moment = *text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
+    g_autoptr(GDateTime) moment = *text ? g_date_time_new_from_iso8601(text, nullptr) : nullptr;
     if (!moment)
         return 0;
     return MAX(0, g_date_time_to_unix(moment) * SECOND + g_date_time_get_microsecond(moment));
@@ -51,7 +51,7 @@ static double unit_named(const char *name)
         {" w wk week weeks ", 7 * DAY},
     };
     g_autofree char *lower = g_ascii_strdown(name, -1);
-    g_autofree char *word = g_strconcat(" ", lower, " ", NULL);
+    g_autofree char *word = g_strconcat(" ", lower, " ", nullptr);
     /* "1M" is a month to some and a minute to others. */
     for (size_t i = 0; i < G_N_ELEMENTS(units) && !g_str_equal(name, "M"); i++)
         if (strstr(units[i].names, word))
@@ -105,18 +105,18 @@ static bool is_real_day(const struct tm *day)
 static bool read_day(const char **text, struct tm *day, bool *ambiguous)
 {
     static const char *const plain[] = {"%Y-%m-%d",  "%Y/%m/%d", "%d %b %Y",
-                                        "%b %d, %Y", "%b %d %Y", NULL};
-    static const char *const day_first[] = {"%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", NULL};
-    static const char *const month_first[] = {"%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y", NULL};
+                                        "%b %d, %Y", "%b %d %Y", nullptr};
+    static const char *const day_first[] = {"%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", nullptr};
+    static const char *const month_first[] = {"%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y", nullptr};
     int today = day->tm_wday;
 
-    if (read_by((const char *[]){"today", NULL}, text, day))
+    if (read_by((const char *[]){"today", nullptr}, text, day))
         return true;
-    if (read_by((const char *[]){"tomorrow", NULL}, text, day)) {
+    if (read_by((const char *[]){"tomorrow", nullptr}, text, day)) {
         day->tm_mday++;
         return true;
     }
-    if (read_by((const char *[]){"%a", NULL}, text, day)) {
+    if (read_by((const char *[]){"%a", nullptr}, text, day)) {
         day->tm_mday += (day->tm_wday - today + 6) % 7 + 1;
         return true;
     }
@@ -129,7 +129,7 @@ static bool read_day(const char **text, struct tm *day, bool *ambiguous)
 
 static Time read_local(const char *text, Time now, bool *ambiguous)
 {
-    static const char *const clocks[] = {"%I:%M %p", "%I %p", "%H:%M:%S", "%H:%M", NULL};
+    static const char *const clocks[] = {"%I:%M %p", "%I %p", "%H:%M:%S", "%H:%M", nullptr};
     time_t seconds = now / SECOND;
     struct tm parts;
     localtime_r(&seconds, &parts);

@@ -6,12 +6,12 @@
 /* Since 1970. 0 stands for no time at all. */
 typedef gint64 Time;
 
-#define SECOND G_TIME_SPAN_SECOND
-#define MINUTE G_TIME_SPAN_MINUTE
-#define HOUR G_TIME_SPAN_HOUR
-#define DAY G_TIME_SPAN_DAY
+constexpr Time SECOND = G_TIME_SPAN_SECOND;
+constexpr Time MINUTE = G_TIME_SPAN_MINUTE;
+constexpr Time HOUR = G_TIME_SPAN_HOUR;
+constexpr Time DAY = G_TIME_SPAN_DAY;
 
-Time time_now(void);
+Time time_now();
 /* For spans and deadlines within one process, which a change of the clock must not stretch. */
 #define time_steady() ((Time)g_get_monotonic_time())
 

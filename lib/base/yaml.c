@@ -9,7 +9,9 @@
 /* What is copied from a web page has these for spaces. One that is meant is written "\_". */
 #define NO_BREAK_SPACE "\u00A0"
 
-enum { MAX_DEPTH = 32, MAX_VALUES = 100000, MAX_BYTES = 16 * MIB };
+constexpr int MAX_DEPTH = 32;
+constexpr int MAX_VALUES = 100000;
+constexpr int MAX_BYTES = 16 * MIB;
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_parser_t, yaml_parser_delete)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_event_t, yaml_event_delete)
@@ -82,7 +84,7 @@ static jv read_scalar(Reader *reader, const yaml_event_t *event)
         if (!*text || g_str_equal(text, "~"))
             return jv_null();
         auto_jv value = strchr("-0123456789tfn", *text) ? jv_parse(text) : jv_invalid();
-        g_autofree char *printed = json_ok(value) ? json_dump(value) : NULL;
+        g_autofree char *printed = json_ok(value) ? json_dump(value) : nullptr;
         if (g_strcmp0(printed, text) == 0)
             return jv_copy(value);
     }
@@ -102,7 +104,7 @@ static jv read_alias(Reader *reader, const yaml_event_t *event, const char *path
 static jv read_sequence(Reader *reader, const char *path, int depth)
 {
     auto_jv list = jv_array();
-    g_auto(yaml_event_t) item = {0};
+    g_auto(yaml_event_t) item = {};
     while (next_event(reader, &item)) {
         if (item.type == YAML_SEQUENCE_END_EVENT)
             return jv_copy(list);
@@ -128,7 +130,7 @@ static void inherit(jv *object, jv parents)
 static jv read_mapping(Reader *reader, const char *path, int depth)
 {
     auto_jv object = jv_object(), parents = jv_array();
-    g_auto(yaml_event_t) key = {0}, member = {0};
+    g_auto(yaml_event_t) key = {}, member = {};
     while (next_event(reader, &key)) {
         if (key.type == YAML_MAPPING_END_EVENT) {
             inherit(&object, parents);
@@ -138,7 +140,7 @@ static jv read_mapping(Reader *reader, const char *path, int depth)
             return refuse(reader, &key, "a key must be plain text (quote a value with braces)",
                           path);
         const char *name = (const char *)key.data.scalar.value;
-        g_autofree char *inner = g_strconcat(path, *path ? "." : "", name, NULL);
+        g_autofree char *inner = g_strconcat(path, *path ? "." : "", name, nullptr);
         if (json_has(json_peek_member(object, name), ""))
             return refuse(reader, &key, "given twice", inner);
 
@@ -182,7 +184,7 @@ static jv read_node(Reader *reader, const yaml_event_t *event, const char *path,
 static jv read_stream(Reader *reader)
 {
     auto_jv document = jv_null();
-    g_auto(yaml_event_t) event = {0};
+    g_auto(yaml_event_t) event = {};
     while (next_event(reader, &event)) {
         if (event.type == YAML_STREAM_END_EVENT)
             return jv_copy(document);
@@ -221,25 +223,25 @@ jv yaml_read(const char *text, Origin *origin, GError **error)
 jv yaml_read_file(const char *path, Origin *origin, GError **error)
 {
     g_autoptr(GString) bytes = file_read(path, MIB, error);
-    g_autofree char *text = bytes ? text_decode(bytes, origin->name, error) : NULL;
+    g_autofree char *text = bytes ? text_decode(bytes, origin->name, error) : nullptr;
     return text ? yaml_read(text, origin, error) : jv_invalid();
 }
 
 static int add_scalar(yaml_document_t *document, const char *text, yaml_scalar_style_t style)
 {
-    return yaml_document_add_scalar(document, NULL, (yaml_char_t *)text, -1, style);
+    return yaml_document_add_scalar(document, nullptr, (yaml_char_t *)text, -1, style);
 }
 
 static int add_node(yaml_document_t *document, jv value)
 {
     if (jv_get_kind(value) == JV_KIND_ARRAY) {
-        int list = yaml_document_add_sequence(document, NULL, YAML_BLOCK_SEQUENCE_STYLE);
+        int list = yaml_document_add_sequence(document, nullptr, YAML_BLOCK_SEQUENCE_STYLE);
         json_each(value, item)
             yaml_document_append_sequence_item(document, list, add_node(document, item));
         return list;
     }
     if (jv_get_kind(value) == JV_KIND_OBJECT) {
-        int map = yaml_document_add_mapping(document, NULL, YAML_BLOCK_MAPPING_STYLE);
+        int map = yaml_document_add_mapping(document, nullptr, YAML_BLOCK_MAPPING_STYLE);
         json_each_member(value, key, member) {
             int name =
                 add_scalar(document, key,
@@ -264,7 +266,7 @@ static int collect(void *text, unsigned char *bytes, size_t length)
 
 char *yaml_write(jv value)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     g_autofree char *json = json_dump(value);
     g_auto(yaml_emitter_t) emitter;
     yaml_emitter_initialize(&emitter);
@@ -273,7 +275,7 @@ char *yaml_write(jv value)
     yaml_emitter_set_width(&emitter, -1);
 
     yaml_document_t document; /* the emitter frees it */
-    yaml_document_initialize(&document, NULL, NULL, NULL, true, true);
+    yaml_document_initialize(&document, nullptr, nullptr, nullptr, true, true);
     add_node(&document, value);
     yaml_emitter_dump(&emitter, &document);
     return g_string_free(text, false);

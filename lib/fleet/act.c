@@ -17,10 +17,10 @@ bool act_has_expired(jv task)
 /* A fleet that cannot be read is for a person to mend, and the task waits for that. */
 static Member *open_member(const Project *project, const char *file, Fleet **fleet, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     const char *name =
-        (*fleet = fleet_open(file, &cause)) ? fleet_name_of(*fleet, project->root) : NULL;
-    Member *member = name ? member_open(*fleet, name, &cause) : NULL;
+        (*fleet = fleet_open(file, &cause)) ? fleet_name_of(*fleet, project->root) : nullptr;
+    Member *member = name ? member_open(*fleet, name, &cause) : nullptr;
     if (cause)
         fail_as(error, OV_BLOCKED, "%s", cause->message);
     else if (*fleet && !member)
@@ -58,9 +58,9 @@ static bool carry_out(const Project *project, jv *task, GError **error)
         hand_to_model(task);
         return true;
     }
-    g_autoptr(Fleet) fleet = NULL;
+    g_autoptr(Fleet) fleet = nullptr;
     g_autoptr(Member) member = open_member(project, json_str(action, "fleet"), &fleet, error);
-    g_autoptr(GString) summary = g_string_new(NULL);
+    g_autoptr(GString) summary = g_string_new(nullptr);
     Job job = {.push = json_bool(action, "push"),
                .dependents = json_bool(action, "dependents"),
                .task = *task,
@@ -79,7 +79,7 @@ static bool carry_out(const Project *project, jv *task, GError **error)
 /* The change as it would land; or as it is, if it conflicts, for then it will not. */
 static char *as_landed(Repo *repo, const char *target, const char *head, GError **error)
 {
-    g_autofree char *tree = job_merged_tree(repo, target, head, NULL);
+    g_autofree char *tree = job_merged_tree(repo, target, head, nullptr);
     return tree ? combine_commit(repo, tree, (Sides){.ours = target}, "Trial\n", false, error)
                 : g_strdup(head);
 }
@@ -92,11 +92,11 @@ static bool try_dependents(const Project *project, jv *task, GError **error)
                       (json_bool(*task, "dependents.passed") || task_is_approved(*task));
     if (!json_bool(project->config, "fleet.gate_dependents") || !*head || is_subtask || is_settled)
         return true;
-    g_autoptr(Fleet) fleet = NULL;
+    g_autoptr(Fleet) fleet = nullptr;
     g_autoptr(Member) member =
         open_member(project, json_str(project->config, "fleet.config"), &fleet, error);
-    g_autofree char *target = member ? repo_target(member->repo, error) : NULL;
-    g_autofree char *commit = target ? as_landed(member->repo, target, head, error) : NULL;
+    g_autofree char *target = member ? repo_target(member->repo, error) : nullptr;
+    g_autofree char *commit = target ? as_landed(member->repo, target, head, error) : nullptr;
     auto_jv trials = commit ? trial_dependents(member, target, commit, error) : jv_invalid();
     if (!json_ok(trials))
         return false;
@@ -137,7 +137,7 @@ bool act_before_landing(const Project *project, jv *tasks, jv *settled, GError *
     bool going = true;
     json_each(*tasks, item) {
         jv task = jv_copy(item);
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         if (going && !act(project, &task, &cause))
             going = stage_contain(project, &task, cause, error);
         bool lands = !json_has(item, "action") && task_state(task) == task_state(item);

@@ -36,16 +36,16 @@ char *action_title(jv action)
         return g_strdup_printf("Merge %s into %s", json_str(action, "from"),
                                json_str(action, "into"));
     if (json_is(action, "type", "release"))
-        return g_strconcat("Release ", json_str(action, "version"), NULL);
+        return g_strconcat("Release ", json_str(action, "version"), nullptr);
     if (json_is(action, "type", "delete-branch"))
-        return g_strconcat("Delete the merged branch ", json_str(action, "branch"), NULL);
+        return g_strconcat("Delete the merged branch ", json_str(action, "branch"), nullptr);
     return g_strdup(json_str(action, "title"));
 }
 
 static jv read_merge(const Member *member, char **args, GError **error)
 {
     g_autofree char *from = member_tip(member, args[0], error);
-    g_autofree char *into = from ? member_tip(member, args[1], error) : NULL;
+    g_autofree char *into = from ? member_tip(member, args[1], error) : nullptr;
     return into ? action_merge(args[0], args[1], from) : jv_invalid();
 }
 
@@ -56,13 +56,15 @@ static bool perform_merge(Job *job, const Member *member, jv action, GError **er
     Merge merge = {
         "merge", json_str(action, "from"), json_str(action, "commit"), json_str(action, "into"),
         message, .pins = jv_null()};
-    return job_merge(job, member, &merge, error) && job_push(job, member, merge.into, NULL, error);
+    return job_merge(job, member, &merge, error) &&
+           job_push(job, member, merge.into, nullptr, error);
 }
 
 static jv read_release(const Member *member, char **args, GError **error)
 {
     const char *source = member->development ? member->development : member->main;
-    g_autofree char *tip = version_check(*args, error) ? member_tip(member, source, error) : NULL;
+    g_autofree char *tip =
+        version_check(*args, error) ? member_tip(member, source, error) : nullptr;
     return tip ? object_of(
                      ARGV("type", "release", "version", *args, "into", member->main, "commit", tip))
                : jv_invalid();
@@ -95,13 +97,13 @@ static bool perform_deletion(Job *job, const Member *member, jv action, GError *
         return job_step(job, member, "delete", "already", "%s is gone", name);
     if (!may_delete(member, name, tip, error) || !repo_delete_branch(member->repo, name, error))
         return job_fail(job, member->name, "delete", error);
-    g_autofree char *section = g_strconcat("branch.", name, NULL);
+    g_autofree char *section = g_strconcat("branch.", name, nullptr);
     g_free(repo_git(member->repo, &(Process){.argv = ARGV("config", "--remove-section", section)},
-                    NULL));
+                    nullptr));
     return job_step(job, member, "delete", "done", "deleted %s, which was at %.12s", name, tip);
 }
 
-static jv read_request(const Member *member, char **args, GError **error)
+static jv read_request(const Member *, char **args, GError **error)
 {
     if (!*g_strstrip(*args)) {
         fail_as(error, OV_MISUSE, "the title is empty");
@@ -129,7 +131,7 @@ const ActionType *action_type(const char *name, GError **error)
             return &types[i];
     fail_as(error, OV_MISUSE, "unknown action '%s' (try merge, release, delete-branch or request)",
             name);
-    return NULL;
+    return nullptr;
 }
 
 /* "Merge develop into main" and "merge-develop-to-main" are one phrase. */
@@ -143,10 +145,10 @@ static char *phrase_of(const char *text)
 
 bool action_matches(jv action, const char *typed)
 {
-    const ActionType *type = action_type(json_str(action, "type"), NULL);
+    const ActionType *type = action_type(json_str(action, "type"), nullptr);
     g_autofree char *title = action_title(action), *pattern = phrase_of(typed);
     /* A request's title is free text, and must not pass for another action. */
-    g_autofree char *label = g_strconcat(type->perform ? "" : "request ", title, NULL);
+    g_autofree char *label = g_strconcat(type->perform ? "" : "request ", title, nullptr);
     for (const char *const *name = ARGV(type->name, type->alias, label); *name; name++) {
         g_autofree char *phrase = phrase_of(*name);
         if (g_pattern_match_simple(pattern, phrase))
@@ -161,7 +163,7 @@ jv action_read(const Member *member, const char *name, char **args, GError **err
     if (!type)
         return jv_invalid();
     g_auto(GStrv) wanted = g_strsplit(type->arguments, " ", -1);
-    if (strstr(type->arguments, "...") ? *args != NULL
+    if (strstr(type->arguments, "...") ? *args != nullptr
                                        : g_strv_length(args) == g_strv_length(wanted))
         return type->read(member, args, error);
     fail_as(error, OV_MISUSE, "%s takes %s", name, type->arguments);

@@ -13,11 +13,11 @@ typedef struct {
     bool moves_code;       /* by itself, with no verdict from the pipeline */
     bool is_weighty;       /* it deletes, or it changes other projects */
     jv (*read)(const Member *member, char **args, GError **error);
-    /* NULL if that is the model's work. */
+    /* nullptr if that is the model's work. */
     bool (*perform)(Job *job, const Member *member, jv action, GError **error);
 } ActionType;
 
-/* NULL if there is no such type. */
+/* nullptr if there is no such type. */
 const ActionType *action_type(const char *name, GError **error);
 /* From a type's name and its arguments. */
 jv action_read(const Member *member, const char *name, char **args, GError **error);

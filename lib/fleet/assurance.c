@@ -6,9 +6,10 @@
 #include <math.h>
 #include <string.h>
 
-#define BASELINE 0.9
+constexpr double BASELINE = 0.9;
 
-enum { REVIEWERS = 3, MAX_FILES = 200 };
+constexpr int REVIEWERS = 3;
+constexpr int MAX_FILES = 200;
 
 /* Each gives its effect on the score, and says why. */
 
@@ -86,7 +87,7 @@ jv assurance_weigh(const Evidence *evidence)
     jv weighed = JV_OBJECT(jv_string("confidence"), jv_null());
     double score = BASELINE;
     for (size_t i = 0; i < G_N_ELEMENTS(factors); i++) {
-        g_autoptr(GString) why = g_string_new(NULL);
+        g_autoptr(GString) why = g_string_new(nullptr);
         double effect = to_hundredths(factors[i].weigh(evidence, why));
         json_append(&weighed, "factors",
                     JV_OBJECT(jv_string("factor"), jv_string(factors[i].name), jv_string("effect"),
@@ -105,8 +106,8 @@ static void add_files(const Member *member, jv action, GStrvBuilder *words)
         g_strv_builder_add(words, json_str(file, ""));
     const char *commit = json_str(action, "commit");
     g_autofree char *into = repo_branch(member->repo, json_str(action, "into"));
-    g_autofree char *base = into ? repo_fork_point(member->repo, into, commit, NULL) : NULL;
-    g_autoptr(git_diff) diff = base ? repo_changes(member->repo, base, commit, NULL) : NULL;
+    g_autofree char *base = into ? repo_fork_point(member->repo, into, commit, nullptr) : nullptr;
+    g_autoptr(git_diff) diff = base ? repo_changes(member->repo, base, commit, nullptr) : nullptr;
     for (size_t i = 0; diff && i < MIN(git_diff_num_deltas(diff), MAX_FILES); i++)
         g_strv_builder_add(words, git_diff_get_delta(diff, i)->new_file.path);
 }
@@ -119,11 +120,11 @@ jv assurance_reviewers(const Member *member, jv action)
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, "--literal-pathspecs", "shortlog", "--summary", "--numbered",
                             "--email", "--no-merges", "--max-count=200", tip ? tip : "HEAD", "--",
-                            NULL);
+                            nullptr);
     add_files(member, action, words);
     g_auto(GStrv) argv = g_strv_builder_end(words);
     g_autofree char *counts =
-        repo_git(member->repo, &(Process){.argv = (const char *const *)argv}, NULL);
+        repo_git(member->repo, &(Process){.argv = (const char *const *)argv}, nullptr);
     g_auto(GStrv) lines = g_strsplit(counts ? counts : "", "\n", -1);
     jv reviewers = jv_array();
     for (char **line = lines; *line && json_len(reviewers, "") < REVIEWERS; line++) {

@@ -13,7 +13,7 @@ typedef struct {
     double confidence;
 } Case;
 
-static bool always(const Case *c)
+static bool always(const Case *)
 {
     return true;
 }
@@ -104,7 +104,7 @@ jv autonomy_decide(const Member *member, jv action, jv history)
                            ? jv_copy(own)
                            : graph_reach(member->fleet, own, DOWNSTREAM);
     Case c = {{member, action, affected, tests, history},
-              action_type(json_str(action, "type"), NULL),
+              action_type(json_str(action, "type"), nullptr),
               .changed = json_is(action, "type", "release") ? affected : own};
     auto_jv weighed = assurance_weigh(&c.evidence);
     c.confidence = json_num(weighed, "confidence");

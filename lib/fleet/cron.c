@@ -6,7 +6,7 @@
 
 enum { MINUTES, HOURS, DAYS, MONTHS, WEEKDAYS, COLUMNS };
 /* The longest wait for a 29th of February. */
-enum { HORIZON_DAYS = 8 * 366 };
+constexpr int HORIZON_DAYS = 8 * 366;
 
 typedef struct {
     const char *name;
@@ -130,12 +130,12 @@ static Time first_on(const Cron *cron, GTimeZone *zone, const GDate *date, Time 
 
 Time cron_next(const char *line, const char *zone_name, Time after, GError **error)
 {
-    Cron cron = {0};
+    Cron cron = {};
     if (!read_line(line, &cron, error))
         return 0;
-    GTimeZone *named = *zone_name ? g_time_zone_new_identifier(zone_name) : NULL;
+    GTimeZone *named = *zone_name ? g_time_zone_new_identifier(zone_name) : nullptr;
     g_autoptr(GTimeZone) zone = named ? named : g_time_zone_new_local();
-    GDate date = {0};
+    GDate date = {};
     g_date_set_time_t(&date, (after - 2 * DAY) / SECOND); /* early enough for any zone */
     for (int day = 0; day < HORIZON_DAYS; day++, g_date_add_days(&date, 1)) {
         Time time = is_on(&cron, &date) ? first_on(&cron, zone, &date, after) : 0;

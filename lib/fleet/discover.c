@@ -39,7 +39,7 @@ static bool describe(const char *path, jv *entry, GError **error)
 {
     json_set_str(entry, "path", path);
     g_autoptr(Project) project = project_open_at(path, error);
-    g_autoptr(Repo) repo = project ? repo_open(project, error) : NULL;
+    g_autoptr(Repo) repo = project ? repo_open(project, error) : nullptr;
     if (!repo)
         return false;
     g_autofree char *develop = repo_branch(repo, "develop");
@@ -55,7 +55,7 @@ static bool describe(const char *path, jv *entry, GError **error)
 /* Describes a project, with the `packages` of its manifests. */
 static jv survey(const char *path)
 {
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     jv entry = jv_object(),
        packages = describe(path, &entry, &cause) ? manifest_survey(path, &cause) : jv_invalid();
     if (cause)
@@ -102,8 +102,8 @@ jv discover_projects(const char *folder, GError **error)
     g_auto(GStrv) names = folder_list(folder);
     auto_jv surveys = jv_object(), projects = jv_object(), used = jv_object();
     for (char **name = names; *name; name++) {
-        g_autofree char *path = g_build_filename(folder, *name, NULL);
-        g_autofree char *git = g_build_filename(path, ".git", NULL);
+        g_autofree char *path = g_build_filename(folder, *name, nullptr);
+        g_autofree char *git = g_build_filename(path, ".git", nullptr);
         if (g_file_test(git, G_FILE_TEST_IS_DIR)) /* a linked worktree is no project of its own */
             json_set_member(&surveys, *name, survey(path));
     }

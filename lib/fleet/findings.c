@@ -6,7 +6,7 @@
 #include "fleet/schedule.h"
 
 /* From this many commits on, unreleased work is of medium severity. */
-enum { MANY_COMMITS = 5 };
+constexpr int MANY_COMMITS = 5;
 
 typedef struct {
     const Member *member;
@@ -56,7 +56,7 @@ static void find_ahead(Search *search)
 {
     const Member *member = search->member;
     int count = (int)json_int(search->scan, "unreleased");
-    g_autofree char *tip = count ? repo_branch(member->repo, member->development) : NULL;
+    g_autofree char *tip = count ? repo_branch(member->repo, member->development) : nullptr;
     if (tip)
         report(search, count < MANY_COMMITS ? "low" : "medium",
                action_merge(member->development, member->main, tip),
@@ -103,7 +103,7 @@ static const struct {
 
 jv findings_in(const Member *member, jv scan, Detectors which)
 {
-    Search search = {member, scan, NULL, jv_array()};
+    Search search = {member, scan, nullptr, jv_array()};
     for (size_t i = 0; i < G_N_ELEMENTS(detectors); i++) {
         search.detector = detectors[i].name;
         if (which & detectors[i].flag)

@@ -10,45 +10,47 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_PROJECTS = 2000, ID_DIGITS = 12 };
+constexpr int MOST_PROJECTS = 2000;
+constexpr int ID_DIGITS = 12;
 
 const Field fleet_keys[] = {
-    {"projects", FIELD_MAP, NULL, "The projects, by name"},
-    {"workspace_root", FIELD_TEXT, NULL,
+    {"projects", FIELD_MAP, nullptr, "The projects, by name"},
+    {"workspace_root", FIELD_TEXT, nullptr,
      "Where discover looks, and where relative paths start; else this file's folder"},
     {"autonomy.global", FIELD_TEXT, "cautious", "cautious, scheduled or proactive"},
-    {"autonomy.overrides", FIELD_MAP, NULL, "Another level, by project"},
-    {"autonomy.pre_approved", FIELD_MAP, NULL, "Actions that need no approval, by project"},
+    {"autonomy.overrides", FIELD_MAP, nullptr, "Another level, by project"},
+    {"autonomy.pre_approved", FIELD_MAP, nullptr, "Actions that need no approval, by project"},
     {"autonomy.min_confidence", FIELD_SHARE, "0.7", "An action with less is always proposed"},
     {"proposals.ttl", FIELD_TEXT, "3d", "How long a proposal waits before it expires"},
     {"stale_days", FIELD_COUNT, "30", "A branch with no commit for this long is stale"},
-    {"schedule", FIELD_MAP, NULL, "When each sweep runs"},
-    {"timezone", FIELD_TEXT, NULL, "The zone of the schedule, such as UTC; else the local one"},
+    {"schedule", FIELD_MAP, nullptr, "When each sweep runs"},
+    {"timezone", FIELD_TEXT, nullptr, "The zone of the schedule, such as UTC; else the local one"},
     {"notifications.digest_enabled", FIELD_BOOL, "true", "Whether the daemon sends the digest"},
     {"notifications.digest_cron", FIELD_TEXT, "0 8 * * *", "When it does"},
     {"notifications.urgent_enabled", FIELD_BOOL, "true", "Whether urgent events go out at once"},
     {"max_active", FIELD_COUNT, "8", "In how many projects work goes on at once"},
-    {"models", FIELD_MAP, NULL, "The model servers, by name; see MODELS"},
-    {"workers", FIELD_MAP, NULL, "Only workers.local counts; see MODELS"},
-    {"cost_controls.daily_ceiling_usd", FIELD_NUMBER, NULL,
+    {"models", FIELD_MAP, nullptr, "The model servers, by name; see MODELS"},
+    {"workers", FIELD_MAP, nullptr, "Only workers.local counts; see MODELS"},
+    {"cost_controls.daily_ceiling_usd", FIELD_NUMBER, nullptr,
      "The most that all projects together may spend a day, on models that have a price"},
-    {"cost_controls.default_task_budget_tokens", FIELD_COUNT, NULL, "The most tokens in one task"},
-    {0},
+    {"cost_controls.default_task_budget_tokens", FIELD_COUNT, nullptr,
+     "The most tokens in one task"},
+    {},
 };
 
 const Field member_keys[] = {
-    {"path", FIELD_TEXT, NULL, "The root of its git repository; required"},
-    {"remote", FIELD_TEXT, NULL,
+    {"path", FIELD_TEXT, nullptr, "The root of its git repository; required"},
+    {"remote", FIELD_TEXT, nullptr,
      "OWNER/NAME on GitHub, if that is not where git pushes; see ov-github(1)"},
     {"role", FIELD_TEXT, "tooling", "A label, such as shared-library or frontend"},
     {"branch_model", FIELD_TEXT, "develop-main", "develop-main, gitflow or trunk-based"},
     {"depends_on", FIELD_TEXTS, "", "The projects that it uses"},
-    {"test_command", FIELD_TEXT, NULL,
+    {"test_command", FIELD_TEXT, nullptr,
      "Runs its tests; else test.command of its config.yaml, else what ov-test --detect finds"},
-    {"test", FIELD_TEXT, NULL, "Short for test_command"},
-    {"update_command", FIELD_TEXT, NULL,
+    {"test", FIELD_TEXT, nullptr, "Short for test_command"},
+    {"update_command", FIELD_TEXT, nullptr,
      "Finishes an update to a release, as by renewing a lock file; it has the network"},
-    {0},
+    {},
 };
 
 const char *const level_names[] = {"cautious", "scheduled", "proactive", "any"};
@@ -72,13 +74,13 @@ char *fleet_locate(const char *asked)
 {
     const char *named = asked && *asked ? asked : g_getenv("OVERSEER_FLEET");
     return named && *named
-               ? absolute(named, NULL)
-               : g_build_filename(g_get_user_config_dir(), "overseer", "overlord.yml", NULL);
+               ? absolute(named, nullptr)
+               : g_build_filename(g_get_user_config_dir(), "overseer", "overlord.yml", nullptr);
 }
 
 char *fleet_id(const char *file)
 {
-    g_autofree char *real = realpath(file, NULL); /* a link to it is no second fleet */
+    g_autofree char *real = realpath(file, nullptr); /* a link to it is no second fleet */
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, real ?: file, -1);
     return g_strndup(hash, ID_DIGITS);
 }
@@ -86,7 +88,7 @@ char *fleet_id(const char *file)
 char *fleet_state_path(const char *file, const char *name)
 {
     g_autofree char *id = fleet_id(file);
-    return g_build_filename(g_get_user_state_dir(), "overseer", "fleets", id, name, NULL);
+    return g_build_filename(g_get_user_state_dir(), "overseer", "fleets", id, name, nullptr);
 }
 
 char *fleet_expand(const Fleet *fleet, const char *path)
@@ -110,7 +112,7 @@ jv fleet_read_part(const Fleet *fleet, const Field *table, jv part, const char *
 {
     g_auto(Origin) origin = {fleet->path, origin_line(&fleet->origin, path) - 1, jv_object()};
     json_each_member(part, key, value) {
-        g_autofree char *whole = g_strjoin(".", path, key, NULL);
+        g_autofree char *whole = g_strjoin(".", path, key, nullptr);
         json_set_member(&origin.lines, key, jv_number(origin_line(&fleet->origin, whole)));
     }
     return fields_read(table, part, &origin, error);
@@ -118,7 +120,7 @@ jv fleet_read_part(const Fleet *fleet, const Field *table, jv part, const char *
 
 static bool is_known(const Fleet *fleet, const char *name, GError **error)
 {
-    const char *meant = NULL;
+    const char *meant = nullptr;
     if (json_has(fleet_peek(fleet, name), ""))
         return true;
     json_each_member(fleet->members, other, member)
@@ -142,7 +144,7 @@ static bool settle_path(const Fleet *fleet, const char *name, jv *member, GError
         return fail(error, "%s has no path", name) ||
                fleet_blame(fleet, error, "projects.%s", name);
     json_set_str(member, "path", path);
-    g_autofree char *git = g_build_filename(path, ".git", NULL);
+    g_autofree char *git = g_build_filename(path, ".git", nullptr);
     return file_exists(git) ||
            fail(error, "'%s' %s", path,
                 file_exists(path) ? "is not the root of a git repository" : "does not exist") ||
@@ -187,8 +189,8 @@ static bool settle_autonomy(const Fleet *fleet, const char *name, jv *member, GE
 
 static jv read_member(const Fleet *fleet, const char *name, jv typed)
 {
-    g_autofree char *path = g_strconcat("projects.", name, NULL);
-    g_autoptr(GError) cause = NULL;
+    g_autofree char *path = g_strconcat("projects.", name, nullptr);
+    g_autoptr(GError) cause = nullptr;
     auto_jv keys = fleet_read_part(fleet, member_keys, typed, path, &cause);
     jv member = JV_OBJECT(jv_string("name"), jv_string(name));
     json_update(&member, keys);
@@ -212,7 +214,7 @@ static void note_strangers(Fleet *fleet, const char *section)
 {
     jv named = json_peek(fleet->config, section);
     json_each_member(named, name, value) {
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         if (!is_known(fleet, name, &cause) && !fleet_blame(fleet, &cause, "%s.%s", section, name))
             json_append(&fleet->problems, "", jv_string(cause->message));
     }
@@ -225,7 +227,7 @@ static bool check_config(const Fleet *fleet, GError **error)
     /* GLib would read any file that it names. */
     bool is_name = g_regex_match_simple("\\A[A-Za-z][\\w/+-]*\\z|\\A[+-][\\d:]+\\z", zone_name,
                                         G_REGEX_RAW, 0);
-    g_autoptr(GTimeZone) zone = is_name ? g_time_zone_new_identifier(zone_name) : NULL;
+    g_autoptr(GTimeZone) zone = is_name ? g_time_zone_new_identifier(zone_name) : nullptr;
     GTimeSpan span;
     if (json_len(fleet->config, "projects") > MOST_PROJECTS)
         return fail(error, "a fleet has at most %d projects", MOST_PROJECTS) ||
@@ -274,7 +276,7 @@ Fleet *fleet_read(const char *path, const GString *bytes, GError **error)
     if (!json_ok(typed) ||
         !json_assign(&fleet->config, fields_read(fleet_keys, typed, &fleet->origin, error)) ||
         !check_config(fleet, error) || !inherit_read(fleet, error))
-        return NULL;
+        return nullptr;
     read_members(fleet);
     note_strangers(fleet, "autonomy.overrides");
     note_strangers(fleet, "autonomy.pre_approved");
@@ -289,10 +291,10 @@ Fleet *fleet_open(const char *asked, GError **error)
              "there is no %s ('overseer fleet discover FOLDER' writes it; --config names "
              "another)",
              path);
-        return NULL;
+        return nullptr;
     }
     g_autoptr(GString) bytes = file_read(path, MIB, error);
-    return bytes ? fleet_read(path, bytes, error) : NULL;
+    return bytes ? fleet_read(path, bytes, error) : nullptr;
 }
 
 void fleet_free(Fleet *fleet)
@@ -329,11 +331,11 @@ jv fleet_select(const Fleet *fleet, const char *const *names, GError **error)
 
 const char *fleet_name_of(const Fleet *fleet, const char *root)
 {
-    g_autofree char *wanted = realpath(root, NULL);
+    g_autofree char *wanted = realpath(root, nullptr);
     json_each_member(fleet->members, name, member) {
-        g_autofree char *real = realpath(json_str(member, "path"), NULL);
+        g_autofree char *real = realpath(json_str(member, "path"), nullptr);
         if (real && g_strcmp0(real, wanted) == 0)
             return name;
     }
-    return NULL;
+    return nullptr;
 }

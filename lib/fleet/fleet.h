@@ -24,8 +24,8 @@ extern const char *const level_names[];
 /* LEVEL_ANY if there is none of that name. */
 Level level_named(const char *name);
 
-/* The absolute path of the file: `asked` unless that is NULL or "", else $OVERSEER_FLEET, else the
- * one in the XDG config folder. */
+/* The absolute path of the file: `asked` unless that is nullptr or "", else $OVERSEER_FLEET, else
+ * the one in the XDG config folder. */
 char *fleet_locate(const char *asked);
 /* Hex digits that tell the fleet of that file from any other. */
 char *fleet_id(const char *file);
@@ -42,7 +42,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fleet, fleet_free)
 jv fleet_peek(const Fleet *fleet, const char *name);
 /* An array of these names, each once; of all, if there are none. An unknown one is an error. */
 jv fleet_select(const Fleet *fleet, const char *const *names, GError **error);
-/* The name of the member whose folder this is, or NULL. */
+/* The name of the member whose folder this is, or nullptr. */
 const char *fleet_name_of(const Fleet *fleet, const char *root);
 
 /* As fields_read, for the part of the file at a dotted path. */

@@ -54,7 +54,7 @@ static bool refuse_cycle(const Search *search, const char *name, GError **error)
     guint start = 0;
     g_ptr_array_find_with_equal_func(search->trail, name, g_str_equal, &start);
     char **trail = (char **)search->trail->pdata;
-    g_autoptr(GString) ring = g_string_new(NULL);
+    g_autoptr(GString) ring = g_string_new(nullptr);
     for (guint i = start; i < search->trail->len; i++)
         g_string_append_printf(ring, "%s -> ", trail[i]);
     return fail(error, "the dependencies form a cycle: %s%s", ring->str, trail[start]) ||

@@ -10,7 +10,7 @@ static const Field model_keys[] = {
     {.key = "api_key_env"},
     {.key = "input_price", .kind = FIELD_NUMBER},
     {.key = "output_price", .kind = FIELD_NUMBER},
-    {0},
+    {},
 };
 
 static const Field worker_keys[] = {
@@ -19,10 +19,10 @@ static const Field worker_keys[] = {
     {.key = "default_model"},
     {.key = "api_key"},
     {.key = "api_key_env"},
-    {0},
+    {},
 };
 
-static const char *const tiers[] = {"local", "cloud-fast", "cloud-heavy", NULL};
+static const char *const tiers[] = {"local", "cloud-fast", "cloud-heavy", nullptr};
 
 /* Pairs of a key there and its name here. */
 static const char *const spellings[][2] = {
@@ -51,7 +51,7 @@ static void add_caveat(Fleet *fleet, const char *path, const char *verdict, cons
 static void note_unused(Fleet *fleet, const char *section, jv keys)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(unused); i++) {
-        g_autofree char *path = g_strjoin(".", section, unused[i][0], NULL);
+        g_autofree char *path = g_strjoin(".", section, unused[i][0], nullptr);
         if (json_has(keys, unused[i][0]))
             add_caveat(fleet, path, "is not used", unused[i][1]);
     }
@@ -70,7 +70,7 @@ static void add_model(jv *models, const char *name, jv keys, int tier)
 static bool read_models(Fleet *fleet, jv *models, GError **error)
 {
     json_each_member(json_peek(fleet->config, "models"), name, typed) {
-        g_autofree char *path = g_strconcat("models.", name, NULL);
+        g_autofree char *path = g_strconcat("models.", name, nullptr);
         auto_jv keys = fleet_read_part(fleet, model_keys, typed, path, error);
         if (!json_ok(keys))
             return false;
@@ -93,7 +93,7 @@ static bool read_models(Fleet *fleet, jv *models, GError **error)
 static bool read_workers(Fleet *fleet, jv *models, GError **error)
 {
     json_each_member(json_peek(fleet->config, "workers"), name, typed) {
-        g_autofree char *path = g_strconcat("workers.", name, NULL);
+        g_autofree char *path = g_strconcat("workers.", name, nullptr);
         auto_jv keys = fleet_read_part(fleet, worker_keys, typed, path, error);
         if (!json_ok(keys))
             return false;

@@ -9,7 +9,7 @@
 #include "merge/remote.h"
 #include "task/event.h"
 
-enum { PUSH_SECS = 600 };
+constexpr int PUSH_SECS = 600;
 
 static void tell(Job *job, const char *name, const char *step, const char *status,
                  const char *detail)
@@ -30,7 +30,7 @@ bool job_step(Job *job, const Member *member, const char *step, const char *stat
     g_autofree char *detail = g_strdup_vprintf(format, args);
     va_end(args);
     tell(job, member->name, step, status, detail);
-    if (job->dry_run || !g_str_equal(status, "done") || !project_prepare(member->project, NULL))
+    if (job->dry_run || !g_str_equal(status, "done") || !project_prepare(member->project, nullptr))
         return true;
     auto_jv event = event_new(EVENT_INFO, job->task, "step", detail);
     json_set_str(&event, "step", step);
@@ -78,9 +78,9 @@ char *job_merged_tree(Repo *repo, const char *ours, const char *theirs, GError *
     g_autofree char *base = repo_fork_point(repo, ours, theirs, error);
     auto_jv conflicts = jv_array();
     g_autofree char *tree =
-        base ? combine_trees(repo, (Sides){base, ours, theirs}, &conflicts, error) : NULL;
+        base ? combine_trees(repo, (Sides){base, ours, theirs}, &conflicts, error) : nullptr;
     g_autofree char *files = json_join(conflicts, "", ", ");
-    return !tree || (*files && !fail(error, "they conflict in %s", files)) ? NULL
+    return !tree || (*files && !fail(error, "they conflict in %s", files)) ? nullptr
                                                                            : g_steal_pointer(&tree);
 }
 
@@ -104,14 +104,14 @@ static bool as_obstacle(GError **error)
 static char *prepare(Job *job, Repo *repo, const Merge *merge, const char *onto, GError **error)
 {
     g_autofree char *tree = job_merged_tree(repo, onto, merge->commit, error);
-    g_auto(Checkout) checkout = {0};
+    g_auto(Checkout) checkout = {};
     if (!tree) {
         fail_within(error, "cannot merge %s into %s", merge->from, merge->into);
-        return NULL;
+        return nullptr;
     }
     if (!(checkout_open(repo, &checkout, error) && checkout_admits(&checkout, onto, tree, error)) &&
         !as_obstacle(error))
-        return NULL;
+        return nullptr;
     if (job->dry_run || (merge->is_ours && repo_contains(repo, merge->commit, onto)))
         return g_strdup(merge->commit);
     return combine_commit(repo, tree, (Sides){onto, onto, merge->commit}, merge->message, true,
@@ -122,12 +122,12 @@ static bool merge_under_lock(Job *job, const Member *member, const Merge *merge,
 {
     g_autoptr(Member) aimed = aim(member, merge->into, error);
     g_autoptr(Member) judge =
-        aimed ? aim(member, merge->is_ours ? merge->from : member_target(member), error) : NULL;
-    g_autofree char *onto = judge ? member_tip(member, merge->into, error) : NULL;
+        aimed ? aim(member, merge->is_ours ? merge->from : member_target(member), error) : nullptr;
+    g_autofree char *onto = judge ? member_tip(member, merge->into, error) : nullptr;
     if (onto && repo_contains(member->repo, onto, merge->commit))
         return job_step(job, member, merge->step, "already", "%s has all of %s", merge->into,
                         merge->from);
-    g_autofree char *result = onto ? prepare(job, aimed->repo, merge, onto, error) : NULL;
+    g_autofree char *result = onto ? prepare(job, aimed->repo, merge, onto, error) : nullptr;
     if (!result)
         return job_fail(job, member->name, merge->step, error);
     if (!job_test(job, judge, result, merge->pins, error) ||
@@ -157,7 +157,7 @@ bool job_merge(Job *job, const Member *member, const Merge *merge, GError **erro
 
 static bool push_tag(Repo *repo, const char *remote, const char *tag, GError **error)
 {
-    g_autofree char *ref = g_strconcat("refs/tags/", tag, NULL);
+    g_autofree char *ref = g_strconcat("refs/tags/", tag, nullptr);
     Process push = {ARGV("-c", "core.hooksPath=/dev/null", "push", "--quiet", "--no-follow-tags",
                          "--recurse-submodules=no", "--", remote, ref),
                     .timeout_secs = PUSH_SECS};
@@ -170,10 +170,10 @@ bool job_push(Job *job, const Member *member, const char *branch, const char *ta
     if (!job->push && !json_bool(member->project->config, "git.auto_push"))
         return true;
     g_autoptr(Member) aimed = aim(member, branch, error);
-    g_autofree char *tip = aimed ? member_tip(member, branch, error) : NULL;
+    g_autofree char *tip = aimed ? member_tip(member, branch, error) : nullptr;
     if (!tip)
         return job_fail(job, member->name, "push", error);
-    g_autofree char *remote = remote_of_target(aimed->repo, NULL);
+    g_autofree char *remote = remote_of_target(aimed->repo, nullptr);
     if (!remote)
         return job_step(job, member, "push", "skipped", "it has no remote");
     if (!job->dry_run && !(remote_push(aimed->repo, remote, tip, branch, error) &&

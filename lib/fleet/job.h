@@ -40,7 +40,8 @@ typedef struct {
 /* Tests the result, and moves the branch to it. If the user's checkout is in
  * the way, the error is OV_BLOCKED. */
 bool job_merge(Job *job, const Member *member, const Merge *merge, GError **error);
-/* Pushes the branch, and then `tag` unless that is NULL, if the job or the project asks for it. */
+/* Pushes the branch, and then `tag` unless that is nullptr, if the job or the project asks for it.
+ */
 bool job_push(Job *job, const Member *member, const char *branch, const char *tag, GError **error);
 
 /* The tree that merging two commits gives. A conflict is an error that names its files. */

@@ -45,40 +45,40 @@ static const Format formats[] = {
      "^dependencies" QUOTED_LIST
      "|" TOML_TABLE("(project\\.optional-dependencies|dependency-groups)"),
      PEP_508_QUOTED},
-    {"pyproject.toml", NULL, TOML_TABLE("tool\\.poetry\\.[\\w.-]*dependencies"), TOML_PAIR},
-    {"pyproject.toml", NULL, TOML_TABLE("tool\\.poetry\\.[\\w.-]*dependencies\\.[\\w-]+"),
+    {"pyproject.toml", nullptr, TOML_TABLE("tool\\.poetry\\.[\\w.-]*dependencies"), TOML_PAIR},
+    {"pyproject.toml", nullptr, TOML_TABLE("tool\\.poetry\\.[\\w.-]*dependencies\\.[\\w-]+"),
      TOML_SUBTABLE},
     {"setup.py", "\\bname\\s*=\\s*[\"']" NAME,
      "(?i:req|dep)\\w{0,40}+" QUOTED_LIST "|extras_require\\s*=\\s*\\{[^}]*+(*SKIP)\\}",
      PEP_508_QUOTED "(?!\\s*:)"},
     {"setup.cfg", "^name\\s*=\\s*" NAME, "^install_requires\\s*=.*\\n(?:\\n|[ \\t\\r#].*\\n?)*+",
      CFG_ITEM},
-    {"setup.cfg", NULL, TOML_TABLE("options\\.extras_require"), CFG_ITEM},
-    {"*requirements*.txt", NULL, "^.+", "^(?:-e\\s+(?:\\S*#egg=|\\.\\./))?" PEP_508},
+    {"setup.cfg", nullptr, TOML_TABLE("options\\.extras_require"), CFG_ITEM},
+    {"*requirements*.txt", nullptr, "^.+", "^(?:-e\\s+(?:\\S*#egg=|\\.\\./))?" PEP_508},
     {"Cargo.toml", TOML_NAME("package"), TOML_TABLE("(.*[.-])?dependencies"), TOML_PAIR},
-    {"Cargo.toml", NULL, TOML_TABLE("(.*[.-])?dependencies\\.[\\w-]+"), TOML_SUBTABLE},
+    {"Cargo.toml", nullptr, TOML_TABLE("(.*[.-])?dependencies\\.[\\w-]+"), TOML_SUBTABLE},
     {"go.mod", "^module\\s+(?<name>\\S+)", "^require\\s*\\K(\\([^)]*|.*)",
      "(?<name>[\\w.~/-]++)(*SKIP)[ \\t]+(?=v)" VERSION},
-    {".gitmodules", NULL, "^\\s*url\\s*=.*", "(?<name>/[^/\\s]+?)(?:\\.git)?/?\\s*$"},
+    {".gitmodules", nullptr, "^\\s*url\\s*=.*", "(?<name>/[^/\\s]+?)(?:\\.git)?/?\\s*$"},
 };
 
-/* The next of the file's formats, from the first if `format` is NULL; NULL after the last. */
+/* The next of the file's formats, from the first if `format` is nullptr; nullptr after the last. */
 static const Format *next_format(const char *file, const Format *format)
 {
     for (format = format ? format + 1 : formats; format < formats + G_N_ELEMENTS(formats); format++)
         if (g_pattern_match_simple(format->files, file))
             return format;
-    return NULL;
+    return nullptr;
 }
 
 static GRegex *compile(const char *pattern)
 {
-    return g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
+    return g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, nullptr);
 }
 
 static GMatchInfo *match(const GRegex *regex, const char *text)
 {
-    GMatchInfo *found = NULL;
+    GMatchInfo *found = nullptr;
     g_regex_match(regex, text, 0, &found);
     return found;
 }
@@ -102,12 +102,12 @@ static jv dependencies_in(const Format *format, const char *text)
     jv all = jv_array();
     g_autoptr(GRegex) sections = compile(format->section), items = compile(format->dependency);
     g_autoptr(GMatchInfo) section = match(sections, text);
-    for (; g_match_info_matches(section); g_match_info_next(section, NULL)) {
+    for (; g_match_info_matches(section); g_match_info_next(section, nullptr)) {
         g_autofree char *part = g_match_info_fetch(section, 0);
         g_autoptr(GMatchInfo) found = match(items, part);
         int offset = 0, start, end;
-        g_match_info_fetch_pos(section, 0, &offset, NULL);
-        for (; g_match_info_matches(found); g_match_info_next(found, NULL)) {
+        g_match_info_fetch_pos(section, 0, &offset, nullptr);
+        for (; g_match_info_matches(found); g_match_info_next(found, nullptr)) {
             jv dependency = JV_OBJECT(jv_string("name"), name_in(found));
             if (g_match_info_fetch_named_pos(found, "version", &start, &end) && start >= 0) {
                 json_set_num(&dependency, "start", offset + start);
@@ -125,15 +125,15 @@ static jv dependencies_in(const Format *format, const char *text)
 
 bool manifest_is(const char *file)
 {
-    return !strchr(file, '/') && next_format(file, NULL);
+    return !strchr(file, '/') && next_format(file, nullptr);
 }
 
 void manifest_read(const char *file, const char *text, jv *packages)
 {
     text += g_str_has_prefix(text, "\uFEFF") ? strlen("\uFEFF") : 0;
-    for (const Format *format = NULL; (format = next_format(file, format));) {
-        g_autoptr(GRegex) naming = format->own_name ? compile(format->own_name) : NULL;
-        g_autoptr(GMatchInfo) own = naming ? match(naming, text) : NULL;
+    for (const Format *format = nullptr; (format = next_format(file, format));) {
+        g_autoptr(GRegex) naming = format->own_name ? compile(format->own_name) : nullptr;
+        g_autoptr(GMatchInfo) own = naming ? match(naming, text) : nullptr;
         if (own && g_match_info_matches(own))
             json_append(packages, "provides", name_in(own));
         auto_jv dependencies = dependencies_in(format, text);
@@ -147,7 +147,7 @@ jv manifest_survey(const char *folder, GError **error)
     auto_jv packages = jv_object();
     g_auto(GStrv) files = folder_list(folder);
     for (char **file = files; *file; file++) {
-        g_autofree char *path = g_build_filename(folder, *file, NULL);
+        g_autofree char *path = g_build_filename(folder, *file, nullptr);
         if (!manifest_is(*file) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
             continue;
         g_autoptr(GString) text = file_read(path, MANIFEST_LIMIT, error);
@@ -158,7 +158,7 @@ jv manifest_survey(const char *folder, GError **error)
     g_autofree char *name = g_path_get_basename(folder);
     if (!json_has(packages, "provides"))
         json_append(&packages, "provides", spell(name));
-    g_autofree char *as_submodule = g_strconcat("/", name, NULL);
+    g_autofree char *as_submodule = g_strconcat("/", name, nullptr);
     json_append(&packages, "provides", spell(as_submodule));
     return jv_copy(packages);
 }
@@ -167,7 +167,7 @@ bool manifest_raise(const char *file, GString *text, jv packages, const char *ve
 {
     bool raised = false;
     version += *version == 'v';
-    for (const Format *format = NULL; (format = next_format(file, format));) {
+    for (const Format *format = nullptr; (format = next_format(file, format));) {
         auto_jv all = dependencies_in(format, text->str);
         for (int i = json_len(all, ""); i-- > 0;) { /* backwards, so that the places hold */
             jv dependency = json_peek_item(all, i);

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/json.h"
 
-#define MANIFEST_LIMIT MIB
+constexpr size_t MANIFEST_LIMIT = MIB;
 
 /* Whether a file of this name, at a project's root, is one. */
 bool manifest_is(const char *file);

@@ -15,7 +15,7 @@ static char *first_branch(Repo *repo, const char *const *names)
         if (tip)
             return g_strdup(*names);
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool is_enrolled(const Member *member)
@@ -26,7 +26,7 @@ static bool is_enrolled(const Member *member)
 
 static void find_branches(Member *member)
 {
-    g_autoptr(git_reference) head = NULL;
+    g_autoptr(git_reference) head = nullptr;
     const char *current =
         git_repository_head(&head, member->repo->git) == 0 && git_reference_is_branch(head)
             ? git_reference_shorthand(head)
@@ -70,14 +70,14 @@ Member *member_open(const Fleet *fleet, const char *name, GError **error)
     auto_jv known = fleet_select(fleet, ARGV(name), error);
     if (!json_ok(known) ||
         (json_has(entry, "error") && !fail(error, "%s", json_str(entry, "error"))))
-        return NULL;
+        return nullptr;
 
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     if (!(member->project = project_open_at(json_str(entry, "path"), &cause)) ||
         !(member->repo = repo_open(member->project, &cause))) {
         fail(error, "%s", cause->message);
         fleet_blame(fleet, error, "projects.%s.path", name);
-        return NULL;
+        return nullptr;
     }
     find_branches(member);
     find_tests(member);
@@ -107,11 +107,11 @@ const char *member_remote(jv entry, const Project *project)
 {
     const char *listed = json_str(entry, "remote");
     if (!*listed || json_has(project->config, "github.repo"))
-        return NULL;
-    g_autoptr(Repo) repo = repo_open(project, NULL);
-    g_autofree char *address = repo ? remote_address(repo) : NULL;
+        return nullptr;
+    g_autoptr(Repo) repo = repo_open(project, nullptr);
+    g_autofree char *address = repo ? remote_address(repo) : nullptr;
     g_autofree char *known = address_repo(address ?: "");
-    return g_strcmp0(listed, known) == 0 ? NULL : listed;
+    return g_strcmp0(listed, known) == 0 ? nullptr : listed;
 }
 
 char *member_tip(const Member *member, const char *branch, GError **error)
@@ -138,7 +138,7 @@ bool member_keeps(const Member *member, const char *branch)
            g_strv_contains(ARGV("main", "master", "develop", "gh-pages", member_target(member),
                                 member->main, member->development),
                            branch) ||
-           !repo_branch_is_free(member->repo, branch, NULL);
+           !repo_branch_is_free(member->repo, branch, nullptr);
 }
 
 /* The first line vouches for the rest, so that a file which anyone has edited is left alone. */
@@ -151,14 +151,14 @@ static char *sealed(const char *keys)
 static bool follows_fleet(const char *text)
 {
     const char *end = strchr(text, '\n');
-    g_autofree char *untouched = end ? sealed(end + 1) : NULL;
+    g_autofree char *untouched = end ? sealed(end + 1) : nullptr;
     return g_strcmp0(text, untouched) == 0;
 }
 
 bool member_enrol(const Member *member, GError **error)
 {
     g_autofree char *path = project_path(member->project, "config.yaml");
-    g_autoptr(GString) old = file_read(path, MIB, NULL);
+    g_autoptr(GString) old = file_read(path, MIB, nullptr);
     if (is_enrolled(member) && !(old && follows_fleet(old->str)))
         return true;
     auto_jv config = jv_object();
@@ -169,7 +169,7 @@ bool member_enrol(const Member *member, GError **error)
     json_update(&config, member->fleet->inherited);
     g_autofree char *keys = yaml_write(config);
     g_autofree char *body =
-        g_strconcat("# Every key, with its default, is in overseer-config(5).\n", keys, NULL);
+        g_strconcat("# Every key, with its default, is in overseer-config(5).\n", keys, nullptr);
     g_autofree char *text = sealed(body);
     return (old && g_str_equal(old->str, text)) ||
            (project_prepare(member->project, error) && file_write(path, text, -1, error));

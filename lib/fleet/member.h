@@ -12,7 +12,7 @@ typedef struct {
     Project *project;
     Repo *repo;
     char *main;        /* the branch that releases are on */
-    char *development; /* the one that they come from; NULL if there is just the one */
+    char *development; /* the one that they come from; nullptr if there is just the one */
 } Member;
 
 /* Fails for one that is broken. It writes nothing. */
@@ -24,7 +24,8 @@ const char *member_target(const Member *member);
 /* "" if there is none. */
 const char *member_test_command(const Member *member);
 /* The repository on GitHub that a fleet's entry names for this project, as a part of the entry.
- * NULL if config.yaml names one, or if it only repeats git's remote, which may be on another host.
+ * nullptr if config.yaml names one, or if it only repeats git's remote, which may be on another
+ * host.
  */
 const char *member_remote(jv entry, const Project *project);
 /* The tip of a local branch, whose absence is an error. */

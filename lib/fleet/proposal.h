@@ -10,7 +10,7 @@
 /* The `source` of each, by which the index finds them. */
 #define PROPOSAL_SOURCE "(proposal)"
 /* How long a failure counts against a project. */
-#define RECENT (7 * DAY)
+constexpr Time RECENT = 7 * DAY;
 
 /* "pending", "approved", "executing", "completed", "failed", "denied", "expired" or "cancelled". */
 const char *proposal_status(jv task);

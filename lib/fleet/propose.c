@@ -66,7 +66,7 @@ static void build(const Member *member, jv *task, jv action, jv history)
 static bool submit(const Member *member, jv *task, bool *is_new, GError **error)
 {
     g_autoptr(Store) store =
-        member_enrol(member, error) ? store_open(member->project, STORE_WRITE, error) : NULL;
+        member_enrol(member, error) ? store_open(member->project, STORE_WRITE, error) : nullptr;
     if (!store)
         return false;
     auto_jv known = store_get(store, task_id(*task));
@@ -129,7 +129,7 @@ static bool propose_finding(const Member *member, jv *finding, jv history, GErro
 {
     auto_jv action = jv_copy(json_peek(*finding, "action")), task = draft_of(action);
     g_autofree char *seed =
-        g_strjoin(" ", member->name, json_str(task, "title"), json_str(action, "commit"), NULL);
+        g_strjoin(" ", member->name, json_str(task, "title"), json_str(action, "commit"), nullptr);
     g_autofree char *digits = g_compute_checksum_for_string(G_CHECKSUM_SHA256, seed, -1);
     json_set_printf(&task, "id", "os-%.12s", digits);
     bool is_new = true;

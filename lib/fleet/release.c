@@ -10,19 +10,20 @@
 
 #define TAG_TRAILER "Overseer-Release: "
 
-enum { SIGNING_SECS = 120, NOTE_SECS = 10 };
+constexpr int SIGNING_SECS = 120;
+constexpr int NOTE_SECS = 10;
 
-/* The commit of the tag, or NULL. */
+/* The commit of the tag, or nullptr. */
 static char *tagged(const Member *member, const char *version)
 {
-    g_autofree char *ref = g_strconcat("refs/tags/", version, NULL);
-    return repo_resolve(member->repo, ref, NULL);
+    g_autofree char *ref = g_strconcat("refs/tags/", version, nullptr);
+    return repo_resolve(member->repo, ref, nullptr);
 }
 
 static bool is_our_tag(const Member *member, const char *version)
 {
-    g_autofree char *ref = g_strconcat("refs/tags/", version, NULL);
-    g_autoptr(git_object) tag = NULL;
+    g_autofree char *ref = g_strconcat("refs/tags/", version, nullptr);
+    g_autoptr(git_object) tag = nullptr;
     return git_revparse_single(&tag, member->repo->git, ref) == 0 &&
            git_object_type(tag) == GIT_OBJECT_TAG &&
            strstr(git_tag_message((git_tag *)tag) ?: "", TAG_TRAILER);
@@ -34,8 +35,8 @@ static bool make_tag(Job *job, const Member *member, const char *version, const 
     if (job->dry_run)
         return job_step(job, member, "tag", "done", "%s on %s", version, member->main);
     g_autoptr(git_signature) who = repo_signature(member->repo);
-    g_autofree char *name = g_strconcat("user.name=", who->name, NULL);
-    g_autofree char *mail = g_strconcat("user.email=", who->email, NULL);
+    g_autofree char *name = g_strconcat("user.name=", who->name, nullptr);
+    g_autofree char *mail = g_strconcat("user.email=", who->email, nullptr);
     g_autofree char *message =
         g_strdup_printf("Release %s\n\n" TAG_TRAILER "%s", version, member->name);
     bool sign = repo_signs(member->repo, "tag.gpgSign");
@@ -56,7 +57,7 @@ static char *publish(Job *job, const Member *member, const char *version, const 
         fail(error, "the tag %s exists, at %.12s, and lacks later work (choose another version)",
              version, old);
         job_fail(job, member->name, "tag", error);
-        return NULL;
+        return nullptr;
     }
     if (old) {
         job_step(job, member, "tag", "already", "%s is at %.12s%s", version, old,
@@ -72,21 +73,21 @@ static char *publish(Job *job, const Member *member, const char *version, const 
     g_autofree char *released = g_strdup(member->development && tip ? tip : commit);
     if (merges ? !job_merge(job, member, &merge, error)
                : !job_test(job, member, released, jv_null(), error))
-        return NULL;
+        return nullptr;
     if (merges && !job->dry_run) {
         g_free(released);
         released = g_strdup(job->merged);
     }
-    return make_tag(job, member, version, released, error) ? g_steal_pointer(&released) : NULL;
+    return make_tag(job, member, version, released, error) ? g_steal_pointer(&released) : nullptr;
 }
 
-/* The one of the projects that this one uses which is among `failed`, or NULL. */
+/* The one of the projects that this one uses which is among `failed`, or nullptr. */
 static const char *held_back_by(const Fleet *fleet, const char *name, jv failed)
 {
     json_each(failed, other)
         if (json_lists(fleet_peek(fleet, name), "depends_on", json_str(other, "")))
             return json_str(other, "");
-    return NULL;
+    return nullptr;
 }
 
 /* Fails as the first dependent does that fails. */
@@ -94,10 +95,10 @@ static bool update_all(Job *job, const Release *release, jv dependents, GError *
 {
     const Fleet *fleet = release->member->fleet;
     auto_jv failed = jv_array();
-    g_autoptr(GError) first = NULL;
+    g_autoptr(GError) first = nullptr;
     json_each(dependents, item) {
         const char *name = json_str(item, ""), *blocker = held_back_by(fleet, name, failed);
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         g_autoptr(Member) dependent = member_open(fleet, name, &cause);
         if (!dependent)
             job_fail(job, name, "update", &cause);
@@ -124,7 +125,7 @@ static void remember(const Release *release)
                                             release->version, release->commit);
     Process add = {ARGV(program, "add", "--category", "release", "--", note),
                    release->member->project->root, .timeout_secs = NOTE_SECS};
-    g_free(process_output(&add, NULL));
+    g_free(process_output(&add, nullptr));
 }
 
 bool release_run(Job *job, const Member *member, const char *version, const char *commit,
@@ -135,7 +136,7 @@ bool release_run(Job *job, const Member *member, const char *version, const char
                              : jv_invalid();
     g_autofree char *earlier = tagged(member, version);
     g_autofree char *released =
-        json_ok(dependents) ? publish(job, member, version, commit, error) : NULL;
+        json_ok(dependents) ? publish(job, member, version, commit, error) : nullptr;
     if (!released)
         return false;
     Release release = {member, version, released};

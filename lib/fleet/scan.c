@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-enum { NEWEST_TAGS = 3, STATUS_SECS = 120 };
+constexpr int NEWEST_TAGS = 3;
+constexpr int STATUS_SECS = 120;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_reference_iterator, git_reference_iterator_free)
 
@@ -18,7 +19,7 @@ static void read_status_line(const char *line, jv *scan)
     } else if (g_str_has_prefix(line, distance)) {
         char *rest;
         json_set_num(scan, "ahead", (double)strtol(line + strlen(distance), &rest, 10));
-        json_set_num(scan, "behind", (double)labs(strtol(rest, NULL, 10)));
+        json_set_num(scan, "behind", (double)labs(strtol(rest, nullptr, 10)));
     } else if (*line && *line != '#') {
         json_add(scan, "dirty", 1);
     }
@@ -30,7 +31,7 @@ static bool scan_checkout(const Member *member, jv *scan, GError **error)
     Process status = {ARGV("status", "--porcelain=v2", "--branch", "--untracked-files=normal", "--",
                            ":(exclude).overseer"),
                       .timeout_secs = STATUS_SECS};
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!repo_git_run(member->repo, &status, &outcome, error))
         return false;
     if (outcome.status || outcome.err->len)
@@ -85,7 +86,7 @@ static int newest_first(const void *a, const void *b)
 /* Takes a branch into the scan, and a tag into `tags`. A tag need not be of a commit. */
 static bool take_ref(git_reference *ref, jv *scan, GArray *tags)
 {
-    g_autoptr(git_object) peeled = NULL;
+    g_autoptr(git_object) peeled = nullptr;
     if (git_reference_peel(&peeled, ref, GIT_OBJECT_COMMIT) < 0)
         return git_reference_is_tag(ref);
     git_commit *commit = (git_commit *)peeled;
@@ -103,7 +104,7 @@ static bool take_ref(git_reference *ref, jv *scan, GArray *tags)
 
 static bool count_unpushed(git_repository *git, jv *scan, GError **error)
 {
-    g_autoptr(RepoWalk) walk = NULL;
+    g_autoptr(RepoWalk) walk = nullptr;
     int count = 0, status = git_revwalk_new(&walk, git) ||
                             git_revwalk_push_glob(walk, "refs/heads") ||
                             git_revwalk_hide_glob(walk, "refs/remotes");
@@ -119,12 +120,12 @@ static bool scan_refs(const Member *member, jv *scan, GError **error)
 {
     g_autoptr(GArray) tags = g_array_new(false, false, sizeof(Tag));
     g_array_set_clear_func(tags, (GDestroyNotify)tag_clear);
-    g_autoptr(git_reference_iterator) refs = NULL;
+    g_autoptr(git_reference_iterator) refs = nullptr;
     int status = git_reference_iterator_new(&refs, member->repo->git);
     bool has_remote = false;
     json_set(scan, "branches", jv_array());
     while (status == 0) {
-        g_autoptr(git_reference) ref = NULL;
+        g_autoptr(git_reference) ref = nullptr;
         status = git_reference_next(&ref, refs);
         has_remote |= ref && git_reference_is_remote(ref);
         if (ref && (git_reference_is_branch(ref) || git_reference_is_tag(ref)) &&

@@ -8,13 +8,13 @@
 
 static const struct {
     const char *name, *alias;
-    const char *cron; /* by default; NULL for never */
+    const char *cron; /* by default; nullptr for never */
 } sweeps[SWEEPS] = {
     [SWEEP_SCAN] = {"scan", "health-check", "0 * * * *"},
     [SWEEP_TESTS] = {"test-all", "tests", "0 2 * * *"},
     [SWEEP_BRANCHES] = {"clean-stale-branches", "branches", "0 3 * * 0"},
-    [SWEEP_DIGEST] = {"digest", "report", NULL},
-    [SWEEP_ISSUES] = {"issues", "github", NULL},
+    [SWEEP_DIGEST] = {"digest", "report", nullptr},
+    [SWEEP_ISSUES] = {"issues", "github", nullptr},
 };
 
 bool sweep_named(const char *name, Sweep *sweep, GError **error)
@@ -62,9 +62,9 @@ static jv read_keys(const Fleet *fleet, jv typed, const char *path, GError **err
         {.key = "cron"},
         {.key = "action"},
         {.key = "threshold_days", .kind = FIELD_COUNT},
-        {0},
+        {},
     };
-    auto_jv whole = jv_copy(typed), flag = field_convert(&keys[0], typed, NULL);
+    auto_jv whole = jv_copy(typed), flag = field_convert(&keys[0], typed, nullptr);
     if (jv_get_kind(typed) != JV_KIND_OBJECT)
         json_assign(&whole,
                     JV_OBJECT(jv_string(json_ok(flag) ? "enabled" : "cron"), jv_copy(typed)));
@@ -78,7 +78,7 @@ static bool fill_entry(const Fleet *fleet, jv *entry, jv typed, const char *path
     const char *name =
         json_has(keys, "action") ? json_str(keys, "action") : json_str(*entry, "name");
     Sweep sweep;
-    if (!sweep_named(name, &sweep, json_ok(keys) ? error : NULL))
+    if (!sweep_named(name, &sweep, json_ok(keys) ? error : nullptr))
         return json_ok(keys) && fleet_blame(fleet, error, "%s.action", path);
     json_set_str(entry, "sweep", sweep_name(sweep)); /* even if broken, so that no default runs */
     if (!json_ok(keys))
@@ -105,7 +105,7 @@ static bool fill_entry(const Fleet *fleet, jv *entry, jv typed, const char *path
 static jv read_entry(const Fleet *fleet, const char *name, jv typed, const char *path, Time since)
 {
     jv entry = JV_OBJECT(jv_string("name"), jv_string(name));
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     if (!fill_entry(fleet, &entry, typed, path, since, &cause))
         json_set_str(&entry, "error", cause->message);
     return entry;
@@ -114,7 +114,7 @@ static jv read_entry(const Fleet *fleet, const char *name, jv typed, const char 
 int stale_days(const Fleet *fleet)
 {
     json_each_member(json_peek(fleet->config, "schedule"), name, typed) {
-        auto_jv keys = read_keys(fleet, typed, "schedule", NULL);
+        auto_jv keys = read_keys(fleet, typed, "schedule", nullptr);
         if (json_has(keys, "threshold_days"))
             return (int)json_int(keys, "threshold_days");
     }
@@ -126,7 +126,7 @@ jv timetable_read(const Fleet *fleet, Time since)
     jv entries = jv_array(), written = json_peek(fleet->config, "schedule");
     auto_jv mentioned = jv_array();
     json_each_member(written, name, typed) {
-        g_autofree char *path = g_strconcat("schedule.", name, NULL);
+        g_autofree char *path = g_strconcat("schedule.", name, nullptr);
         jv entry = read_entry(fleet, name, typed, path, since);
         json_append(&mentioned, "", jv_string(json_str(entry, "sweep")));
         json_append(&entries, "", entry);

@@ -23,7 +23,7 @@ static void upstream_clear(Upstream *upstream)
 }
 
 /* Where the relative path from `root` to `other` leads in the sandbox, whose tree lies in "/".
- * NULL if that is inside the tree, or would hide something of the system. */
+ * nullptr if that is inside the tree, or would hide something of the system. */
 static const char *relative_place(const char *root, const char *other)
 {
     size_t shared = 0;
@@ -31,7 +31,7 @@ static const char *relative_place(const char *root, const char *other)
         shared = root[i] == '/' ? i : shared;
     const char *place = other + shared;
     g_autofree char *top = g_strndup(place, 1 + strcspn(place + 1, "/"));
-    return file_exists(top) ? NULL : place;
+    return file_exists(top) ? nullptr : place;
 }
 
 static bool is_below(const char *path, const char *folder)
@@ -42,11 +42,11 @@ static bool is_below(const char *path, const char *folder)
 static void show_upstream(Project *project, const Upstream *upstream)
 {
     const char *root = upstream->member->project->root;
-    g_autofree char *named = g_strconcat("/upstream/", upstream->member->name, NULL);
+    g_autofree char *named = g_strconcat("/upstream/", upstream->member->name, nullptr);
     bool nested = is_below(root, project->root) || is_below(project->root, root);
     jv map = jv_copy(json_peek(project->config, "sandbox.map"));
     for (const char *const *place =
-             ARGV(named, nested ? NULL : root, relative_place(project->root, root));
+             ARGV(named, nested ? nullptr : root, relative_place(project->root, root));
          *place; place++)
         json_set_member(&map, *place, jv_string(upstream->tree->path));
     json_set(&project->config, "sandbox.map", map);
@@ -63,7 +63,7 @@ static bool gather_upstream(const Member *member, Project *project, jv pins, GAr
         g_array_set_size(held, held->len + 1);
         Upstream *upstream = &g_array_index(held, Upstream, held->len - 1);
         Member *other = upstream->member = member_open(member->fleet, name, error);
-        g_autofree char *commit = !other ? NULL
+        g_autofree char *commit = !other ? nullptr
                                   : *pin ? g_strdup(pin)
                                          : member_tip(other, member_target(other), error);
         if (!commit || !project_prepare(other->project, error) ||
@@ -114,7 +114,7 @@ jv trial_run(const Member *member, const char *commit, jv pins, bool afresh, GEr
 
     Repo repo = {&project, .git = member->repo->git};
     g_auto(Runner) runner = {.repo = &repo};
-    auto_jv run = runner_recall(&runner, commit, command, NULL);
+    auto_jv run = runner_recall(&runner, commit, command, nullptr);
     if (json_has(run, "key") && (afresh || !run_is_green(run)))
         runner_forget(&runner, run);
     return json_assign(&run, runner_run(&runner, commit, command, 0, error))
@@ -137,8 +137,8 @@ jv trial_recall(const Member *member)
     const char *command = member_test_command(member);
     g_autofree char *path = project_path(member->project, "health.json");
     g_autofree char *tip = repo_branch(member->repo, member_target(member));
-    g_autoptr(GString) text = file_read(path, MIB, NULL);
-    auto_jv trial = text ? json_parse(text->str, (gssize)text->len, NULL) : jv_invalid();
+    g_autoptr(GString) text = file_read(path, MIB, nullptr);
+    auto_jv trial = text ? json_parse(text->str, (gssize)text->len, nullptr) : jv_invalid();
     if (tip && json_is(trial, "commit", tip) && json_is(trial, "command", command))
         return jv_copy(trial);
     return new_trial(member, *command ? "unknown" : "missing");
@@ -155,7 +155,7 @@ static jv try_with(const Member *dependent, const char *name, const char *commit
 static jv try_dependent(const Member *member, const char *name, const char *before,
                         const char *commit, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     g_autoptr(Member) dependent = member_open(member->fleet, name, &cause);
     auto_jv trial = dependent ? try_with(dependent, member->name, commit, &cause) : jv_invalid();
     bool fails = dependent && json_is(trial, "status", "failed");
@@ -190,7 +190,7 @@ jv trial_dependents(const Member *member, const char *before, const char *commit
 
 char *trial_breakage(jv trials)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     json_each(trials, trial)
         if (json_bool(trial, "broken"))
             g_string_append_printf(text, "%s %s (%s)", text->len ? "," : "it breaks",

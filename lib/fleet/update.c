@@ -8,7 +8,8 @@
 #include "sandbox/sandbox.h"
 #include "verify/setup.h"
 
-enum { OUTPUT_LIMIT = 2000, FETCH_SECS = 600 };
+constexpr int OUTPUT_LIMIT = 2000;
+constexpr int FETCH_SECS = 600;
 
 typedef struct {
     const Member *member;
@@ -39,12 +40,12 @@ static bool raise_manifest(Update *update, const git_tree_entry *entry, jv packa
 {
     Repo *repo = update->member->repo;
     const char *file = git_tree_entry_name(entry);
-    g_autoptr(GString) text = manifest_is(file) ? repo_read(repo, update->tip, file) : NULL;
+    g_autoptr(GString) text = manifest_is(file) ? repo_read(repo, update->tip, file) : nullptr;
     if (text && text->len > MANIFEST_LIMIT)
         return fail(error, "%s is over %zu KiB", file, MANIFEST_LIMIT / KIB);
     if (!text || !manifest_raise(file, text, packages, update->release->version))
         return true;
-    git_oid id = {0};
+    git_oid id = {};
     if (!update->dry_run && git_blob_create_from_buffer(&id, repo->git, text->str, text->len) < 0)
         return fail_git(error, "cannot store %s", file);
     add_edit(update, file, git_oid_tostr_s(&id), git_tree_entry_filemode(entry));
@@ -60,7 +61,7 @@ static int move_submodule(const char *folder, const git_tree_entry *entry, void 
     if (git_tree_entry_filemode(entry) != GIT_FILEMODE_COMMIT)
         return 0;
     g_autofree char *old = repo_hex(git_tree_entry_id(entry));
-    g_autofree char *path = g_strconcat(folder, git_tree_entry_name(entry), NULL);
+    g_autofree char *path = g_strconcat(folder, git_tree_entry_name(entry), nullptr);
     if (!g_str_equal(old, release->commit) &&
         repo_contains(release->member->repo, release->commit, old))
         add_edit(update, path, release->commit, GIT_FILEMODE_COMMIT);
@@ -71,7 +72,7 @@ static bool find_edits(Update *update, GError **error)
 {
     auto_jv packages = manifest_survey(update->release->member->project->root, error);
     g_autoptr(git_tree) root =
-        json_ok(packages) ? repo_tree(update->member->repo, update->tip, error) : NULL;
+        json_ok(packages) ? repo_tree(update->member->repo, update->tip, error) : nullptr;
     if (!root)
         return false;
     for (size_t i = 0; i < git_tree_entrycount(root); i++)
@@ -95,8 +96,9 @@ static bool run_command(const Update *update, const Tree *tree, GError **error)
 {
     const Project *project = update->member->project;
     const char *command = command_of(update);
-    g_autofree char *name = g_strconcat("OVERSEER_PROJECT=", update->release->member->name, NULL);
-    g_autofree char *version = g_strconcat("OVERSEER_VERSION=", update->release->version, NULL);
+    g_autofree char *name =
+        g_strconcat("OVERSEER_PROJECT=", update->release->member->name, nullptr);
+    g_autofree char *version = g_strconcat("OVERSEER_VERSION=", update->release->version, nullptr);
     Sandbox sandbox = {.project = project,
                        .tree = tree->path,
                        .own_tools = true,
@@ -105,7 +107,7 @@ static bool run_command(const Update *update, const Tree *tree, GError **error)
     Process shell = {ARGV("sh", "-c", command), .env = ARGV(name, version), .merge_stderr = true,
                      .output_limit = OUTPUT_LIMIT,
                      .timeout_secs = (int)json_int(project->config, "test.timeout_secs")};
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     return sandbox_run(&sandbox, &shell, &outcome, error) &&
            (outcome.status == 0 ||
             fail(error, "update_command `%s` failed:\n%s", command, g_strchomp(outcome.out->str)));
@@ -116,8 +118,8 @@ static bool run_command(const Update *update, const Tree *tree, GError **error)
 static bool supply_submodule(const Update *update, const char *path, GError **error)
 {
     const Release *release = update->release;
-    g_autofree char *folder = g_build_filename(update->member->project->root, path, NULL);
-    g_autofree char *git = g_build_filename(folder, ".git", NULL);
+    g_autofree char *folder = g_build_filename(update->member->project->root, path, nullptr);
+    g_autofree char *git = g_build_filename(folder, ".git", nullptr);
     if (!file_exists(git))
         return true;
     Process fetch = {ARGV("fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
@@ -138,14 +140,14 @@ static char *edit_tree(const Update *update, GError **error)
         git_oid_fromstr(&change.id, json_str(edit, "id"));
         g_array_append_val(changes, change);
         if (change.filemode == GIT_FILEMODE_COMMIT && !supply_submodule(update, path, error))
-            return NULL;
+            return nullptr;
     }
     g_autoptr(git_tree) root = repo_tree(repo, update->tip, error);
     git_oid id;
     if (!root ||
         (git_tree_create_updated(&id, repo->git, root, changes->len, (void *)changes->data) < 0 &&
          !fail_git(error, "cannot record the update")))
-        return NULL;
+        return nullptr;
     return repo_hex(&id);
 }
 
@@ -160,10 +162,10 @@ static char *make_tree(const Update *update, GError **error)
         combine_commit(repo, edited, (Sides){.ours = update->tip}, "Update\n", false, error);
     g_autoptr(Tree) tree = draft && project_prepare(repo->project, error)
                                ? setup_judge_tree(repo, draft, error)
-                               : NULL;
+                               : nullptr;
     g_autofree char *snapshot =
-        tree && run_command(update, tree, error) ? tree_snapshot(tree, "Update", error) : NULL;
-    return snapshot ? repo_tree_id(repo, snapshot, error) : NULL;
+        tree && run_command(update, tree, error) ? tree_snapshot(tree, "Update", error) : nullptr;
+    return snapshot ? repo_tree_id(repo, snapshot, error) : nullptr;
 }
 
 /* Makes no branch if nothing changes. */
@@ -172,20 +174,20 @@ static bool make_branch(const Update *update, GError **error)
     Repo *repo = update->member->repo;
     g_autofree char *tree = make_tree(update, error);
     if (!tree || combine_has_tree(repo, update->tip, tree))
-        return tree != NULL;
+        return tree != nullptr;
     g_autofree char *message =
         g_strdup_printf("Update %s to %s\n\n%s\n", update->release->member->name,
                         update->release->version, update->trailer);
     g_autofree char *commit =
         combine_commit(repo, tree, (Sides){.ours = update->tip}, message, true, error);
-    return commit && repo_move_branch(repo, update->branch, NULL, commit, error);
+    return commit && repo_move_branch(repo, update->branch, nullptr, commit, error);
 }
 
 static bool has_landed(const Update *update)
 {
     Process log = {.argv = ARGV("rev-list", "--max-count=1", "--fixed-strings", "--grep",
                                 update->trailer, update->tip)};
-    g_autofree char *commit = repo_git(update->member->repo, &log, NULL);
+    g_autofree char *commit = repo_git(update->member->repo, &log, nullptr);
     return commit && *commit;
 }
 
@@ -197,7 +199,7 @@ static bool land(Job *job, const Update *update, const char *commit, jv pins, GE
     if (!job_merge(job, member, &merge, error))
         return fail_within(error, "the update stays on %s", update->branch);
     if (!job->dry_run)
-        repo_delete_branch(member->repo, update->branch, NULL);
+        repo_delete_branch(member->repo, update->branch, nullptr);
     return true;
 }
 
@@ -230,12 +232,12 @@ static bool advance(Job *job, Update *update, GError **error)
     auto_jv pins = JV_OBJECT(jv_string(release->member->name), jv_string(release->commit));
     if (commit)
         return land(job, update, commit, pins, error) &&
-               job_push(job, member, member_target(member), NULL, error);
+               job_push(job, member, member_target(member), nullptr, error);
     job_step(job, member, "update", landed ? "already" : "skipped",
              landed ? "it has %s %s" : "it asks for no version of %s below %s",
              release->member->name, release->version);
     return job_test(job, member, update->tip, pins, error) &&
-           (!landed || job_push(job, member, member_target(member), NULL, error));
+           (!landed || job_push(job, member, member_target(member), nullptr, error));
 }
 
 bool update_run(Job *job, const Member *dependent, const Release *release, GError **error)

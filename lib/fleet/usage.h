@@ -27,20 +27,20 @@ extern FleetOptions fleet_options;
 #define FLEET_COMMANDS(COMMAND)                                                                    \
     COMMAND(discover, "[FOLDER]", "Find the projects in a folder; write overlord.yml if it is absent", \
             OPTIONS(FLEET_DRY_RUN))                                                                \
-    COMMAND(list, NULL, "List the projects", NULL)                                                 \
-    COMMAND(order, NULL, "List them with dependencies first", NULL)                                \
-    COMMAND(upstream, "NAME", "List all that a project depends on", NULL)                          \
-    COMMAND(downstream, "NAME", "List all that depends on a project", NULL)                        \
-    COMMAND(affected, "NAME...", "List these projects, and all that depends on them", NULL)        \
-    COMMAND(subgraph, "NAME...", "List these projects, and all upstream and downstream", NULL)     \
-    COMMAND(tree, "[NAME...]", "Draw each project above its dependents", NULL)                     \
-    COMMAND(dot, "[NAME...]", "Print the graph, or a subgraph, for Graphviz", NULL)                \
-    COMMAND(scope, "NAME...", "Say how far a change to these projects goes", NULL)                 \
+    COMMAND(list, nullptr, "List the projects", nullptr)                                                 \
+    COMMAND(order, nullptr, "List them with dependencies first", nullptr)                                \
+    COMMAND(upstream, "NAME", "List all that a project depends on", nullptr)                          \
+    COMMAND(downstream, "NAME", "List all that depends on a project", nullptr)                        \
+    COMMAND(affected, "NAME...", "List these projects, and all that depends on them", nullptr)        \
+    COMMAND(subgraph, "NAME...", "List these projects, and all upstream and downstream", nullptr)     \
+    COMMAND(tree, "[NAME...]", "Draw each project above its dependents", nullptr)                     \
+    COMMAND(dot, "[NAME...]", "Print the graph, or a subgraph, for Graphviz", nullptr)                \
+    COMMAND(scope, "NAME...", "Say how far a change to these projects goes", nullptr)                 \
     COMMAND(scan, "[NAME...]", "Show the state of each repository, and what needs doing",          \
             OPTIONS(FLEET_FLAG("test", 't', test, "Run the tests"),                                \
                     FLEET_FLAG("propose", 'p', propose, "Propose an action for each new finding"), \
                     FLEET_JOBS))                                                                   \
-    COMMAND(dependents, "NAME [COMMIT]", "Run the tests of a project's dependents against a commit", NULL) \
+    COMMAND(dependents, "NAME [COMMIT]", "Run the tests of a project's dependents against a commit", nullptr) \
     COMMAND(merge, "NAME SRC DST", "Merge one branch into another, if the result passes its tests", \
             OPTIONS(FLEET_ACTING))                                                                 \
     COMMAND(release, "NAME VERSION", "Test, merge and tag; then update and test each dependent",   \
@@ -49,9 +49,9 @@ extern FleetOptions fleet_options;
             OPTIONS(FLEET_ACTING, OPTION_TEXT("by", 0, "WHO", &fleet_options.by, "Who asks")))     \
     COMMAND(proposals, "[NAME...]", "List the proposals that have not ended",                      \
             OPTIONS(FLEET_FLAG("all", 'a', all, "And those that have")))                           \
-    COMMAND(autonomy, "[NAME...]", "Show each project's level and pre-approvals", NULL)            \
-    COMMAND(schedule, NULL, "Show when each sweep last ran, and when it will", NULL)               \
+    COMMAND(autonomy, "[NAME...]", "Show each project's level and pre-approvals", nullptr)            \
+    COMMAND(schedule, nullptr, "Show when each sweep last ran, and when it will", nullptr)               \
     COMMAND(sweep, "SWEEP [NAME...]", "Run a sweep of the schedule now", OPTIONS(FLEET_JOBS))      \
-    COMMAND(run, NULL, "Work on every project's queue until nothing can move",                     \
+    COMMAND(run, nullptr, "Work on every project's queue until nothing can move",                     \
             OPTIONS(FLEET_FLAG("watch", 'w', watch, "Stay, and run the schedule too")))
 // clang-format on

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { LONGEST = 100 };
+constexpr int LONGEST = 100;
 
 bool version_check(const char *version, GError **error)
 {

@@ -9,13 +9,17 @@
 
 #include <string.h>
 
-enum { PAGE = 100, MAX_PAGES = 100, MAX_HOPS = 5, MAX_TRIES = 3, TOTAL_SECS = 120 };
-enum { COMPLAINT_COLUMNS = 300 };
+constexpr int PAGE = 100;
+constexpr int MAX_PAGES = 100;
+constexpr int MAX_HOPS = 5;
+constexpr int MAX_TRIES = 3;
+constexpr int TOTAL_SECS = 120;
+constexpr int COMPLAINT_COLUMNS = 300;
 
 static char *find_repo(const Project *project, const char *listed, GError **error)
 {
     const char *named = listed ?: json_str(project->config, "github.repo");
-    g_autoptr(Repo) repo = *named ? NULL : repo_open(project, NULL);
+    g_autoptr(Repo) repo = *named ? nullptr : repo_open(project, nullptr);
     g_autofree char *address = repo ? remote_address(repo) : g_strdup(named);
     char *name = address_repo(address ?: "");
     if (!name && *named)
@@ -55,7 +59,7 @@ Github *github_open(const Project *project, const char *listed, GError **error)
     github->token = g_strstrip(g_strdup(g_getenv("GITHUB_TOKEN") ?: ""));
     if (!check_access(github->url, github->token, error) ||
         !(github->repo = find_repo(project, listed, error)))
-        return NULL;
+        return nullptr;
     github->folder = memo_open(github->url, github->token);
     return g_steal_pointer(&github);
 }
@@ -73,8 +77,8 @@ static char *url_of(const Github *github, const char *format, va_list args)
 {
     g_autofree char *path = g_strdup_vprintf(format, args);
     return *path == '/'
-               ? g_strconcat(github->url, path, NULL)
-               : g_strconcat(github->url, "/repos/", github->repo, *path ? "/" : "", path, NULL);
+               ? g_strconcat(github->url, path, nullptr)
+               : g_strconcat(github->url, "/repos/", github->repo, *path ? "/" : "", path, nullptr);
 }
 
 #define URL_OF(github, format)                                                                     \
@@ -95,10 +99,10 @@ static bool is_ours(const Github *github, const char *url)
 static bool send_once(Github *github, HttpRequest request, HttpResponse *response, GError **error)
 {
     bool ours = is_ours(github, request.url), limited = true;
-    request.token = ours ? github->token : NULL;
+    request.token = ours ? github->token : nullptr;
     request.total_secs = TOTAL_SECS;
     for (int try = 0; limited && try < MAX_TRIES; try++) {
-        if (ours && !memo_await_turn(github, request.method != NULL, error))
+        if (ours && !memo_await_turn(github, request.method != nullptr, error))
             return false;
         if (!http_send(&request, response, error))
             return fail_within(error, "cannot reach GitHub");
@@ -110,7 +114,7 @@ static bool send_once(Github *github, HttpRequest request, HttpResponse *respons
 static bool complain(const Github *github, const HttpRequest *request, const HttpResponse *response,
                      GError **error)
 {
-    auto_jv body = json_parse(response->body->str, response->body->len, NULL);
+    auto_jv body = json_parse(response->body->str, response->body->len, nullptr);
     g_autoptr(GString) said = g_string_new(json_str(body, "message"));
     jv details = json_peek(body, "errors");
     json_each(details, detail) {
@@ -134,11 +138,11 @@ static bool complain(const Github *github, const HttpRequest *request, const Htt
 static bool exchange(Github *github, HttpRequest request, const char *etag, HttpResponse *response,
                      GError **error)
 {
-    g_autofree char *condition = *etag ? g_strconcat("If-None-Match: ", etag, NULL) : NULL;
+    g_autofree char *condition = *etag ? g_strconcat("If-None-Match: ", etag, nullptr) : nullptr;
     request.headers =
         ARGV("Accept: application/vnd.github+json", "X-GitHub-Api-Version: 2022-11-28", condition);
     HttpRequest hop = request;
-    g_autofree char *moved = NULL;
+    g_autofree char *moved = nullptr;
     github->status = 0;
     for (int hops = 0; hops < MAX_HOPS; hops++) {
         if (!send_once(github, hop, response, error))
@@ -158,7 +162,7 @@ static bool exchange(Github *github, HttpRequest request, const char *etag, Http
 
 static jv read_body(const HttpResponse *response, GError **error)
 {
-    jv body = response->body->len ? json_parse(response->body->str, response->body->len, NULL)
+    jv body = response->body->len ? json_parse(response->body->str, response->body->len, nullptr)
                                   : jv_null();
     if (!json_ok(body))
         fail(error, "the answer is not JSON (is github.api_url the address of the API?)");
@@ -169,7 +173,7 @@ static jv read_body(const HttpResponse *response, GError **error)
 static jv get_page(Github *github, const char *url, GError **error)
 {
     auto_jv kept = memo_recall(github, url);
-    g_auto(HttpResponse) response = {0};
+    g_auto(HttpResponse) response = {};
     if (!exchange(github, (HttpRequest){.url = url}, json_str(kept, "etag"), &response, error))
         return jv_invalid();
     if (response.status == 304)
@@ -222,8 +226,8 @@ bool github_write(Github *github, const char *method, jv body, jv *answer, GErro
                   const char *path, ...)
 {
     g_autofree char *url = URL_OF(github, path),
-                    *text = json_has(body, "") ? json_dump(body) : NULL;
-    g_auto(HttpResponse) response = {0};
+                    *text = json_has(body, "") ? json_dump(body) : nullptr;
+    g_auto(HttpResponse) response = {};
     return exchange(github, (HttpRequest){method, url, .body = text}, "", &response, error) &&
            (!answer || json_assign(answer, read_body(&response, error)));
 }
@@ -231,9 +235,9 @@ bool github_write(Github *github, const char *method, jv body, jv *answer, GErro
 GString *github_download(Github *github, GError **error, const char *path, ...)
 {
     g_autofree char *url = URL_OF(github, path);
-    g_auto(HttpResponse) response = {0};
+    g_auto(HttpResponse) response = {};
     if (!exchange(github, (HttpRequest){.url = url}, "", &response, error))
-        return NULL;
+        return nullptr;
     g_string_replace(response.body, github->token, "***", 0);
     return g_steal_pointer(&response.body);
 }
@@ -243,14 +247,14 @@ bool github_may_push(Github *github, jv user, bool *may, GError **error)
     *may = false;
     if (!json_has(user, "login"))
         return true;
-    g_autofree char *login = g_uri_escape_string(json_str(user, "login"), NULL, false);
+    g_autofree char *login = g_uri_escape_string(json_str(user, "login"), nullptr, false);
     g_autofree char *unknown = g_strdup_printf("unknown %s %s", github->repo, login);
     /* A 404 has no ETag, and would cost a request at each poll. */
     auto_jv kept = memo_recall(github, unknown);
     if (json_time(kept, "until") > time_now())
         return true;
 
-    GError *cause = NULL;
+    GError *cause = nullptr;
     auto_jv rights = github_get(github, &cause, "collaborators/%s/permission", login);
     *may = json_is(rights, "permission", "admin") || json_is(rights, "permission", "write");
     if (cause && github->status != 404) {

@@ -19,7 +19,7 @@ typedef struct {
     Time retry_at; /* when a rate limit that was met ends */
 } Github;
 
-/* `listed` is the repository that a fleet names for the project, or NULL. */
+/* `listed` is the repository that a fleet names for the project, or nullptr. */
 Github *github_open(const Project *project, const char *listed, GError **error);
 void github_free(Github *github);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Github, github_free)

@@ -10,15 +10,15 @@
 #include "verify/opinion.h"
 #include "verify/verdict.h"
 
-enum { SUMMARY_COLUMNS = 200 };
+constexpr int SUMMARY_COLUMNS = 200;
 
 /* The pull request as the checks expect it: a task, with the `base` and `head` that git fetched. */
 static jv as_task(Repo *repo, jv pull, GError **error)
 {
     const char *branch = json_str(pull, "base.ref");
-    g_autofree char *remote = remote_of_target(repo, error), *target = NULL;
+    g_autofree char *remote = remote_of_target(repo, error), *target = nullptr;
     g_autofree char *head =
-        remote ? remote_fetch_pull(repo, remote, json_int(pull, "number"), error) : NULL;
+        remote ? remote_fetch_pull(repo, remote, json_int(pull, "number"), error) : nullptr;
     if (!head || !remote_fetch(repo, remote, branch, &target, error) ||
         !(target || fail(error, "'%s' has no branch '%s'", remote, branch)))
         return jv_invalid();
@@ -38,8 +38,8 @@ static jv as_task(Repo *repo, jv pull, GError **error)
 /* A model that is away leaves the tests to speak alone. */
 static Opinion opinion_of(Repo *repo, jv *task)
 {
-    Opinion opinion = {0};
-    g_autoptr(GError) cause = NULL;
+    Opinion opinion = {};
+    g_autoptr(GError) cause = nullptr;
     if (!opinion_ask(repo, task, &(Inquiry){"review", .evidence = ""}, &opinion, &cause)) {
         opinion_clear(&opinion);
         opinion = (Opinion){OPINION_NONE, g_strdup("no model could be asked")};
@@ -54,20 +54,20 @@ static bool examine(Repo *repo, jv *task, bool trusted, bool may_approve, jv *cr
                                            [VERDICT_PASSED] = "passes the tests",
                                            [VERDICT_UNJUDGED] = "cannot be judged by the tests"};
     g_autofree char *head = g_strdup(json_str(*task, "head"));
-    g_auto(Verdict) verdict = {0};
+    g_auto(Verdict) verdict = {};
     if (!verdict_judge(repo, *task, head, &verdict, error))
         return false;
     json_set(task, "verdict", verdict_to_json(&verdict, head));
     auto_jv judged = jv_copy(*task);
     g_autoptr(Change) change = change_read(repo, judged, head, error);
-    g_autofree char *objections = change ? guards_check(change, error) : NULL;
+    g_autofree char *objections = change ? guards_check(change, error) : nullptr;
     if (!objections)
         return false;
     bool passed = verdict.kind == VERDICT_PASSED, failed = verdict.kind == VERDICT_FAILED;
     g_auto(Opinion) opinion =
         failed ? (Opinion){OPINION_NONE, g_strdup("")} : opinion_of(repo, task);
 
-    g_autoptr(GString) body = g_string_new(NULL), details = g_string_new(NULL);
+    g_autoptr(GString) body = g_string_new(nullptr), details = g_string_new(nullptr);
     g_string_printf(body, "**%.12s %s.**\n\n", head, outcomes[verdict.kind]);
     GString *findings = trusted ? body : details;
     markdown_verdict(findings, json_peek(*task, "verdict"));
@@ -106,7 +106,7 @@ jv critique_make(Github *github, gint64 number, bool may_approve, GError **error
     json_set_num(&critique, "number", number);
     json_set_str(&critique, "url", json_str(pull, "html_url"));
     g_autoptr(Repo) repo =
-        project_prepare(github->project, error) ? repo_open(github->project, error) : NULL;
+        project_prepare(github->project, error) ? repo_open(github->project, error) : nullptr;
     auto_jv task = repo ? as_task(repo, pull, error) : jv_invalid();
     return json_ok(task) && examine(repo, &task, trusted, may_approve, &critique, error)
                ? jv_copy(critique)

@@ -6,7 +6,7 @@
 typedef struct {
     bool clear;
     char *result;   /* one line, on what is lacking */
-    char *feedback; /* for Debug, if the change is at fault; else NULL */
+    char *feedback; /* for Debug, if the change is at fault; else nullptr */
     bool unseen;    /* no run has been asked for */
 } Finding;
 

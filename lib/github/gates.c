@@ -9,7 +9,7 @@
 static void leave_gate(jv *task, const char *status)
 {
     if (gate_holds(*task))
-        gate_close(task, status, NULL);
+        gate_close(task, status, nullptr);
 }
 
 /* For ov-merge to bring the two into step. */
@@ -44,7 +44,7 @@ static void send_back(const Github *github, jv *task, const char *feedback, cons
 
 static bool heed_requests(Github *github, jv *task, jv pull, jv reviews, GError **error)
 {
-    g_autoptr(GString) feedback = g_string_new(NULL);
+    g_autoptr(GString) feedback = g_string_new(nullptr);
     auto_jv answered = jv_copy(json_peek(*task, "pull.answered"));
     if (!reviews_take_requests(github, pull, reviews, &answered, feedback, error))
         return false;
@@ -78,7 +78,7 @@ static void heed_failure(const Github *github, jv *task, const Finding *finding)
 static bool push_head(const Project *project, jv task, GError **error)
 {
     g_autoptr(Repo) repo = repo_open(project, error);
-    g_autofree char *remote = repo ? remote_of_target(repo, error) : NULL;
+    g_autofree char *remote = repo ? remote_of_target(repo, error) : nullptr;
     return remote &&
            remote_push(repo, remote, json_str(task, "head"), json_str(task, "branch"), error);
 }
@@ -107,7 +107,7 @@ static Finding look_at_merge(jv config, jv pull, jv reviews)
     g_autofree char *objectors = reviews_objectors(reviews);
     if (*objectors)
         return finding_of_reviews(pull, reviews);
-    const char *lack = NULL;
+    const char *lack = nullptr;
     if (!json_has(config, "github.merge"))
         lack = "it is ready for a person to merge";
     else if (json_bool(pull, "draft"))
@@ -143,7 +143,8 @@ static bool follow_pull(Github *github, jv *task, jv pull, jv reviews, GError **
 
 static bool read_pull(Github *github, jv number, jv *pull, jv *reviews, GError **error)
 {
-    g_autofree char *text = json_to_text(number), *escaped = g_uri_escape_string(text, NULL, false);
+    g_autofree char *text = json_to_text(number),
+                    *escaped = g_uri_escape_string(text, nullptr, false);
     return json_assign(pull, github_get(github, error, "pulls/%s", escaped)) &&
            json_assign(reviews, reviews_standing(github, *pull, error));
 }
@@ -166,7 +167,7 @@ bool gates_check(Github *github, jv *task, GError **error)
     if (!gate_holds(*task))
         return true;
 
-    g_auto(Finding) finding = {0};
+    g_auto(Finding) finding = {};
     if (type == GATE_PR_APPROVAL)
         finding = finding_of_reviews(pull, reviews);
     else if (type == GATE_PULL_REQUEST)
@@ -193,7 +194,7 @@ bool gates_confirm(Github *github, jv *task, jv pull, GError **error)
     json_each(gates, gate) {
         if (!json_bool(gate, "pull") || json_has(gate, "by"))
             continue;
-        g_auto(Finding) finding = {0};
+        g_auto(Finding) finding = {};
         if (gate_type(gate) == GATE_PR_APPROVAL)
             finding = finding_of_reviews(pull, reviews);
         else if (!finding_of_runs(github, json_str(*task, "pull.commit"), false, &finding, error))

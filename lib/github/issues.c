@@ -14,7 +14,9 @@
 
 #include <string.h>
 
-enum { ID_DIGITS = 12, TITLE_COLUMNS = 256, COMMENT_BYTES = 16000 };
+constexpr int ID_DIGITS = 12;
+constexpr int TITLE_COLUMNS = 256;
+constexpr int COMMENT_BYTES = 16000;
 
 static const struct {
     const char *label;
@@ -79,7 +81,7 @@ static bool append_comments(Github *github, jv issue, GString *description, GErr
 {
     auto_jv comments =
         github_list(github, "", error, "issues/%.0f/comments", json_num(issue, "number"));
-    g_autoptr(GString) said = g_string_new(NULL);
+    g_autoptr(GString) said = g_string_new(nullptr);
     json_each(comments, comment) {
         const char *login = json_str(comment, "user.login");
         bool counts = json_is(issue, "user.login", login);
@@ -144,7 +146,7 @@ static jv with_tasks(const Project *project, jv issues, GError **error)
 static jv labelled(Github *github, GError **error)
 {
     const char *name = json_str(github->project->config, "github.label");
-    g_autofree char *label = g_uri_escape_string(name, NULL, false);
+    g_autofree char *label = g_uri_escape_string(name, nullptr, false);
     auto_jv all =
         github_list(github, "", error, "issues?labels=%s&sort=created&direction=asc", label);
     auto_jv issues = jv_array(), seen = jv_object();
@@ -208,7 +210,7 @@ static void retry_relabelled(Store *store, jv issue, jv *tasks)
 {
     auto_jv task = store_get(store, json_str(issue, "task.id"));
     if (!json_is(task, "issue.label", LABEL_ATTENTION) || !states[task_state(task)].finished ||
-        !verb_retry(store, &task, &(Saying){.by = "github"}, NULL))
+        !verb_retry(store, &task, &(Saying){.by = "github"}, nullptr))
         return;
     json_del(&task, "issue.label");
     edit_store(store, &task);
@@ -235,7 +237,7 @@ static void cancel_withdrawn(Store *store, jv issue)
 {
     auto_jv task = last_task(store, issue);
     if (json_has(task, "issue") && !json_has(task, "pull.number") &&
-        verb_cancel(store, &task, &(Saying){"GitHub", .text = "its issue was closed"}, NULL))
+        verb_cancel(store, &task, &(Saying){"GitHub", .text = "its issue was closed"}, nullptr))
         edit_store(store, &task);
 }
 
@@ -245,7 +247,7 @@ jv issues_sweep(Github *github, GError **error)
     auto_jv issues = labelled(github, error), requests = requests_of(github, issues, error);
     auto_jv closed = json_ok(requests) ? withdrawn(github, error) : jv_invalid(),
             tasks = jv_array();
-    g_autoptr(Store) store = json_ok(closed) ? store_open(project, STORE_WRITE, error) : NULL;
+    g_autoptr(Store) store = json_ok(closed) ? store_open(project, STORE_WRITE, error) : nullptr;
     if (!store)
         return jv_invalid();
     json_each(closed, issue)

@@ -14,15 +14,15 @@ bool labels_add(Github *github, jv issue, const char *name, GError **error)
 {
     auto_jv fields = JV_OBJECT(jv_string("labels"), JV_ARRAY(jv_string(name)));
     return labels_include(issue, name) ||
-           github_write(github, "POST", fields, NULL, error, "issues/%.0f/labels",
+           github_write(github, "POST", fields, nullptr, error, "issues/%.0f/labels",
                         json_num(issue, "number"));
 }
 
 bool labels_remove(Github *github, jv issue, const char *name, GError **error)
 {
-    g_autofree char *escaped = g_uri_escape_string(name, NULL, false);
+    g_autofree char *escaped = g_uri_escape_string(name, nullptr, false);
     if (!labels_include(issue, name) ||
-        github_write(github, "DELETE", jv_null(), NULL, error, "issues/%.0f/labels/%s",
+        github_write(github, "DELETE", jv_null(), nullptr, error, "issues/%.0f/labels/%s",
                      json_num(issue, "number"), escaped))
         return true;
     if (github->status == 404) /* someone was quicker */

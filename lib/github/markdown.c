@@ -10,14 +10,14 @@
 
 #define BEGIN "<!-- overseer: evidence -->"
 #define END "<!-- overseer: end -->"
-enum { QUOTE_BYTES = 6000 };
+constexpr int QUOTE_BYTES = 6000;
 
 char *markdown_visible(const char *markdown)
 {
     g_autoptr(GRegex) hidden = g_regex_new(
         "(^ {0,3}(`{3,}+|~{3,}+)[^`\\n]*+\\n.*?^ {0,3}\\2|`[^`\\n]++`)|<!--.*?(?:-->|\\z)",
-        G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
-    g_autofree char *shown = g_regex_replace(hidden, markdown, -1, 0, "\\1", 0, NULL);
+        G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, nullptr);
+    g_autofree char *shown = g_regex_replace(hidden, markdown, -1, 0, "\\1", 0, nullptr);
     return g_strstrip(text_printable(shown ?: ""));
 }
 
@@ -83,9 +83,9 @@ static void append_evidence(GString *page, jv task)
 
 char *markdown_of_pull(jv task, const char *old)
 {
-    GString *page = g_string_new(NULL);
+    GString *page = g_string_new(nullptr);
     if (old) {
-        const char *begin = strstr(old, BEGIN), *end = begin ? g_strrstr(begin, END) : NULL;
+        const char *begin = strstr(old, BEGIN), *end = begin ? g_strrstr(begin, END) : nullptr;
         g_string_append_len(page, old, end ? begin - old : -1);
         g_string_append(page, end || !*old ? "" : "\n\n");
         append_evidence(page, task);

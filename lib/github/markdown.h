@@ -14,5 +14,6 @@ void markdown_quote(GString *page, const char *lead, const char *text);
 /* Appends what a verdict, as a record holds it, says. */
 void markdown_verdict(GString *page, jv verdict);
 
-/* The description of the task's pull request: `old` with fresh evidence, or a new one for NULL. */
+/* The description of the task's pull request: `old` with fresh evidence, or a new one for nullptr.
+ */
 char *markdown_of_pull(jv task, const char *old);

@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define KEPT_FOR (7 * DAY)
-#define LONGEST_SLEEP (5 * SECOND)
-#define LONGEST_HOLD (HOUR + MINUTE)
+constexpr Time KEPT_FOR = 7 * DAY;
+constexpr Time LONGEST_SLEEP = 5 * SECOND;
+constexpr Time LONGEST_HOLD = HOUR + MINUTE;
 #define LIMIT "limit"
 
 static Time changed_at(const char *path)
@@ -24,7 +24,7 @@ static void drop_unused(const char *folder)
 {
     g_auto(GStrv) names = folder_list(folder);
     for (char **name = names; *name; name++) {
-        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        g_autofree char *path = g_build_filename(folder, *name, nullptr);
         bool unused = time_now() - changed_at(path) > KEPT_FOR;
         if (g_file_test(path, G_FILE_TEST_IS_DIR))
             drop_unused(path);
@@ -37,11 +37,11 @@ static void drop_unused(const char *folder)
 static void tidy(const Github *github)
 {
     g_autofree char *all = g_path_get_dirname(github->folder);
-    g_autofree char *stamp = g_build_filename(all, "tidied", NULL);
+    g_autofree char *stamp = g_build_filename(all, "tidied", nullptr);
     if (time_now() - changed_at(stamp) <= DAY)
         return;
     drop_unused(all);
-    file_write(stamp, "", 0, NULL);
+    file_write(stamp, "", 0, nullptr);
 }
 
 char *memo_open(const char *url, const char *token)
@@ -56,34 +56,34 @@ char *memo_open(const char *url, const char *token)
 static char *path_of(const Github *github, const char *key)
 {
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
-    return g_build_filename(github->folder, name, NULL);
+    return g_build_filename(github->folder, name, nullptr);
 }
 
 jv memo_recall(const Github *github, const char *url)
 {
     g_autofree char *path = path_of(github, url);
-    g_autoptr(GString) text = file_read(path, 2 * HTTP_BODY_LIMIT, NULL);
-    auto_jv answer = text ? json_parse(text->str, text->len, NULL) : jv_invalid();
-    utimensat(AT_FDCWD, path, NULL, 0);
+    g_autoptr(GString) text = file_read(path, 2 * HTTP_BODY_LIMIT, nullptr);
+    auto_jv answer = text ? json_parse(text->str, text->len, nullptr) : jv_invalid();
+    utimensat(AT_FDCWD, path, nullptr, 0);
     return json_ok(answer) ? jv_copy(answer) : jv_null();
 }
 
 void memo_keep(const Github *github, const char *url, jv answer)
 {
     g_autofree char *path = path_of(github, url), *text = json_dump(answer);
-    file_write(path, text, -1, NULL);
+    file_write(path, text, -1, nullptr);
     tidy(github);
 }
 
 static bool space_write(const Github *github, GError **error)
 {
     GTimeSpan gap = (GTimeSpan)(json_num(github->project->config, "github.write_secs") * SECOND);
-    g_autofree char *path = g_build_filename(github->folder, "written", NULL);
-    auto_fd lock = pulse_lock(path, NULL);
+    g_autofree char *path = g_build_filename(github->folder, "written", nullptr);
+    auto_fd lock = pulse_lock(path, nullptr);
     GTimeSpan left = MIN(changed_at(path) + gap - time_now(), gap);
     if (left > 0 && !pulse_sleep(left, error))
         return false;
-    utimensat(AT_FDCWD, path, NULL, 0);
+    utimensat(AT_FDCWD, path, nullptr, 0);
     return true;
 }
 
@@ -112,14 +112,14 @@ bool memo_await_turn(Github *github, bool writes, GError **error)
 static gint64 header_number(const HttpResponse *response, const char *name)
 {
     gint64 number = -1;
-    g_ascii_string_to_signed(http_header(response, name), 10, 0, G_MAXUINT32, &number, NULL);
+    g_ascii_string_to_signed(http_header(response, name), 10, 0, G_MAXUINT32, &number, nullptr);
     return number;
 }
 
 /* By GitHub's clock, which ours may not agree with. */
 static Time reset_of(const HttpResponse *response)
 {
-    Time theirs = MAX(curl_getdate(http_header(response, "date"), NULL), 0) * SECOND,
+    Time theirs = MAX(curl_getdate(http_header(response, "date"), nullptr), 0) * SECOND,
          ours = time_now();
     GTimeSpan left =
         header_number(response, "x-ratelimit-reset") * SECOND - (theirs ? theirs : ours);

@@ -80,7 +80,7 @@ static jv outdated(const Project *project, GError **error)
             (json_has(item, "owner") && g_strcmp0(clone, json_str(item, "owner")) != 0))
             continue;
         auto_jv bearer = bearer_of(store, item), task = jv_copy(item);
-        g_autoptr(GString) note = g_string_new(NULL);
+        g_autoptr(GString) note = g_string_new(nullptr);
         json_set_str(&task, "issue.label",
                      tell(bearer, json_bool(item, "issue.trusted"), project->config, note));
         json_set_str(&task, "issue.note", note->str);
@@ -119,7 +119,7 @@ static bool write_comment(Github *github, jv *task, jv issue, GError **error)
     auto_jv fields = jv_object(), comment = jv_null();
     json_set_printf(&fields, "body", "%s%s", json_str(*task, "issue.note"), signature);
     if (json_has(*task, "issue.comment")) {
-        bool edited = github_write(github, "PATCH", fields, NULL, error, "issues/comments/%.0f",
+        bool edited = github_write(github, "PATCH", fields, nullptr, error, "issues/comments/%.0f",
                                    json_num(*task, "issue.comment"));
         if (edited || github->status != 404)
             return edited;
@@ -163,7 +163,7 @@ static bool write_issue(Github *github, jv *task, GError **error)
     return find_comment(github, task, issue, error) && write_comment(github, task, issue, error) &&
            write_labels(github, issue, keeps_label ? label : "", error) &&
            (*label || !is_open ||
-            github_write(github, "PATCH", closing, NULL, error, "issues/%.0f",
+            github_write(github, "PATCH", closing, nullptr, error, "issues/%.0f",
                          json_num(issue, "number")));
 }
 
@@ -183,11 +183,11 @@ static bool note_shown(const Project *project, jv shown, GError **error)
 bool mirror_issues(Github *github, GError **error)
 {
     auto_jv tasks = outdated(github->project, error);
-    GError *trouble = NULL;
+    GError *trouble = nullptr;
     /* One issue that cannot be written, as a locked one, holds up no other. */
     json_each(tasks, item) {
         auto_jv task = jv_copy(item);
-        GError *cause = NULL;
+        GError *cause = nullptr;
         if (write_issue(github, &task, &cause) && note_shown(github->project, task, &cause))
             continue;
         g_clear_error(&trouble);

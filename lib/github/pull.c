@@ -36,9 +36,9 @@ static jv find(Github *github, jv task, GError **error)
 {
     if (json_has(task, "pull.number"))
         return github_get(github, error, "pulls/%.0f", json_num(task, "pull.number"));
-    g_autofree char *branch = g_uri_escape_string(json_str(task, "pull.branch"), NULL, false);
+    g_autofree char *branch = g_uri_escape_string(json_str(task, "pull.branch"), nullptr, false);
     g_autofree char *target =
-        g_uri_escape_string(json_str(github->project->config, "git.merge_target"), NULL, false);
+        g_uri_escape_string(json_str(github->project->config, "git.merge_target"), nullptr, false);
     auto_jv open = github_list(github, "", error, "pulls?head=%.*s:%s&base=%s",
                                (int)strcspn(github->repo, "/"), github->repo, branch, target);
     json_each(open, pull)
@@ -50,7 +50,7 @@ static jv find(Github *github, jv task, GError **error)
 static bool describe(Github *github, jv task, jv *pull, GError **error)
 {
     bool is_new = !json_has(*pull, "");
-    g_autofree char *body = markdown_of_pull(task, is_new ? NULL : json_str(*pull, "body"));
+    g_autofree char *body = markdown_of_pull(task, is_new ? nullptr : json_str(*pull, "body"));
     g_autofree char *title = subject_of(task);
     auto_jv fields = JV_OBJECT(jv_string("body"), jv_string(body));
     if (!is_new)
@@ -72,7 +72,7 @@ static void require(jv *task, const char *type, jv config)
             return;
     auto_jv typed = JV_OBJECT(jv_string("type"), jv_string(type), jv_string("message"),
                               jv_copy(json_peek(*task, "pull.url")));
-    json_append(task, "gates", gate_read(typed, config, NULL));
+    json_append(task, "gates", gate_read(typed, config, nullptr));
 }
 
 static bool show(Github *github, jv *task, jv *pull, GError **error)

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "github/markdown.h"
 
-enum { REQUEST_BYTES = 8000 };
+constexpr int REQUEST_BYTES = 8000;
 
 static bool objects(jv review)
 {

@@ -5,7 +5,10 @@
 
 #include <string.h>
 
-enum { COMMIT_DIGITS = 40, MAX_LOGS = 3, LOG_LINES = 60, LOG_BYTES = 4000 };
+constexpr int COMMIT_DIGITS = 40;
+constexpr int MAX_LOGS = 3;
+constexpr int LOG_LINES = 60;
+constexpr int LOG_BYTES = 4000;
 
 /* The time that begins each line of a log, and the codes for colours. */
 #define LOG_NOISE "^(\\xEF\\xBB\\xBF)?\\d{4}-\\d\\d-\\d\\dT[\\d:.]+Z ?|\\x1B\\[[\\d;]*[A-Za-z]|\\r"
@@ -39,8 +42,8 @@ char *runs_excerpt(const GString *log)
     const char *end = mark ? strchrnul(mark, '\n') : log->str + log->len, *start = end;
     for (int lines = 0; start > log->str && lines < LOG_LINES; start--)
         lines += start[-1] == '\n' && start < end;
-    g_autoptr(GRegex) noise = g_regex_new(LOG_NOISE, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
-    g_autofree char *plain = g_regex_replace_literal(noise, start, end - start, 0, "", 0, NULL);
+    g_autoptr(GRegex) noise = g_regex_new(LOG_NOISE, G_REGEX_RAW | G_REGEX_MULTILINE, 0, nullptr);
+    g_autofree char *plain = g_regex_replace_literal(noise, start, end - start, 0, "", 0, nullptr);
     g_autofree char *clipped = text_clip(plain, strlen(plain), LOG_BYTES);
     return g_strstrip(text_printable(clipped));
 }
@@ -52,7 +55,7 @@ static bool append_logs(Github *github, jv run, GString *feedback, int *room, GE
     json_each(jobs, job) {
         if (!has_failed(job) || (*room)-- <= 0)
             continue;
-        GError *cause = NULL;
+        GError *cause = nullptr;
         g_autoptr(GString) log =
             github_download(github, &cause, "actions/jobs/%.0f/logs", json_num(job, "id"));
         if (!log && error_code(cause) != OV_FAILED) {
@@ -60,7 +63,7 @@ static bool append_logs(Github *github, jv run, GString *feedback, int *room, GE
             return false;
         }
         g_autofree char *excerpt =
-            log ? runs_excerpt(log) : g_strconcat("No log: ", cause->message, NULL);
+            log ? runs_excerpt(log) : g_strconcat("No log: ", cause->message, nullptr);
         g_clear_error(&cause);
         g_string_append_printf(feedback, "\n\n## %s: %s\n\n%s", json_str(run, "name"),
                                json_str(job, "name"), excerpt);
@@ -102,7 +105,7 @@ static jv runs_of_commit(Github *github, const char *commit, GError **error)
 
 static jv runs_of(Github *github, const char *ref, GError **error)
 {
-    g_autofree char *escaped = g_uri_escape_string(ref, NULL, false);
+    g_autofree char *escaped = g_uri_escape_string(ref, nullptr, false);
     if (strlen(ref) == COMMIT_DIGITS)
         return runs_of_commit(github, escaped, error);
     jv run = github_get(github, error, "actions/runs/%s", escaped);

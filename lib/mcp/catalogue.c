@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { SUMMARY_COLUMNS = 80 };
+constexpr int SUMMARY_COLUMNS = 80;
 
 typedef enum { WITH_SUMMARIES, WITH_PARAMETERS, NAMES_ONLY } Detail;
 
@@ -46,7 +46,7 @@ static void add_line(GString *text, jv tool, Detail detail)
 
 char *catalogue_list(jv tools, size_t limit)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (Detail detail = WITH_SUMMARIES; detail <= NAMES_ONLY; detail++) {
         g_string_truncate(text, 0);
         json_each(tools, tool)

@@ -5,13 +5,17 @@
 #include "base/text.h"
 #include "mcp/wire.h"
 
-enum { PROBE_SECS = 3, MAX_PAGES = 200, MAX_TOOLS = 2000, MAX_ROUNDS = 10, QUOTED_COLUMNS = 2000 };
+constexpr int PROBE_SECS = 3;
+constexpr int MAX_PAGES = 200;
+constexpr int MAX_TOOLS = 2000;
+constexpr int MAX_ROUNDS = 10;
+constexpr int QUOTED_COLUMNS = 2000;
 
 void client_disconnect(Client *client)
 {
     if (client->link)
         client->link->close(client->link);
-    client->link = NULL;
+    client->link = nullptr;
 }
 
 static bool is_stateless(const Link *link)
@@ -61,7 +65,7 @@ static bool is_result(jv response, GError **error)
 static bool discover(Client *client, gint64 secs, bool *stateless, GError **error)
 {
     g_strlcpy(client->link->version, MCP_STATELESS, sizeof client->link->version);
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     auto_jv response = exchange(client, "server/discover", jv_null(), jv_null(), secs, &cause);
     *stateless = json_lists(response, "result.supportedVersions", MCP_STATELESS) ||
                  json_lists(response, "error.data.supported", MCP_STATELESS);
@@ -83,7 +87,8 @@ static bool shake_hands(Client *client, GError **error)
 
     /* It was too slow for the probe, or has changed since we last knew it. */
     bool stateless = false;
-    if (json_has(response, "error") && discover(client, PROBE_SECS, &stateless, NULL) && stateless)
+    if (json_has(response, "error") && discover(client, PROBE_SECS, &stateless, nullptr) &&
+        stateless)
         return true;
     if (!is_result(response, error))
         return false;
@@ -111,7 +116,7 @@ static bool negotiate(Client *client, GError **error)
         return false;
     if (!client->wants_handshake) {
         bool stateless;
-        if (discover(client, PROBE_SECS, &stateless, NULL)) {
+        if (discover(client, PROBE_SECS, &stateless, nullptr)) {
             if (stateless)
                 return true;
         } else if (!pulse(true, error) || !open_link(client, error)) {

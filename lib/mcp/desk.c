@@ -9,9 +9,10 @@
 #include "queue/store.h"
 #include "queue/sync.h"
 
-#define DIFF_LIMIT MIB
+constexpr size_t DIFF_LIMIT = MIB;
 
-enum { DEFAULT_ROWS = 50, NAME_COLUMNS = 64 };
+constexpr int DEFAULT_ROWS = 50;
+constexpr int NAME_COLUMNS = 64;
 
 /* What one of our programs prints. */
 static char *run(const char *const *argv, const char *input, size_t limit, GError **error)
@@ -20,18 +21,18 @@ static char *run(const char *const *argv, const char *input, size_t limit, GErro
     g_free(words[0]);
     words[0] = path_of_program(argv[0]);
     Process process = {.argv = (const char *const *)words, .input = input, .output_limit = limit};
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!process_run(&process, &outcome, error))
-        return NULL;
+        return nullptr;
     if (outcome.status == 0)
         return g_utf8_make_valid(outcome.out->str, outcome.out->len);
     fail(error, "%s", g_strstrip(outcome.err->str));
-    return NULL;
+    return nullptr;
 }
 
 static jv brief(const char *line)
 {
-    auto_jv task = json_parse(line, -1, NULL);
+    auto_jv task = json_parse(line, -1, nullptr);
     jv row = jv_object();
     json_copy_members(&row, task, ARGV("id", "title", "state", "priority", "error", "commit"));
     return row;
@@ -47,10 +48,10 @@ static jv add(jv arguments, const char *client, GError **error)
     return record ? brief(record) : jv_invalid();
 }
 
-static jv list(jv arguments, const char *client, GError **error)
+static jv list(jv arguments, const char *, GError **error)
 {
     g_autoptr(Project) project = sync_open_project(error);
-    g_autoptr(Store) store = project ? store_open(project, STORE_READ, error) : NULL;
+    g_autoptr(Store) store = project ? store_open(project, STORE_READ, error) : nullptr;
     if (!store)
         return jv_invalid();
     const char *state = json_str(arguments, "state");
@@ -66,20 +67,20 @@ static jv list(jv arguments, const char *client, GError **error)
     return page;
 }
 
-static jv show(jv arguments, const char *client, GError **error)
+static jv show(jv arguments, const char *, GError **error)
 {
     g_autofree char *record =
-        run(ARGV("ov-queue", "show", "--", json_str(arguments, "id")), NULL, 0, error);
+        run(ARGV("ov-queue", "show", "--", json_str(arguments, "id")), nullptr, 0, error);
     jv task = record ? json_parse(record, -1, error) : jv_invalid();
     json_del(&task, "claim"); /* its token is the right to store the task */
     json_del(&task, "context");
     return task;
 }
 
-static jv diff(jv arguments, const char *client, GError **error)
+static jv diff(jv arguments, const char *, GError **error)
 {
     g_autofree char *patch =
-        run(ARGV("overseer", "diff", "--", json_str(arguments, "id")), NULL, DIFF_LIMIT, error);
+        run(ARGV("overseer", "diff", "--", json_str(arguments, "id")), nullptr, DIFF_LIMIT, error);
     return patch ? jv_string(patch) : jv_invalid();
 }
 
@@ -90,7 +91,7 @@ static const struct {
 
 jv desk_call(jv definition, jv arguments, const char *client)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     auto_jv answer = jv_invalid();
     for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
         if (json_is(definition, "name", verbs[i].name) &&

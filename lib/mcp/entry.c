@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { NO_LIMIT_SECS = 7 * 24 * 60 * 60 };
+constexpr int NO_LIMIT_SECS = 7 * 24 * 60 * 60;
 
 static const Field server_fields[] = {
     {.key = "name", .kind = FIELD_TEXT},
@@ -17,7 +17,7 @@ static const Field server_fields[] = {
     {.key = "accept_defaults", .kind = FIELD_BOOL},
     {.key = "disabled", .kind = FIELD_BOOL},
     ENTRY_FIELDS,
-    {0},
+    {},
 };
 
 GStrv entry_strings(jv entry, const char *key)
@@ -35,8 +35,8 @@ static bool add_variables(jv *list, jv typed, GError **error)
         if (!add_variables(list, item, error))
             return false;
     json_each_member(typed, name, value) {
-        g_autofree char *text = json_has(value, "") ? json_to_text(value) : NULL;
-        g_autofree char *setting = g_strconcat(name, text ? "=" : NULL, text, NULL);
+        g_autofree char *text = json_has(value, "") ? json_to_text(value) : nullptr;
+        g_autofree char *setting = g_strconcat(name, text ? "=" : nullptr, text, nullptr);
         auto_jv item = jv_string(setting);
         if (!add_variables(list, item, error))
             return false;
@@ -77,8 +77,8 @@ static bool add_words(jv *argv, const char *key, jv typed, GError **error)
     if (jv_get_kind(typed) == JV_KIND_OBJECT)
         return fail(error, "%s must be a list", key);
     g_autofree char *line = json_has(typed, "") ? g_strstrip(json_to_text(typed)) : g_strdup("");
-    g_auto(GStrv) words = NULL;
-    if (*line && !g_shell_parse_argv(line, NULL, &words, NULL))
+    g_auto(GStrv) words = nullptr;
+    if (*line && !g_shell_parse_argv(line, nullptr, &words, nullptr))
         return fail(error, "%s has a quote that is not closed", key);
     for (char **word = words; word && *word; word++)
         json_append(argv, "", jv_string(*word));
@@ -103,8 +103,8 @@ static bool set_argv(const Project *project, jv *entry, GError **error)
 
 static void add_server(const Project *project, jv *servers, jv typed, const char *name)
 {
-    g_autoptr(GError) error = NULL;
-    jv entry = entry_read(project, server_fields, typed, NULL, &error);
+    g_autoptr(GError) error = nullptr;
+    jv entry = entry_read(project, server_fields, typed, nullptr, &error);
     if (!json_ok(entry) || !set_argv(project, &entry, &error))
         json_set_printf(&entry, "error", "%s (under mcp.servers in .overseer/config.yaml)",
                         error->message);

@@ -10,7 +10,10 @@
 
 #include <string.h>
 
-enum { ERRAND_SECS = 5, LISTEN_SECS = 1, RESUME_MS = 1000, QUOTED_COLUMNS = 200 };
+constexpr int ERRAND_SECS = 5;
+constexpr int LISTEN_SECS = 1;
+constexpr int RESUME_MS = 1000;
+constexpr int QUOTED_COLUMNS = 200;
 
 typedef struct {
     Link link;
@@ -31,9 +34,9 @@ static GPtrArray *headers_for(const Endpoint *endpoint, jv message)
         g_ptr_array_add(headers, g_strdup(endpoint->own_headers->pdata[i]));
     g_ptr_array_add(headers, g_strdup("Accept: application/json, text/event-stream"));
     if (*link->version)
-        g_ptr_array_add(headers, g_strconcat("MCP-Protocol-Version: ", link->version, NULL));
+        g_ptr_array_add(headers, g_strconcat("MCP-Protocol-Version: ", link->version, nullptr));
     if (endpoint->session)
-        g_ptr_array_add(headers, g_strconcat("Mcp-Session-Id: ", endpoint->session, NULL));
+        g_ptr_array_add(headers, g_strconcat("Mcp-Session-Id: ", endpoint->session, nullptr));
     if (g_str_equal(link->version, MCP_STATELESS))
         mirror_message(headers, message, link->schema);
     return headers;
@@ -42,7 +45,7 @@ static GPtrArray *headers_for(const Endpoint *endpoint, jv message)
 /* Ends `headers`, which must outlive the request. */
 static HttpRequest request_with(Endpoint *endpoint, GPtrArray *headers, int secs)
 {
-    g_ptr_array_add(headers, NULL);
+    g_ptr_array_add(headers, nullptr);
     return (HttpRequest){.url = json_str(endpoint->link.entry, "url"),
                          .headers = (const char *const *)headers->pdata,
                          .first_secs = secs,
@@ -53,13 +56,13 @@ static HttpRequest request_with(Endpoint *endpoint, GPtrArray *headers, int secs
 static void run_errand(Endpoint *endpoint, const char *method, jv message)
 {
     g_autoptr(GPtrArray) headers = headers_for(endpoint, message);
-    g_autofree char *body = json_has(message, "") ? wire_dump(message) : NULL;
-    g_auto(HttpResponse) response = {0};
+    g_autofree char *body = json_has(message, "") ? wire_dump(message) : nullptr;
+    g_auto(HttpResponse) response = {};
     HttpRequest request = request_with(endpoint, headers, ERRAND_SECS);
     request.method = method;
     request.body = body;
     request.total_secs = ERRAND_SECS;
-    http_send(&request, &response, NULL);
+    http_send(&request, &response, nullptr);
 }
 
 static void tell(Link *link, jv message)
@@ -67,18 +70,18 @@ static void tell(Link *link, jv message)
     run_errand((Endpoint *)link, "POST", message);
 }
 
-static bool take_standing_event(void *data, const SseEvent *event, GError **error)
+static bool take_standing_event(void *data, const SseEvent *event, GError **)
 {
     link_receive(data, event->data, strlen(event->data));
     return true;
 }
 
-static bool take_event(void *data, const SseEvent *event, GError **error)
+static bool take_event(void *data, const SseEvent *event, GError **)
 {
     Endpoint *endpoint = data;
     if (event->id) {
         g_free(endpoint->last_event);
-        endpoint->last_event = *event->id ? g_strdup(event->id) : NULL;
+        endpoint->last_event = *event->id ? g_strdup(event->id) : nullptr;
     }
     endpoint->retry_ms = event->retry_ms ? event->retry_ms : endpoint->retry_ms;
     link_receive(data, event->data, strlen(event->data));
@@ -93,7 +96,7 @@ static void open_standing_stream(Link *link)
     g_autoptr(GPtrArray) headers = headers_for(endpoint, jv_null());
     HttpRequest request = request_with(endpoint, headers, LISTEN_SECS);
     request.on_event = take_standing_event;
-    endpoint->standing = http_stream_open(&request, NULL); /* a server need not offer one */
+    endpoint->standing = http_stream_open(&request, nullptr); /* a server need not offer one */
 }
 
 /* The protocol says 404, but servers built on its examples say 400. */
@@ -122,7 +125,7 @@ static bool take_refusal(Endpoint *endpoint, const HttpResponse *response, GErro
         return fail(error, "it has moved to %s (change its url)",
                     http_header(response, "location"));
 
-    auto_jv body = wire_parse(response->body->str, response->body->len, NULL);
+    auto_jv body = wire_parse(response->body->str, response->body->len, nullptr);
     g_autofree char *quoted = text_line(response->body->str, QUOTED_COLUMNS);
     json_assign(&link->response,
                 json_has(body, "error.code")
@@ -139,8 +142,8 @@ static bool send_once(Endpoint *endpoint, GError **error)
     bool resuming = endpoint->last_event;
     g_autoptr(GPtrArray) headers = headers_for(endpoint, link->request);
     if (resuming)
-        g_ptr_array_add(headers, g_strconcat("Last-Event-ID: ", endpoint->last_event, NULL));
-    g_autofree char *body = resuming ? NULL : wire_dump(link->request);
+        g_ptr_array_add(headers, g_strconcat("Last-Event-ID: ", endpoint->last_event, nullptr));
+    g_autofree char *body = resuming ? nullptr : wire_dump(link->request);
     int secs = MAX((link->deadline - time_steady() + SECOND - 1) / SECOND, 1);
     HttpRequest request = request_with(endpoint, headers, secs);
     request.body = body;
@@ -149,7 +152,7 @@ static bool send_once(Endpoint *endpoint, GError **error)
     request.on_event = take_event;
     request.meanwhile = endpoint->standing;
 
-    g_auto(HttpResponse) response = {0};
+    g_auto(HttpResponse) response = {};
     if (!http_send(&request, &response, error))
         return false;
     const char *session = http_header(&response, "mcp-session-id");
@@ -168,7 +171,7 @@ static bool ask(Link *link, GError **error)
     g_clear_pointer(&endpoint->last_event, g_free);
     endpoint->retry_ms = RESUME_MS;
     for (;;) {
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         if (send_once(endpoint, &cause) && !link_awaits(link))
             return true;
         /* libcurl's clock is not quite ours. */
@@ -209,14 +212,14 @@ static char *expand_header(const char *url, const char *name, jv value, GError *
     if (g_strv_length(pieces) > 1 && !g_str_has_prefix(url, "https://") && !http_is_loopback(url)) {
         fail(error, "its header %s would carry %s in the clear (use https, or a tunnel)", name,
              pieces[1]);
-        return NULL;
+        return nullptr;
     }
     g_autoptr(GString) header = g_string_append(g_string_new(name), ": ");
     for (int i = 0; pieces[i]; i++) {
         const char *text = i % 2 ? g_getenv(pieces[i]) : pieces[i];
         if (!text) {
             fail(error, "its header %s needs the variable %s, which is not set", name, pieces[i]);
-            return NULL;
+            return nullptr;
         }
         g_string_append(header, text);
     }
@@ -229,7 +232,7 @@ Link *link_open_http(const Site *site, jv entry, GError **error)
     json_each_member(json_peek(entry, "headers"), name, value) {
         char *header = expand_header(json_str(entry, "url"), name, value, error);
         if (!header)
-            return NULL;
+            return nullptr;
         g_ptr_array_add(headers, header);
     }
     Endpoint *endpoint = g_new(Endpoint, 1);

@@ -15,7 +15,7 @@ void launch_clear(Launch *launch)
     g_strfreev(launch->variables);
     g_strfreev(launch->readable);
     g_strfreev(launch->writable);
-    *launch = (Launch){0};
+    *launch = (Launch){};
 }
 
 static char *user_path(const Site *site, const char *typed)
@@ -32,23 +32,23 @@ static char *code_named(const Site *site, const char *word, bool is_program)
     g_autofree char *path = user_path(site, word);
     bool is_code = is_program || g_file_test(path, G_FILE_TEST_IS_EXECUTABLE) ||
                    g_regex_match_simple("\\.(py|[cm]?[jt]s|(ba)?sh|rb|pl|php|jar)$", word, 0, 0);
-    return is_code && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&path) : NULL;
+    return is_code && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&path) : nullptr;
 }
 
-/* The node_modules or the virtual environment that a file belongs to, or NULL. */
+/* The node_modules or the virtual environment that a file belongs to, or nullptr. */
 static char *installation_of(const char *path)
 {
     const char *modules = strstr(path, "/node_modules/");
     if (modules)
         return g_strndup(path, modules - path + strlen("/node_modules"));
     g_autofree char *marker = g_canonicalize_filename("../../pyvenv.cfg", path);
-    return file_exists(marker) ? g_path_get_dirname(marker) : NULL;
+    return file_exists(marker) ? g_path_get_dirname(marker) : nullptr;
 }
 
 /* As little as lets the code run. In a subfolder of the project it gets its neighbours too. */
 static void show_code(const Site *site, jv *entry, const char *path, bool from_search_path)
 {
-    g_autofree char *real = realpath(path, NULL), *folder = g_path_get_dirname(path);
+    g_autofree char *real = realpath(path, nullptr), *folder = g_path_get_dirname(path);
     g_autofree char *shown = installation_of(path);
     if (!shown && real)
         shown = installation_of(real);
@@ -114,7 +114,7 @@ char *launch_stamp(const Site *site, jv entry)
 
 static void add_root(jv *roots, const char *path)
 {
-    g_autofree char *uri = g_filename_to_uri(path, NULL, NULL);
+    g_autofree char *uri = g_filename_to_uri(path, nullptr, nullptr);
     json_append(roots, "", JV_OBJECT(jv_string("uri"), jv_string(uri)));
 }
 
@@ -147,13 +147,13 @@ char *launch_advice(const Site *site, jv entry, const char *said)
         "resolve host|dns error|fetch failed|connection (refused|issue|error|attempts)|"
         "ConnectError|failed to connect|couldn't connect";
     if (json_has(entry, "url"))
-        return NULL;
+        return nullptr;
     if (!json_bool(entry, "network") && g_regex_match_simple(offline, said, G_REGEX_CASELESS, 0))
         return g_strdup("it has no network; to allow that, add 'network: true' to its entry");
     if (!site->writable && g_regex_match_simple("EROFS|read-only file", said, G_REGEX_CASELESS, 0))
         return g_strdup(site->tree ? "nothing may be changed in this phase"
                                    : "outside a task, the project is read-only");
-    return NULL;
+    return nullptr;
 }
 
 char *launch_start_advice(const Site *site, jv entry, const char *said)

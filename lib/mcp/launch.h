@@ -6,7 +6,7 @@
 /* Where a toolbox works. */
 typedef struct {
     const Project *project;
-    const char *tree; /* NULL: the project itself */
+    const char *tree; /* nullptr: the project itself */
     bool writable;
     size_t message_limit; /* on what a tool may give back, in bytes */
 } Site;
@@ -29,7 +29,7 @@ char *launch_stamp(const Site *site, jv entry);
 /* The folders that the entry is to work in, as MCP's list of roots. */
 jv launch_roots(const Site *site, jv entry);
 
-/* If what a failing program said points at its confinement: what to grant it. Else NULL. */
+/* If what a failing program said points at its confinement: what to grant it. Else nullptr. */
 char *launch_advice(const Site *site, jv entry, const char *said);
 /* The same for a server that would not start, which always gets some advice. */
 char *launch_start_advice(const Site *site, jv entry, const char *said);

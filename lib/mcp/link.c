@@ -65,7 +65,7 @@ static bool take_message(Link *link, jv message)
 
 bool link_receive(Link *link, const char *text, size_t length)
 {
-    auto_jv message = wire_parse(text, length, NULL);
+    auto_jv message = wire_parse(text, length, nullptr);
     bool understood = take_message(link, message);
     json_each(message, item) /* each answer can take a while */
         understood |= time_steady() < link->deadline && take_message(link, item);

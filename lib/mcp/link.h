@@ -15,7 +15,7 @@ struct Link {
     bool (*ask)(Link *link, GError **error);
     /* Sends a notification or a response. If that fails, so will the next request. */
     void (*tell)(Link *link, jv message);
-    /* Called once a handshake has been made. May be NULL. */
+    /* Called once a handshake has been made. May be nullptr. */
     void (*greeted)(Link *link);
     void (*close)(Link *link);
 

@@ -9,7 +9,7 @@
 
 static bool is_scalar_type(jv type)
 {
-    static const char *const scalars[] = {"string", "integer", "boolean", NULL};
+    static const char *const scalars[] = {"string", "integer", "boolean", nullptr};
     bool any = g_strv_contains(scalars, json_str(type, ""));
     json_each(type, choice) {
         if (!is_scalar_type(choice) && !json_is(choice, "", "null"))
@@ -36,7 +36,7 @@ static bool check_mark(jv schema, bool reachable, jv *seen, GError **error)
 /* `reachable`: by way of `properties` alone. */
 static bool check(jv schema, bool reachable, jv *seen, GError **error)
 {
-    static const char *const data[] = {"default", "const", "enum", "examples", NULL};
+    static const char *const data[] = {"default", "const", "enum", "examples", nullptr};
     if (json_has(schema, MARK) && !check_mark(schema, reachable, seen, error))
         return false;
     json_each(schema, item)

@@ -9,7 +9,8 @@
 
 #include <string.h>
 
-enum { INSTALL_SECS = 600, COMPLAINT_BYTES = 1000 };
+constexpr int INSTALL_SECS = 600;
+constexpr int COMPLAINT_BYTES = 1000;
 
 typedef struct {
     const char *name; /* share/mcp/install-NAME installs its packages */
@@ -58,7 +59,7 @@ static jv read_order(const Launcher *launcher, char **words)
 static bool run_installer(const Project *project, const Launcher *launcher, jv order, jv entry,
                           const char *prefix, GError **error)
 {
-    g_autofree char *name = g_strconcat("mcp/install-", launcher->name, NULL);
+    g_autofree char *name = g_strconcat("mcp/install-", launcher->name, nullptr);
     g_autofree char *path = path_of_shared(name);
     g_autoptr(GString) script = file_read(path, MIB, error);
     if (!script)
@@ -69,7 +70,7 @@ static bool run_installer(const Project *project, const Launcher *launcher, jv o
     json_each(json_peek(order, "install"), word)
         json_append(&command, "argv", jv_copy(word));
     g_auto(GStrv) argv = entry_strings(command, "argv"), variables = entry_strings(entry, "env");
-    g_autofree char *setting = g_strconcat("PREFIX=", prefix, NULL);
+    g_autofree char *setting = g_strconcat("PREFIX=", prefix, nullptr);
     Sandbox sandbox = {.project = project,
                        .empty = true,
                        .network = true,
@@ -81,7 +82,7 @@ static bool run_installer(const Project *project, const Launcher *launcher, jv o
                        .merge_stderr = true,
                        .output_limit = COMPLAINT_BYTES,
                        .timeout_secs = INSTALL_SECS};
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!path_remove(prefix, error) || !folder_make(prefix, error) ||
         !sandbox_run(&sandbox, &process, &outcome, error))
         return false;
@@ -94,8 +95,8 @@ static bool run_installer(const Project *project, const Launcher *launcher, jv o
 static bool install_once(const Project *project, const Launcher *launcher, jv order, jv entry,
                          const char *prefix, GError **error)
 {
-    g_autofree char *mark = g_build_filename(prefix, "installed", NULL);
-    g_autofree char *lock_path = g_strconcat(prefix, ".lock", NULL);
+    g_autofree char *mark = g_build_filename(prefix, "installed", nullptr);
+    g_autofree char *lock_path = g_strconcat(prefix, ".lock", nullptr);
     if (file_exists(mark))
         return true;
     auto_fd lock = pulse_lock(lock_path, error);
@@ -107,15 +108,15 @@ static bool install_once(const Project *project, const Launcher *launcher, jv or
 /* The one with the package's name, or else the only one. */
 static char *find_program(const char *prefix, const char *name, GError **error)
 {
-    g_autofree char *folder = g_build_filename(prefix, "bin", NULL);
+    g_autofree char *folder = g_build_filename(prefix, "bin", nullptr);
     g_auto(GStrv) programs = folder_list(folder);
     if (g_strv_contains((const char *const *)programs, name))
-        return g_build_filename(folder, name, NULL);
+        return g_build_filename(folder, name, nullptr);
     if (g_strv_length(programs) == 1)
-        return g_build_filename(folder, programs[0], NULL);
+        return g_build_filename(folder, programs[0], nullptr);
     g_autofree char *others = g_strjoinv(", ", programs);
     fail(error, "the package has no program '%s' (it has: %s)", name, *others ? others : "none");
-    return NULL;
+    return nullptr;
 }
 
 /* Whatever could change what gets installed is in the folder's name. */
@@ -123,7 +124,7 @@ static char *prefix_for(const Launcher *launcher, jv order, jv entry, const char
 {
     g_autofree char *words = json_join(order, "install", "\n");
     g_autofree char *variables = json_join(entry, "env", "\n");
-    g_autofree char *facts = g_strjoin("\n\n", launcher->name, words, variables, NULL);
+    g_autofree char *facts = g_strjoin("\n\n", launcher->name, words, variables, nullptr);
     g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts, -1);
     return g_strdup_printf("%s/overseer/mcp/%s-%.12s", g_get_user_data_dir(), name, sum);
 }
@@ -131,8 +132,8 @@ static char *prefix_for(const Launcher *launcher, jv order, jv entry, const char
 /* Then npx would run the project's copy, and a package of that name may be a stranger's. */
 static bool is_dependency(const Project *project, const char *name)
 {
-    g_autofree char *package = g_build_filename(project->root, "node_modules", name, NULL);
-    g_autofree char *program = g_build_filename(project->root, "node_modules/.bin", name, NULL);
+    g_autofree char *package = g_build_filename(project->root, "node_modules", name, nullptr);
+    g_autofree char *program = g_build_filename(project->root, "node_modules/.bin", name, nullptr);
     return file_exists(package) || file_exists(program);
 }
 
@@ -140,7 +141,7 @@ bool package_provide(const Project *project, jv *entry, GError **error)
 {
     g_auto(GStrv) argv = entry_strings(*entry, "argv");
     g_autofree char *command = g_path_get_basename(argv[0]);
-    const Launcher *launcher = NULL;
+    const Launcher *launcher = nullptr;
     for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++)
         if (g_str_equal(launchers[i].name, command))
             launcher = &launchers[i];

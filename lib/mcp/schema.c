@@ -5,8 +5,11 @@
 
 #include <string.h>
 
-enum { MAX_DEPTH = 8, MAX_BYTES = 8192, MAX_VALUE_BYTES = 1024, MAX_FOLLOWED = 256 * 1024 };
-enum { DESCRIPTION_COLUMNS = 300 };
+constexpr int MAX_DEPTH = 8;
+constexpr int MAX_BYTES = 8192;
+constexpr int MAX_VALUE_BYTES = 1024;
+constexpr int MAX_FOLLOWED = 256 * 1024;
+constexpr int DESCRIPTION_COLUMNS = 300;
 
 typedef struct {
     jv root;
@@ -19,8 +22,8 @@ static jv clean(Walk *walk, jv schema, int depth);
 static jv step_into(jv value, const char *step)
 {
     if (jv_get_kind(value) == JV_KIND_ARRAY)
-        return json_peek_item(value, (int)g_ascii_strtoll(step, NULL, 10));
-    g_autofree char *decoded = g_uri_unescape_string(step, NULL);
+        return json_peek_item(value, (int)g_ascii_strtoll(step, nullptr, 10));
+    g_autofree char *decoded = g_uri_unescape_string(step, nullptr);
     g_autoptr(GString) key = g_string_new(decoded ?: step);
     g_string_replace(key, "~1", "/", 0);
     g_string_replace(key, "~0", "~", 0);

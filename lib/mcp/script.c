@@ -9,16 +9,16 @@
 #include <string.h>
 #include <unistd.h>
 
-#define HEAD_BYTES (16 * KIB)
+constexpr size_t HEAD_BYTES = 16 * KIB;
 /* Linux runs no program with a variable of 128 KiB. */
-#define ARGUMENT_LIMIT (120 * KIB)
+constexpr size_t ARGUMENT_LIMIT = 120 * KIB;
 
 static const Field script_fields[] = {
     {.key = "description", .kind = FIELD_TEXT},
     {.key = "arguments", .kind = FIELD_MAP},
     {.key = "read_only", .kind = FIELD_BOOL},
     ENTRY_FIELDS,
-    {0},
+    {},
 };
 
 char *script_comment(const char *head, int *first_line)
@@ -27,19 +27,20 @@ char *script_comment(const char *head, int *first_line)
         "^([ \\t]*(#|//|--))([ \\t]*)"
         "(description|arguments|read.only|network|env|read|write|timeout.secs)[ \\t]*:.*\\n"
         "(\\1(\\3.*|[ \\t]*)\\n)*",
-        G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+        G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
     int start, text_start;
-    if (!g_regex_match(block, head, 0, &match) || !g_match_info_fetch_pos(match, 0, &start, NULL) ||
-        !g_match_info_fetch_pos(match, 4, &text_start, NULL))
-        return NULL;
+    if (!g_regex_match(block, head, 0, &match) ||
+        !g_match_info_fetch_pos(match, 0, &start, nullptr) ||
+        !g_match_info_fetch_pos(match, 4, &text_start, nullptr))
+        return nullptr;
     for (const char *p = head; p < head + start; p++)
         *first_line += *p == '\n';
 
     /* Prose in the same comment is skipped. After an empty line, it ends the YAML. */
     g_autofree char *comment = g_match_info_fetch(match, 0);
     g_auto(GStrv) lines = g_strsplit(comment, "\n", -1);
-    GString *yaml = g_string_new(NULL);
+    GString *yaml = g_string_new(nullptr);
     bool after_gap = false, in_prose = false;
     for (char **line = lines; *line; line++) {
         const char *text = *line + MIN(strlen(*line), (size_t)(text_start - start));
@@ -127,14 +128,14 @@ jv script_entries(const Project *project)
     g_autofree char *folder = project_path(project, "tools");
     g_auto(GStrv) files = folder_list(folder);
     for (char **file = files; *file; file++) {
-        g_autofree char *path = g_build_filename(folder, *file, NULL);
+        g_autofree char *path = g_build_filename(folder, *file, nullptr);
         if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
             g_regex_match_simple("^[.#]|(~|\\.(yaml|md|txt|json|bak|orig|swp))$", *file,
                                  G_REGEX_RAW, 0))
             continue;
         const char *dot = strrchr(*file, '.');
         g_autofree char *name = dot ? g_strndup(*file, dot - *file) : g_strdup(*file);
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         auto_jv entry = read_script(project, path, name, &error);
         if (jv_get_kind(entry) == JV_KIND_NULL)
             continue;
@@ -147,7 +148,7 @@ jv script_entries(const Project *project)
     return entries;
 }
 
-/* ARG_NAME=value for each argument that the tool declares, or NULL if one is missing. */
+/* ARG_NAME=value for each argument that the tool declares, or nullptr if one is missing. */
 static GStrv variables_of(jv schema, jv arguments, GError **error)
 {
     g_autoptr(GStrvBuilder) variables = g_strv_builder_new();
@@ -155,16 +156,16 @@ static GStrv variables_of(jv schema, jv arguments, GError **error)
         jv value = json_peek_member(arguments, name);
         if (!json_has(value, "") && json_lists(schema, "required", name)) {
             fail(error, "the argument '%s' is missing", name);
-            return NULL;
+            return nullptr;
         }
         g_autofree char *upper =
             g_strcanon(g_ascii_strup(name, -1), G_CSET_A_2_Z G_CSET_DIGITS, '_');
         g_autofree char *dumped = wire_dump(value);
         g_autofree char *setting =
-            g_strconcat("ARG_", upper, "=", *dumped == '"' ? json_str(value, "") : dumped, NULL);
+            g_strconcat("ARG_", upper, "=", *dumped == '"' ? json_str(value, "") : dumped, nullptr);
         if (strlen(setting) > ARGUMENT_LIMIT) {
             fail(error, "the argument '%s' is over %zu KiB", name, ARGUMENT_LIMIT / KIB);
-            return NULL;
+            return nullptr;
         }
         if (json_has(value, ""))
             g_strv_builder_add(variables, setting);
@@ -192,20 +193,20 @@ static jv result_of(jv entry, const Outcome *outcome)
 
 jv script_call(const Site *site, jv entry, jv arguments, GError **error)
 {
-    g_auto(Launch) launch = {0};
+    g_auto(Launch) launch = {};
     g_auto(GStrv) variables =
         variables_of(json_peek(entry, "definition.inputSchema"), arguments, error);
     if (!variables || !launch_prepare(&launch, site, entry, error))
         return jv_invalid();
     launch.sandbox.read_only |= json_bool(entry, "read_only");
 
-    g_autofree char *json = wire_dump(arguments), *line = g_strconcat(json, "\n", NULL);
+    g_autofree char *json = wire_dump(arguments), *line = g_strconcat(json, "\n", nullptr);
     Process process = {.argv = (const char *const *)launch.argv,
                        .env = (const char *const *)variables,
                        .input = line,
                        .output_limit = site->message_limit,
                        .timeout_secs = json_int(entry, "timeout_secs")};
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!sandbox_run(&launch.sandbox, &process, &outcome, error))
         return jv_invalid();
     return result_of(entry, &outcome);

@@ -7,8 +7,8 @@
  * tool. One that cannot be read is {name, error}. */
 jv script_entries(const Project *project);
 
-/* The YAML in a script's first comment that has a known key, from that key on; else NULL. Adds the
- * lines before it to `first_line`. */
+/* The YAML in a script's first comment that has a known key, from that key on; else nullptr. Adds
+ * the lines before it to `first_line`. */
 char *script_comment(const char *head, int *first_line);
 
 /* Runs one, and gives what it printed as an MCP result. */

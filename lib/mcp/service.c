@@ -8,7 +8,8 @@
 
 #define NAMELESS "unknown"
 
-enum { LIST_TTL_MS = 60 * 60 * 1000, MAX_BATCH = 100 };
+constexpr int LIST_TTL_MS = 60 * 60 * 1000;
+constexpr int MAX_BATCH = 100;
 
 bool service_open(Service *service, GError **error)
 {
@@ -28,7 +29,7 @@ static jv meta_of(jv request, const char *key)
     return json_peek_member(json_peek(request, "params._meta"), key);
 }
 
-static jv with_capabilities(void)
+static jv with_capabilities()
 {
     jv result = jv_object();
     json_set(&result, "capabilities.tools", jv_object());
@@ -52,14 +53,14 @@ static jv initialize(Service *service, jv request)
     return wire_result(request, result);
 }
 
-static jv discover(Service *service, jv request)
+static jv discover(Service *, jv request)
 {
     jv result = with_capabilities();
     json_set(&result, "supportedVersions", wire_versions());
     return wire_result(request, result);
 }
 
-static jv ping(Service *service, jv request)
+static jv ping(Service *, jv request)
 {
     return wire_result(request, jv_object());
 }
@@ -142,7 +143,7 @@ jv service_respond(Service *service, const char *line, size_t length)
     if (length > JSONL_LINE_LIMIT)
         return wire_error(jv_null(), RPC_BAD_REQUEST, "the message is over %zu MiB",
                           JSONL_LINE_LIMIT / MIB);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     auto_jv message = wire_parse(line, length, &error);
     if (!json_ok(message))
         return wire_error(jv_null(), RPC_NOT_JSON, "%s", error->message);

@@ -6,8 +6,8 @@
 #include "mcp/script.h"
 
 /* A server that would not start rests this long, or so many times as long as it kept us. */
-#define LEAST_REST (5 * MINUTE)
-enum { REST_FACTOR = 30 };
+constexpr Time LEAST_REST = 5 * MINUTE;
+constexpr int REST_FACTOR = 30;
 
 Source *source_new(const Site *site, jv entry)
 {
@@ -35,8 +35,8 @@ static void recall(Source *source)
 {
     g_autofree char *path = listing_path(source);
     g_autofree char *stamp = launch_stamp(source->client.site, source->entry);
-    g_autoptr(GString) text = file_read(path, 16 * MIB, NULL);
-    auto_jv kept = text ? json_parse(text->str, text->len, NULL) : jv_null();
+    g_autoptr(GString) text = file_read(path, 16 * MIB, nullptr);
+    auto_jv kept = text ? json_parse(text->str, text->len, nullptr) : jv_null();
     json_assign(&source->listing, json_is(kept, "stamp", stamp) ? jv_copy(kept) : jv_object());
     json_set_str(&source->listing, "stamp", stamp);
     source->client.wants_handshake = json_bool(source->listing, "handshake");
@@ -47,13 +47,13 @@ static void remember(Source *source, jv listing)
     json_set_str(&listing, "stamp", json_str(source->listing, "stamp"));
     g_autofree char *path = listing_path(source), *text = json_dump(listing);
     if (!json_equal(listing, source->listing))
-        file_write(path, text, -1, NULL); /* without it we are only slower */
+        file_write(path, text, -1, nullptr); /* without it we are only slower */
     json_assign(&source->listing, listing);
 }
 
 static bool ask_server(Source *source, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     if (!project_prepare(source->client.site->project, error))
         return false;
     Time began = time_now();

@@ -12,10 +12,11 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define LOG_LIMIT (4 * MIB)
-#define LAST_WORDS (2 * KIB)
+constexpr size_t LOG_LIMIT = 4 * MIB;
+constexpr size_t LAST_WORDS = 2 * KIB;
 
-enum { FAREWELL_MS = 300, QUOTED_BYTES = 600 };
+constexpr int FAREWELL_MS = 300;
+constexpr int QUOTED_BYTES = 600;
 
 typedef struct {
     Link link;
@@ -49,7 +50,7 @@ static void take_line(Child *child, const char *line, size_t length)
     if (link_receive(&child->link, line, length))
         child->spoke = true;
     else
-        fd_write(child->log, line, length, "the log", NULL);
+        fd_write(child->log, line, length, "the log", nullptr);
 }
 
 static char *last_words(const Child *child)
@@ -175,7 +176,7 @@ static bool open_log(Child *child, GError **error)
 
 static bool start_child(Child *child, GError **error)
 {
-    g_auto(Launch) launch = {0};
+    g_auto(Launch) launch = {};
     auto_fd input = -1, output = -1;
     if (!launch_prepare(&launch, child->link.site, child->link.entry, error) ||
         !open_log(child, error) || !pipe_open(&input, &child->input, error) ||
@@ -200,11 +201,11 @@ Link *link_open_stdio(const Site *site, jv entry, GError **error)
         .output = -1,
         .handle = -1,
         .log = -1,
-        .outbox = g_string_new(NULL),
-        .inbox = g_string_new(NULL),
+        .outbox = g_string_new(nullptr),
+        .inbox = g_string_new(nullptr),
     };
     if (start_child(child, error))
         return &child->link;
     close_link(&child->link);
-    return NULL;
+    return nullptr;
 }

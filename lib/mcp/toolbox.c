@@ -14,20 +14,21 @@
 #include <string.h>
 
 /* No model could read more than the first, and a worker has to stay small. */
-#define LIMIT_IN_TASK (2 * MIB)
-#define LIMIT_BY_HAND (256 * MIB)
-#define DESCRIPTION_BYTES (2 * KIB)
+constexpr size_t LIMIT_IN_TASK = 2 * MIB;
+constexpr size_t LIMIT_BY_HAND = 256 * MIB;
+constexpr size_t DESCRIPTION_BYTES = 2 * KIB;
 
-enum { NAME_BYTES = 64, SUGGESTIONS = 8 };
+constexpr int NAME_BYTES = 64;
+constexpr int SUGGESTIONS = 8;
 
 static const char *const agent_tools[] = {"read", "search", "edit", "write", "run",
-                                          "ask",  "done",   "wait", "tool",  NULL};
+                                          "ask",  "done",   "wait", "tool",  nullptr};
 
 struct Toolbox {
     Site site;
     char *tree;
     jv task;
-    GPtrArray *sources; /* NULL until needed */
+    GPtrArray *sources; /* nullptr until needed */
     jv tools;           /* invalid until needed */
     jv problems;
 };
@@ -130,7 +131,7 @@ static jv tool_new(const Source *source, guint index, jv definition)
 static bool add_tools(Toolbox *toolbox, guint index, bool anew, jv *tools, GError **error)
 {
     Source *source = toolbox->sources->pdata[index];
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     auto_jv definitions = source_list(source, anew, &cause);
     if (is_stop(&cause, error))
         return false;
@@ -160,7 +161,7 @@ static bool add_tools(Toolbox *toolbox, guint index, bool anew, jv *tools, GErro
 
 static char *plain_name(const char *server, const char *name)
 {
-    g_autofree char *whole = server ? g_strconcat(server, "_", name, NULL) : g_strdup(name);
+    g_autofree char *whole = server ? g_strconcat(server, "_", name, nullptr) : g_strdup(name);
     g_strcanon(whole, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-", '_');
     return g_strndup(whole, NAME_BYTES);
 }
@@ -172,15 +173,15 @@ static jv with_unique_names(jv tools)
     for (const char *const *name = agent_tools; *name; name++)
         json_add(&wanted, *name, 1);
     json_each(tools, tool) {
-        g_autofree char *name = plain_name(NULL, json_str(tool, "name"));
+        g_autofree char *name = plain_name(nullptr, json_str(tool, "name"));
         json_add(&wanted, name, 1);
     }
 
     jv named = jv_array();
     json_each(tools, item) {
-        g_autofree char *bare = plain_name(NULL, json_str(item, "name"));
+        g_autofree char *bare = plain_name(nullptr, json_str(item, "name"));
         bool contested = json_int(wanted, bare) > 1;
-        g_autofree char *name = plain_name(contested ? json_str(item, "server") : NULL, bare);
+        g_autofree char *name = plain_name(contested ? json_str(item, "server") : nullptr, bare);
         jv tool = jv_copy(item);
         json_set_str(&tool, "name", name);
         if (contested && (json_has(wanted, name) || json_has(given, name)))
@@ -191,7 +192,7 @@ static jv with_unique_names(jv tools)
     return named;
 }
 
-/* The tools of the server `only`, or with NULL of every source. */
+/* The tools of the server `only`, or with nullptr of every source. */
 static jv gather(Toolbox *toolbox, const char *only, bool anew, GError **error)
 {
     auto_jv tools = jv_array();
@@ -209,14 +210,14 @@ static jv gather(Toolbox *toolbox, const char *only, bool anew, GError **error)
 jv toolbox_list(Toolbox *toolbox, GError **error)
 {
     if (!json_ok(toolbox->tools))
-        toolbox->tools = gather(toolbox, NULL, false, error);
+        toolbox->tools = gather(toolbox, nullptr, false, error);
     return jv_copy(toolbox->tools);
 }
 
 jv toolbox_refresh(Toolbox *toolbox, GError **error)
 {
     json_assign(&toolbox->problems, jv_array());
-    json_assign(&toolbox->tools, gather(toolbox, NULL, true, error));
+    json_assign(&toolbox->tools, gather(toolbox, nullptr, true, error));
     return jv_copy(toolbox->tools);
 }
 
@@ -277,7 +278,7 @@ static jv outcome_of_result(Toolbox *toolbox, const Source *source, jv result)
     g_autofree char *text = wire_result_text(result);
     jv outcome = outcome_new(text, failed);
     json_set(&outcome, "result", jv_copy(result));
-    g_autofree char *advice = failed ? launch_advice(&toolbox->site, source->entry, text) : NULL;
+    g_autofree char *advice = failed ? launch_advice(&toolbox->site, source->entry, text) : nullptr;
     if (advice) {
         note_problem(toolbox, source, "%s", advice);
         g_autofree char *note = describe_trouble(source, advice);
@@ -298,7 +299,7 @@ static bool check_arguments(jv arguments, GError **error)
 
 jv toolbox_call(Toolbox *toolbox, const char *name, jv arguments, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     auto_jv tool = toolbox_find(toolbox, name, &cause);
     if (json_ok(tool))
         check_arguments(arguments, &cause);

@@ -13,7 +13,8 @@
 typedef struct Toolbox Toolbox;
 
 /* Starts nothing and reads nothing. Tools are rooted in `worktree`, which they may change only if
- * `writable`; with NULL, in the project, read-only. `task` is for events, and may be jv_null(). */
+ * `writable`; with nullptr, in the project, read-only. `task` is for events, and may be jv_null().
+ */
 Toolbox *toolbox_new(const Project *project, jv task, const char *worktree, bool writable);
 /* Ends every server that was started, and whatever those started. */
 void toolbox_free(Toolbox *toolbox);

@@ -10,12 +10,12 @@
 #define LONG_MARK "\"\xEF\xB7\x90"
 #define DIGITS "0123456789"
 
-enum { EXACT_DIGITS = 15 };
+constexpr int EXACT_DIGITS = 15;
 
 static const char *const handshakes[] = {MCP_HANDSHAKE, "2025-06-18", "2025-03-26", "2024-11-05",
-                                         NULL};
+                                         nullptr};
 
-jv wire_versions(void)
+jv wire_versions()
 {
     jv versions = JV_ARRAY(jv_string(MCP_STATELESS));
     for (const char *const *version = handshakes; *version; version++)
@@ -28,7 +28,7 @@ bool wire_has_handshake(const char *version)
     return g_strv_contains(handshakes, version);
 }
 
-jv wire_identity(void)
+jv wire_identity()
 {
     return JV_OBJECT(jv_string("name"), jv_string("overseer"), jv_string("version"),
                      jv_string(OV_VERSION));
@@ -100,7 +100,7 @@ bool wire_has_rounded(jv value)
     return size >= 0x1p53 && size <= 0x1p64;
 }
 
-static jv envelope(void)
+static jv envelope()
 {
     return JV_OBJECT(jv_string("jsonrpc"), jv_string("2.0"));
 }
@@ -177,7 +177,7 @@ char *wire_result_text(jv result)
 {
     if (!json_len(result, "content") && json_has(result, "structuredContent"))
         return wire_dump(json_peek(result, "structuredContent"));
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     json_each(json_peek(result, "content"), part) {
         if (text->len && text->str[text->len - 1] != '\n')
             g_string_append_c(text, '\n');

@@ -17,10 +17,10 @@ typedef enum {
 } RpcCode;
 
 /* Every revision, newest first, as an array. */
-jv wire_versions(void);
+jv wire_versions();
 bool wire_has_handshake(const char *version);
 /* {name, version} */
-jv wire_identity(void);
+jv wire_identity();
 
 /* As json_parse and json_dump, but an integer too long for a double keeps its digits, as a
  * marked string while it is with us. Tools use such numbers as ids. */

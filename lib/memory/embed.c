@@ -6,22 +6,23 @@
 
 #include <string.h>
 
-enum { GLANCE_SECS = 2, EMBEDDING_SECS = 20 };
+constexpr int GLANCE_SECS = 2;
+constexpr int EMBEDDING_SECS = 20;
 
 /* A GET, or a POST of `body`. */
 static jv ask(jv source, const char *path, jv body, int secs, GError **error)
 {
-    g_autofree char *url = g_strconcat(json_str(source, "url"), path, NULL);
-    g_autofree char *text = json_has(body, "") ? json_dump(body) : NULL;
+    g_autofree char *url = g_strconcat(json_str(source, "url"), path, nullptr);
+    g_autofree char *text = json_has(body, "") ? json_dump(body) : nullptr;
     const char *key = g_getenv(json_str(source, "key_env"));
     return http_json(&(HttpRequest){.url = url, .token = key, .body = text, .total_secs = secs},
                      error);
 }
 
 /* A router lists each model's options. One that all its models have marks none as for embedding. */
-static const char *offer_of_llama(jv source, jv page)
+static const char *offer_of_llama(jv, jv page)
 {
-    const char *offer = NULL;
+    const char *offer = nullptr;
     bool has_another = false;
     json_each(json_peek(page, "data"), item) {
         bool embeds = json_lists(item, "status.args", "--embeddings") ||
@@ -30,26 +31,26 @@ static const char *offer_of_llama(jv source, jv page)
         if (embeds && json_is(item, "status.value", "loaded") && !offer)
             offer = json_str(item, "id");
     }
-    return has_another ? offer : NULL;
+    return has_another ? offer : nullptr;
 }
 
 static const char *offer_of_ollama(jv source, jv page)
 {
     json_each(json_peek(page, "models"), item) {
         auto_jv body = JV_OBJECT(jv_string("model"), jv_string(json_str(item, "name")));
-        auto_jv shown = ask(source, "/api/show", body, GLANCE_SECS, NULL);
+        auto_jv shown = ask(source, "/api/show", body, GLANCE_SECS, nullptr);
         if (json_lists(shown, "capabilities", "embedding"))
             return json_str(item, "name");
     }
-    return NULL;
+    return nullptr;
 }
 
-static const char *offer_of_lm_studio(jv source, jv page)
+static const char *offer_of_lm_studio(jv, jv page)
 {
     json_each(json_peek(page, "models"), item)
         if (json_is(item, "type", "embedding") && json_len(item, "loaded_instances"))
             return json_str(json_peek_item(json_peek(item, "loaded_instances"), 0), "id");
-    return NULL;
+    return nullptr;
 }
 
 /* A name in a plain list of models is no offer: a proxy would swap the chat model out for it. */
@@ -65,7 +66,7 @@ static const struct {
 static bool find_offer(jv *source)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         auto_jv page = ask(*source, kinds[i].page, jv_null(), GLANCE_SECS, &error);
         if (error && error_code(error) != OV_FAILED)
             return false; /* the server is away, which is not the same as lacking the page */

@@ -8,10 +8,13 @@
 #include <math.h>
 
 /* The share of a change's own score that an earlier one must reach, to be of the same feature. */
-#define LEAST_MATCH 0.25
+constexpr double LEAST_MATCH = 0.25;
 /* The cosine between unrelated titles up to which a model's vectors are used as they come. */
-#define HARMLESS_BIAS 0.25
-enum { TITLE_WORDS = 16, FILES_COMPARED = 4, CHANGES_COMPARED = 200, BATCH = 32 };
+constexpr double HARMLESS_BIAS = 0.25;
+constexpr int TITLE_WORDS = 16;
+constexpr int FILES_COMPARED = 4;
+constexpr int CHANGES_COMPARED = 200;
+constexpr int BATCH = 32;
 
 /* FTS5 gives no weight to a word that half the rows have, as any shared word is in a young
  * project. So the index starts with rows that match nothing. */
@@ -39,7 +42,7 @@ void group_add(Sql *story, jv change)
 {
     auto_jv terms = terms_of(change), values = jv_copy(change);
     g_autofree char *query = query_any(terms);
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     json_each_member(terms, stem, word)
         g_string_append_printf(text, "%s ", json_str(word, ""));
     json_set_str(&values, "text", text->str);
@@ -145,7 +148,7 @@ static GArray *measure_bias(const Project *project, jv source, GError **error)
     auto_jv titles = yaml_read_file(path, &origin, error);
     auto_jv vectors = json_ok(titles) ? embed_texts(source, titles, error) : jv_invalid();
     if (!json_ok(vectors))
-        return NULL;
+        return nullptr;
     GArray *mean = g_array_new(false, true, sizeof(float));
     json_each(vectors, numbers) {
         g_autoptr(GArray) vector = vector_of(numbers);

@@ -10,11 +10,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define CONTENT_LIMIT (16 * KIB)
-#define NOTE_LIMIT (256 * KIB)
+constexpr size_t CONTENT_LIMIT = 16 * KIB;
+constexpr size_t NOTE_LIMIT = 256 * KIB;
 /* What a model wrote goes once this many notes have followed it. */
 #define MOST_LEARNED "100000"
-enum { ID_DIGITS = 12, EXPORT_PAGE = 1000 };
+constexpr int ID_DIGITS = 12;
+constexpr int EXPORT_PAGE = 1000;
 
 /* A note is its JSON, so that members which we do not know survive. The rest follows from that. */
 static const char schema[] =
@@ -41,12 +42,12 @@ static const char schema[] =
 #define MATCHING "SELECT note FROM words CROSS JOIN notes ON n = words.rowid WHERE words MATCH "
 #define IN_SCOPE " AND (project IS NULL OR project = :project)"
 
-char *notes_path(void)
+char *notes_path()
 {
     const char *chosen = g_getenv("OVERSEER_MEMORY");
     return chosen && *chosen
-               ? g_canonicalize_filename(chosen, NULL)
-               : g_build_filename(g_get_user_data_dir(), "overseer", "memory.db", NULL);
+               ? g_canonicalize_filename(chosen, nullptr)
+               : g_build_filename(g_get_user_data_dir(), "overseer", "memory.db", nullptr);
 }
 
 Sql *notes_open(int patience_ms)
@@ -93,9 +94,9 @@ jv note_read(jv typed, GError **error)
         {.key = "content", .kind = FIELD_TEXT},
         {.key = "tags", .kind = FIELD_TEXTS},
         {.key = "confidence", .kind = FIELD_SHARE, .fallback = "1"},
-        {0},
+        {},
     };
-    auto_jv note = fields_read(members, typed, NULL, error);
+    auto_jv note = fields_read(members, typed, nullptr, error);
     if (!json_ok(note) || !settle_time(&note, error))
         return jv_invalid();
     g_autofree char *content = g_strstrip(g_strdup(json_str(note, "content")));
@@ -103,7 +104,7 @@ jv note_read(jv typed, GError **error)
     const char *fault = !*content                         ? "has no content"
                         : strlen(content) > CONTENT_LIMIT ? "is over 16 KiB"
                         : strlen(whole) > NOTE_LIMIT      ? "is over 256 KiB with its other members"
-                                                          : NULL;
+                                                          : nullptr;
     if (fault) {
         fail(error, "the note %s", fault);
         return jv_invalid();
@@ -115,7 +116,7 @@ jv note_read(jv typed, GError **error)
         json_set(&note, "project", jv_null());
     if (!*json_str(note, "id")) {
         g_autofree char *key =
-            g_strjoin("\n", json_str(note, "project"), json_str(note, "root"), content, NULL);
+            g_strjoin("\n", json_str(note, "project"), json_str(note, "root"), content, nullptr);
         g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
         json_set_printf(&note, "id", "%.*s", ID_DIGITS, digest);
     }
@@ -158,7 +159,7 @@ static jv filtered(Sql *notes, const char *head, jv filter, const char *tail)
 static jv with_notes(jv found, jv rows)
 {
     json_each(rows, row)
-        json_append(&found, "", json_parse(json_str(row, "note"), -1, NULL));
+        json_append(&found, "", json_parse(json_str(row, "note"), -1, nullptr));
     json_clear(&rows);
     return found;
 }
@@ -167,7 +168,7 @@ static jv with_notes(jv found, jv rows)
 
 static jv matching(Sql *notes, char **terms, const char *suffix, jv filter)
 {
-    g_autoptr(GString) query = g_string_new(NULL);
+    g_autoptr(GString) query = g_string_new(nullptr);
     for (; *terms; terms++) {
         query_add(query, " ", *terms);
         g_string_append(query, suffix);
@@ -242,7 +243,7 @@ bool notes_export(Sql *notes, jv filter, GError **error)
     do {
         json_assign(&page, filtered(notes, "SELECT n, note FROM notes WHERE n > :after", values,
                                     " ORDER BY n" LIMITED));
-        g_autoptr(GString) lines = g_string_new(NULL);
+        g_autoptr(GString) lines = g_string_new(nullptr);
         json_each(page, row) {
             g_string_append_printf(lines, "%s\n", json_str(row, "note"));
             json_set_num(&values, "after", json_num(row, "n"));
@@ -270,7 +271,7 @@ static void take_lesson(Sql *notes, jv lesson, jv scope)
         auto_jv gone = notes_remove(notes, scoped);
         return;
     }
-    auto_jv note = note_read(scoped, NULL);
+    auto_jv note = note_read(scoped, nullptr);
     if (json_ok(note))
         notes_put(notes, note);
 }
@@ -284,13 +285,13 @@ bool notes_learn(Sql *notes, const Project *project, GError **error)
     sql_script(notes, "BEGIN EXCLUSIVE");
     g_autofree char *path = lessons_path(project);
     auto_fd spool = sql_check(notes, error) ? file_lock(path, LOCK_EX, error) : -1;
-    g_autoptr(GString) text = spool < 0 ? NULL : fd_read(spool, path, 256 * MIB, error);
+    g_autoptr(GString) text = spool < 0 ? nullptr : fd_read(spool, path, 256 * MIB, error);
     if (!text)
         return false;
     auto_jv scope = notes_scope(project);
     g_auto(GStrv) lines = g_strsplit_set(text->str, "\n", -1);
     for (char **line = lines; *line; line++) {
-        auto_jv lesson = json_parse(*line, -1, NULL);
+        auto_jv lesson = json_parse(*line, -1, nullptr);
         take_lesson(notes, lesson, scope);
     }
     sql_script(notes, "DELETE FROM notes WHERE n <= (SELECT max(n) FROM notes) - " MOST_LEARNED

@@ -4,7 +4,7 @@
 #include "memory/sql.h"
 #include "task/project.h"
 
-char *notes_path(void);
+char *notes_path();
 Sql *notes_open(int patience_ms);
 
 /* The members that tie a note to this project: `project`, and `root` unless the name is chosen. */

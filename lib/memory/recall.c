@@ -12,9 +12,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { TASK_WORDS = 48, MOST_NOTES = 5, MOST_FEATURES = 2, PATIENCE_MS = 250 };
-#define FRESH_FOR MINUTE
-#define LEAST_CONFIDENCE 0.3
+constexpr int TASK_WORDS = 48;
+constexpr int MOST_NOTES = 5;
+constexpr int MOST_FEATURES = 2;
+constexpr int PATIENCE_MS = 250;
+constexpr Time FRESH_FOR = MINUTE;
+constexpr double LEAST_CONFIDENCE = 0.3;
 
 static jv task_words(jv task)
 {
@@ -23,7 +26,7 @@ static jv task_words(jv task)
     bool resolves = json_has(task, "resolves.request");
     g_autofree char *text =
         g_strjoin(" ", resolves ? conflicts : json_str(task, "title"), scope,
-                  json_str(task, resolves ? "resolves.request" : "description"), NULL);
+                  json_str(task, resolves ? "resolves.request" : "description"), nullptr);
     return words_of(text, TASK_WORDS);
 }
 
@@ -45,7 +48,7 @@ static bool may_see(jv task, jv note, const Project *project)
 static bool is_relevant(jv note, jv wanted)
 {
     g_autofree char *tags = json_join(note, "tags", " ");
-    g_autofree char *text = g_strjoin(" ", tags, json_str(note, "content"), NULL);
+    g_autofree char *text = g_strjoin(" ", tags, json_str(note, "content"), nullptr);
     auto_jv words = words_of(text, G_MAXINT);
     double confidence = json_num(note, "confidence");
     int needed = !json_has(note, "task") ? 1
@@ -61,7 +64,7 @@ static jv candidates(const Project *project, jv wanted, GError **error)
     auto_jv scope = notes_scope(project);
     bool learned = notes_learn(notes, project, error);
     jv found = notes_related(notes, wanted, scope);
-    sql_check(notes, learned ? error : NULL);
+    sql_check(notes, learned ? error : nullptr);
     return found;
 }
 
@@ -70,13 +73,13 @@ char *recall_notes(const Project *project, jv task, size_t limit)
     g_autofree char *path = notes_path();
     if (!limit || (!file_exists(path) && !notes_have_lessons(project)))
         return g_strdup("");
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     auto_jv wanted = task_words(task), shown = jv_array();
     auto_jv found = candidates(project, wanted, &error);
     if (error)
         event_log(project, EVENT_WARN, task, "memory", "%s", error->message);
 
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     json_each(found, note) {
         if (json_len(shown, "") == MOST_NOTES || json_lists(shown, "", json_str(note, "id")) ||
             !may_see(task, note, project) || !is_relevant(note, wanted))
@@ -115,7 +118,7 @@ static int shared_with(const char *section, jv wanted)
     g_autofree char *lower = g_utf8_strdown(section, -1);
     int at_most = 0;
     json_each_member(wanted, stem, word)
-        at_most += strstr(lower, stem) != NULL;
+        at_most += strstr(lower, stem) != nullptr;
     auto_jv words = at_most < 2 ? jv_null() : words_of(section, G_MAXINT);
     return words_shared(wanted, words);
 }
@@ -162,14 +165,14 @@ static bool is_fresh(const char *path, jv task)
 
 char *recall_story(Repo *repo, jv task, size_t limit)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!limit)
         return g_strdup("");
     g_autofree char *path = story_path(repo->project);
     if (!is_fresh(path, task) && !story_catch_up(repo, &error) && error_code(error) != OV_LATER)
         event_log(repo->project, EVENT_WARN, task, "memory", "%s", error->message);
 
-    g_autoptr(GString) ours = file_read(path, MIB, NULL);
+    g_autoptr(GString) ours = file_read(path, MIB, nullptr);
     g_autoptr(GString) theirs = repo_read(repo, json_str(task, "base"), "STORY.md");
     auto_jv wanted = task_words(task);
     g_autoptr(GArray) sections = g_array_new(false, false, sizeof(Section));
@@ -178,7 +181,7 @@ char *recall_story(Repo *repo, jv task, size_t limit)
     add_sections(sections, ours, task, wanted);
     g_array_sort(sections, by_score);
 
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (guint i = 0; i < MIN(sections->len, MOST_FEATURES); i++)
         append_section(text, g_array_index(sections, Section, i).text, limit);
     return g_strchomp(g_string_free(text, false));

@@ -34,11 +34,11 @@ Sql *sql_open(const char *path, const char *schema, int patience_ms)
     sql->path = g_strdup(path);
     if (!file_exists(path)) {
         g_autofree char *folder = g_path_get_dirname(path);
-        folder_make(folder, NULL);
+        folder_make(folder, nullptr);
         auto_fd made = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     }
     succeeds(sql,
-             sqlite3_open_v2(path, &sql->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
+             sqlite3_open_v2(path, &sql->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr));
     sqlite3_busy_timeout(sql->db, patience_ms);
     if (is_blank(sql)) {
         sql_script(sql, "BEGIN IMMEDIATE");
@@ -65,7 +65,7 @@ bool sql_check(const Sql *sql, GError **error)
 void sql_script(Sql *sql, const char *script)
 {
     if (!sql->failure)
-        succeeds(sql, sqlite3_exec(sql->db, script, NULL, NULL, NULL));
+        succeeds(sql, sqlite3_exec(sql->db, script, nullptr, nullptr, nullptr));
 }
 
 static void bind_values(sqlite3_stmt *statement, jv values)
@@ -99,7 +99,7 @@ jv sql_rows(Sql *sql, const char *statement, jv values)
     jv rows = jv_array();
     if (!sql->failure && (!sql->last || strcmp(sqlite3_sql(sql->last), statement) != 0)) {
         sqlite3_finalize(sql->last);
-        succeeds(sql, sqlite3_prepare_v2(sql->db, statement, -1, &sql->last, NULL));
+        succeeds(sql, sqlite3_prepare_v2(sql->db, statement, -1, &sql->last, nullptr));
     }
     if (sql->failure)
         return rows;

@@ -16,7 +16,7 @@ bool sql_check(const Sql *sql, GError **error);
 
 /* Statements that take no parameters. */
 void sql_script(Sql *sql, const char *script);
-/* One statement, in which :name is that member of `values`: NULL if it is missing, and JSON text
+/* One statement, in which :name is that member of `values`: nullptr if it is missing, and JSON text
  * if it is an array or an object. Gives an array with an object for each row. */
 jv sql_rows(Sql *sql, const char *statement, jv values);
 void sql_run(Sql *sql, const char *statement, jv values);

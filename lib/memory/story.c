@@ -8,15 +8,13 @@
 
 #include <string.h>
 
-enum {
-    MOST_COMMITS = 2000, /* that one update looks back, and the changes that are kept */
-    MOST_FEATURES = 200,
-    RECENT_FEATURES = 3,
-    CHANGES_SHOWN = 8,
-    FILES_SHOWN = 6,
-    FILES_KEPT = 20,
-    LINE_COLUMNS = 160,
-};
+constexpr int MOST_COMMITS = 2000; /* that one update looks back, and the changes that are kept */
+constexpr int MOST_FEATURES = 200;
+constexpr int RECENT_FEATURES = 3;
+constexpr int CHANGES_SHOWN = 8;
+constexpr int FILES_SHOWN = 6;
+constexpr int FILES_KEPT = 20;
+constexpr int LINE_COLUMNS = 160;
 
 char *story_path(const Project *project)
 {
@@ -36,7 +34,7 @@ static jv trailers(const char *message, const char *key)
 /* Null for a commit that no task made. */
 static jv change_of(Repo *repo, const char *id)
 {
-    g_autoptr(git_commit) commit = repo_commit(repo, id, NULL);
+    g_autoptr(git_commit) commit = repo_commit(repo, id, nullptr);
     const char *message = commit ? git_commit_message(commit) : "";
     auto_jv tasks = trailers(message, "Overseer-Task: ");
     if (!json_len(tasks, ""))
@@ -49,8 +47,8 @@ static jv change_of(Repo *repo, const char *id)
     json_set(&change, "tasks", jv_copy(tasks));
     json_set(&change, "undoes", trailers(message, "Overseer-Undoes: "));
     json_set(&change, "files", jv_array());
-    g_autofree char *parent = g_strconcat(id, "^", NULL);
-    g_autoptr(git_diff) diff = repo_diff(repo, parent, id, NULL);
+    g_autofree char *parent = g_strconcat(id, "^", nullptr);
+    g_autoptr(git_diff) diff = repo_diff(repo, parent, id, nullptr);
     for (size_t i = 0; diff && i < MIN(git_diff_num_deltas(diff), FILES_KEPT); i++)
         json_append(&change, "files", jv_string(git_diff_get_delta(diff, i)->new_file.path));
     return change;
@@ -79,7 +77,7 @@ static bool take_commits(Sql *story, Repo *repo, const char *since, const char *
         if (json_has(change, ""))
             take(story, change);
     }
-    return walk != NULL;
+    return walk != nullptr;
 }
 
 /* `moved` says whether the target is not where it was. One that was rewritten is read anew. */
@@ -111,7 +109,7 @@ static void add_to_feature(jv *feature, jv *listed, jv row)
 {
     if (!json_has(*feature, "title"))
         json_set_str(feature, "title", json_str(row, "title"));
-    auto_jv files = json_parse(json_str(row, "files"), -1, NULL);
+    auto_jv files = json_parse(json_str(row, "files"), -1, nullptr);
     json_each(files, file) {
         if (!json_has(json_peek_member(*listed, json_str(file, "")), ""))
             json_append(feature, "files", jv_copy(file));
@@ -121,7 +119,7 @@ static void add_to_feature(jv *feature, jv *listed, jv row)
     json_set_str(&change, "commit", json_str(row, "hash"));
     json_set_str(&change, "title", json_str(row, "title"));
     json_set_str(&change, "time", json_str(row, "time"));
-    json_set(&change, "tasks", json_parse(json_str(row, "tasks"), -1, NULL));
+    json_set(&change, "tasks", json_parse(json_str(row, "tasks"), -1, nullptr));
     json_append(feature, "changes", change);
 }
 
@@ -207,7 +205,7 @@ jv story_update(Repo *repo, bool afresh, GError **warning, GError **error)
     for (; lock >= 0 && (!afresh || path_remove(path, error)); afresh = true) {
         g_autoptr(Sql) story = sql_open(path, group_schema, 0);
         jv features = retell(repo, story, warning, error);
-        if (afresh || sql_check(story, NULL))
+        if (afresh || sql_check(story, nullptr))
             return features;
         g_clear_error(error);
     }
@@ -216,6 +214,6 @@ jv story_update(Repo *repo, bool afresh, GError **warning, GError **error)
 
 bool story_catch_up(Repo *repo, GError **error)
 {
-    auto_jv features = story_update(repo, false, NULL, error);
+    auto_jv features = story_update(repo, false, nullptr, error);
     return json_ok(features);
 }

@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-enum { SHORTEST = 3, LONGEST = 40 };
+constexpr int SHORTEST = 3;
+constexpr int LONGEST = 40;
 
 /* What English needs, and what any request to a programmer says. */
 static const char idle[] =
@@ -19,7 +20,7 @@ static const char idle[] =
 
 static bool is_telling(const char *word)
 {
-    g_autofree char *spaced = g_strconcat(" ", word, " ", NULL);
+    g_autofree char *spaced = g_strconcat(" ", word, " ", nullptr);
     size_t length = strlen(word);
     return length >= SHORTEST && length <= LONGEST && strspn(word, "0123456789") < length &&
            !strstr(idle, spaced);
@@ -43,7 +44,7 @@ jv words_of(const char *text, int limit)
         const char *end = text;
         while (g_unichar_isalnum(g_utf8_get_char(end)))
             end = g_utf8_next_char(end);
-        g_autofree char *word = end - text < SHORTEST ? NULL : g_utf8_strdown(text, end - text);
+        g_autofree char *word = end - text < SHORTEST ? nullptr : g_utf8_strdown(text, end - text);
         if (word && is_telling(word)) {
             g_autofree char *stem = stem_of(word);
             limit -= !json_has(json_peek_member(words, stem), "");
@@ -85,7 +86,7 @@ GStrv query_read(const char *typed, jv *filter)
         for (char **word = words; *word; word++)
             take_word(*word, filter, terms);
     }
-    g_ptr_array_add(terms, NULL);
+    g_ptr_array_add(terms, nullptr);
     return (GStrv)g_ptr_array_free(terms, false);
 }
 
@@ -98,7 +99,7 @@ void query_add(GString *query, const char *glue, const char *term)
 
 char *query_any(jv words)
 {
-    GString *query = g_string_new(NULL);
+    GString *query = g_string_new(nullptr);
     json_each_member(words, stem, word)
         query_add(query, " OR ", json_str(word, ""));
     return g_string_free(query, false);

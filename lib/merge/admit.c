@@ -20,7 +20,7 @@ static void remove_branch(Repo *repo, jv task)
     if (tip && !g_str_equal(name, repo_target_name(repo)) &&
         (json_is(task, "head", tip) ||
          (task_state(task) != TASK_COMPLETED && repo_branch_is_ours(repo, name))))
-        repo_delete_branch(repo, name, NULL);
+        repo_delete_branch(repo, name, nullptr);
 }
 
 void admit_complete(Repo *repo, jv *task, const char *commit)
@@ -42,7 +42,7 @@ static bool check_history(Repo *repo, jv *task, const char *target, GError **err
     if (!json_has(*task, "landing.since")) {
         const char *start = json_str(*task, json_has(*task, "revert") ? "revert" : "base");
         g_autofree char *since =
-            *start ? g_strdup(start) : combine_origin(repo, *task, target, NULL);
+            *start ? g_strdup(start) : combine_origin(repo, *task, target, nullptr);
         json_set_str(task, "landing.since", since ? since : target);
     }
     auto_jv history = history_read(repo, json_str(*task, "landing.since"), target, error);
@@ -79,7 +79,7 @@ static bool check_children(Repo *repo, jv *task, const char *target, GError **er
     return true;
 }
 
-static bool check_parent(Repo *repo, jv *task, const char *target, GError **error)
+static bool check_parent(Repo *, jv *task, const char *, GError **)
 {
     jv parent = json_peek(*task, "context.parent");
     if (json_has(*task, "resolves") && json_has(parent, "") &&
@@ -93,7 +93,7 @@ static bool check_parent(Repo *repo, jv *task, const char *target, GError **erro
 
 /* An undo is a task like any other, which grew from the commit and takes all of it back. Whoever
  * asked for it has approved just that. */
-static bool build_revert(Repo *repo, jv *task, const char *target, GError **error)
+static bool build_revert(Repo *repo, jv *task, const char *, GError **error)
 {
     if (!json_has(*task, "revert") || json_has(*task, "head"))
         return true;
@@ -101,7 +101,7 @@ static bool build_revert(Repo *repo, jv *task, const char *target, GError **erro
     if (!landed)
         return false;
     g_autofree char *base = repo_hex(git_commit_id(landed));
-    g_autofree char *parent = g_strconcat(base, "^", NULL);
+    g_autofree char *parent = g_strconcat(base, "^", nullptr);
     auto_jv trailers = message_read(git_commit_message(landed));
     if (json_has(*task, "undoes") && !json_lists(trailers, "tasks", json_str(*task, "undoes")))
         return fail(error, "nothing to undo: %s made no commit of its own",
@@ -109,7 +109,8 @@ static bool build_revert(Repo *repo, jv *task, const char *target, GError **erro
 
     g_autofree char *tree = repo_tree_id(repo, parent, error);
     g_autofree char *head =
-        tree ? combine_commit(repo, tree, (Sides){.ours = base}, "Revert\n", false, error) : NULL;
+        tree ? combine_commit(repo, tree, (Sides){.ours = base}, "Revert\n", false, error)
+             : nullptr;
     if (!head)
         return false;
     json_set_str(task, "base", base);
@@ -122,11 +123,11 @@ static bool build_revert(Repo *repo, jv *task, const char *target, GError **erro
     return true;
 }
 
-static bool check_evidence(Repo *repo, jv *task, const char *target, GError **error)
+static bool check_evidence(Repo *repo, jv *task, const char *, GError **error)
 {
     const char *head = json_str(*task, "head");
     g_autofree char *branch = repo_branch(repo, json_str(*task, "branch"));
-    g_autofree char *commit = repo_resolve(repo, head, NULL);
+    g_autofree char *commit = repo_resolve(repo, head, nullptr);
     if (!branch && !commit)
         return fail(error, "nothing to land: its branch '%s' is gone", json_str(*task, "branch"));
     /* Whoever added to the branch meant that to land too, and nothing has judged it. */
@@ -164,7 +165,7 @@ static bool check_resolution(Repo *repo, jv *task, const char *target, GError **
 
     g_autofree char *doubts = confidence_doubts(repo, *task, error);
     if (doubts && *doubts) {
-        g_autofree char *reason = g_strconcat("the resolution is in doubt: ", doubts, NULL);
+        g_autofree char *reason = g_strconcat("the resolution is in doubt: ", doubts, nullptr);
         json_set(task, "landing.doubted", jv_copy(json_peek(*task, "head")));
         if (flagged) {
             json_set_str(task, "pull.doubts", doubts);
@@ -173,10 +174,10 @@ static bool check_resolution(Repo *repo, jv *task, const char *target, GError **
         json_del(task, "approval");
         gate_hold(task, reason);
     }
-    return doubts != NULL;
+    return doubts != nullptr;
 }
 
-static bool check_gates(Repo *repo, jv *task, const char *target, GError **error)
+static bool check_gates(Repo *, jv *task, const char *, GError **)
 {
     if (!gate_open_next(task, BEFORE_LANDING) && task_needs_approval(*task))
         gate_hold(task, "it needs approval as it is now");

@@ -17,7 +17,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_NAMED = 5, INTENT_COLUMNS = 160 };
+constexpr int MAX_NAMED = 5;
+constexpr int INTENT_COLUMNS = 160;
 
 void checkout_clear(Checkout *checkout)
 {
@@ -30,13 +31,13 @@ bool checkout_open(Repo *repo, Checkout *checkout, GError **error)
     *checkout = (Checkout){.repo = repo};
     if (!worktrees_find_target(repo, &checkout->folder, error))
         return false;
-    checkout->edits = checkout->folder ? edits_new(repo, checkout->folder) : NULL;
+    checkout->edits = checkout->folder ? edits_new(repo, checkout->folder) : nullptr;
     return true;
 }
 
 static bool is_tracked(git_tree *tree, const char *path)
 {
-    g_autoptr(git_tree_entry) entry = NULL;
+    g_autoptr(git_tree_entry) entry = nullptr;
     return git_tree_entry_bypath(&entry, tree, path) == 0;
 }
 
@@ -49,22 +50,22 @@ static bool takes_room(const char *file, bool folder_wanted)
     if (!S_ISDIR(status.st_mode) || folder_wanted)
         return !S_ISDIR(status.st_mode);
     g_auto(GStrv) inside = folder_list(file);
-    return *inside != NULL;
+    return *inside != nullptr;
 }
 
 /* The first untracked thing at or below `path`, all of which a file in its place would remove. */
 static char *find_untracked(const Checkout *checkout, git_tree *old, const char *path)
 {
-    g_autofree char *file = g_build_filename(checkout->folder, path, NULL);
-    g_autoptr(git_tree_entry) entry = NULL;
+    g_autofree char *file = g_build_filename(checkout->folder, path, nullptr);
+    g_autoptr(git_tree_entry) entry = nullptr;
     if (git_tree_entry_bypath(&entry, old, path) < 0)
-        return takes_room(file, false) ? g_strdup(path) : NULL;
+        return takes_room(file, false) ? g_strdup(path) : nullptr;
     if (git_tree_entry_type(entry) != GIT_OBJECT_TREE)
-        return NULL;
+        return nullptr;
     g_auto(GStrv) names = folder_list(file);
-    char *found = NULL;
+    char *found = nullptr;
     for (char **name = names; *name && !found; name++) {
-        g_autofree char *below = g_build_filename(path, *name, NULL);
+        g_autofree char *below = g_build_filename(path, *name, nullptr);
         found = find_untracked(checkout, old, below);
     }
     return found;
@@ -78,7 +79,7 @@ static bool find_obstacle(const Checkout *checkout, git_tree *old, const char *p
     for (const char *end = path; *end && !*obstacle;) {
         end = strchrnul(end + 1, '/');
         g_autofree char *part = g_strndup(path, end - path);
-        g_autofree char *file = g_build_filename(checkout->folder, part, NULL);
+        g_autofree char *file = g_build_filename(checkout->folder, part, nullptr);
         bool edited;
         if (!edits_include(checkout->edits, part, &edited, error))
             return false;
@@ -87,7 +88,7 @@ static bool find_obstacle(const Checkout *checkout, git_tree *old, const char *p
         else if (*end && takes_room(file, true) && !is_tracked(old, part))
             *obstacle = g_strdup_printf("'%s' (untracked or ignored)", part);
     }
-    g_autofree char *inside = *obstacle ? NULL : find_untracked(checkout, old, path);
+    g_autofree char *inside = *obstacle ? nullptr : find_untracked(checkout, old, path);
     if (inside)
         *obstacle = g_strdup_printf("'%s' (untracked or ignored)", inside);
     return true;
@@ -98,13 +99,13 @@ bool checkout_admits(const Checkout *checkout, const char *from, const char *to,
     if (!checkout->folder)
         return true;
     g_autoptr(git_tree) old = repo_tree(checkout->repo, from, error);
-    g_autoptr(git_diff) diff = old ? repo_changes(checkout->repo, from, to, error) : NULL;
+    g_autoptr(git_diff) diff = old ? repo_changes(checkout->repo, from, to, error) : nullptr;
     if (!diff)
         return false;
 
     auto_jv named = jv_array();
     for (size_t i = 0; i < git_diff_num_deltas(diff) && json_len(named, "") < MAX_NAMED; i++) {
-        g_autofree char *obstacle = NULL;
+        g_autofree char *obstacle = nullptr;
         if (!find_obstacle(checkout, old, git_diff_get_delta(diff, i)->new_file.path, &obstacle,
                            error))
             return false;
@@ -138,7 +139,7 @@ static bool fast_forward(Repo *repo, const char *folder, const char *to, GError 
         .env = ARGV("GIT_REFLOG_ACTION=overseer"),
     };
     g_autofree char *output = repo_git(repo, &merge, error);
-    return output != NULL;
+    return output != nullptr;
 }
 
 /* The process that does it is no descendant of ours and has a session of its own, so nothing
@@ -150,19 +151,19 @@ static bool fast_forward_detached(Repo *repo, const char *folder, const char *to
         return false;
     pid_t between = fork();
     if (between == 0) {
-        GError *refusal = NULL;
-        pulse_listen(NULL);
+        GError *refusal = nullptr;
+        pulse_listen(nullptr);
         if (setsid() > 0 && fork() == 0 && !fast_forward(repo, folder, to, &refusal))
-            fd_write(writer, refusal->message, strlen(refusal->message), "a pipe", NULL);
+            fd_write(writer, refusal->message, strlen(refusal->message), "a pipe", nullptr);
         _exit(0);
     }
     if (between < 0)
         return fail_errno(error, "cannot start a process");
     fd_close(&writer);
-    TEMP_FAILURE_RETRY(waitpid(between, NULL, 0));
+    TEMP_FAILURE_RETRY(waitpid(between, nullptr, 0));
 
-    g_autoptr(GString) refusal = fd_read(reader, "a pipe", MIB, NULL);
-    g_autofree char *tip = repo_target(repo, NULL);
+    g_autoptr(GString) refusal = fd_read(reader, "a pipe", MIB, nullptr);
+    g_autofree char *tip = repo_target(repo, nullptr);
     return (tip && repo_contains(repo, tip, to)) ||
            fail(error, "cannot update '%s': %s", folder,
                 refusal && refusal->len ? refusal->str : "git was interrupted");
@@ -171,7 +172,7 @@ static bool fast_forward_detached(Repo *repo, const char *folder, const char *to
 static bool holds_blob(const char *file, const git_oid *blob)
 {
     git_oid id;
-    g_autofree char *link = g_file_read_link(file, NULL);
+    g_autofree char *link = g_file_read_link(file, nullptr);
     int hashed = link ? git_odb_hash(&id, link, strlen(link), GIT_OBJECT_BLOB)
                       : git_odb_hashfile(&id, file, GIT_OBJECT_BLOB);
     return hashed == 0 && git_oid_equal(&id, blob);
@@ -180,12 +181,12 @@ static bool holds_blob(const char *file, const git_oid *blob)
 /* The paths that a move has already removed or written, each ended by a NUL. */
 static GString *traces_of_move(Repo *repo, const char *folder, const char *from, const char *to)
 {
-    GString *paths = g_string_new(NULL);
-    g_autoptr(git_diff) diff = repo_changes(repo, from, to, NULL);
+    GString *paths = g_string_new(nullptr);
+    g_autoptr(git_diff) diff = repo_changes(repo, from, to, nullptr);
     for (size_t i = 0; diff && i < git_diff_num_deltas(diff); i++) {
         const git_diff_delta *delta = git_diff_get_delta(diff, i);
         const char *path = delta->new_file.path;
-        g_autofree char *file = g_build_filename(folder, path, NULL);
+        g_autofree char *file = g_build_filename(folder, path, nullptr);
         if (delta->status == GIT_DELTA_DELETED
                 ? !file_exists(file)
                 : !git_oid_equal(&delta->old_file.id, &delta->new_file.id) &&
@@ -220,7 +221,7 @@ static bool forget_intent(Repo *repo, GError **error)
 
 static bool target_is_at(Repo *repo, const char *commit)
 {
-    g_autofree char *tip = repo_target(repo, NULL);
+    g_autofree char *tip = repo_target(repo, nullptr);
     return g_strcmp0(tip, commit) == 0;
 }
 
@@ -233,7 +234,7 @@ static bool find_ready(Repo *repo, const char *from, char **folder, GError **err
 
 bool checkout_is_ready(Repo *repo, const char *from, GError **error)
 {
-    g_autofree char *folder = NULL;
+    g_autofree char *folder = nullptr;
     return find_ready(repo, from, &folder, error);
 }
 
@@ -244,15 +245,15 @@ static bool move_with_files(Repo *repo, const char *folder, const char *from, co
         return false;
     bool moved = target_is_at(repo, from) ? fast_forward_detached(repo, folder, to, error)
                                           : fail(error, "the target has moved");
-    g_autoptr(GString) traces = moved ? NULL : traces_of_move(repo, folder, from, to);
+    g_autoptr(GString) traces = moved ? nullptr : traces_of_move(repo, folder, from, to);
     if (moved || traces->len == 0)
-        forget_intent(repo, NULL);
+        forget_intent(repo, nullptr);
     return moved && durable_checkout(repo, folder, from, to, error);
 }
 
 bool checkout_move(Repo *repo, const char *from, const char *to, GError **error)
 {
-    g_autofree char *folder = NULL;
+    g_autofree char *folder = nullptr;
     const char *branch = repo_target_name(repo);
     return durable_commits(repo, from, to, error) && find_ready(repo, from, &folder, error) &&
            (folder ? move_with_files(repo, folder, from, to, error)
@@ -262,15 +263,15 @@ bool checkout_move(Repo *repo, const char *from, const char *to, GError **error)
 
 bool checkout_recover(Repo *repo, GError **error)
 {
-    g_autofree char *folder = NULL, *path = intent_path(repo);
-    g_autoptr(GString) text = file_read(path, KIB, NULL);
-    auto_jv intent = text ? json_parse(text->str, -1, NULL) : jv_null();
+    g_autofree char *folder = nullptr, *path = intent_path(repo);
+    g_autoptr(GString) text = file_read(path, KIB, nullptr);
+    auto_jv intent = text ? json_parse(text->str, -1, nullptr) : jv_null();
     const char *from = json_str(intent, "from"), *to = json_str(intent, "to");
     if (!*from)
         return true;
     if (target_is_at(repo, from) && !find_ready(repo, from, &folder, error))
         return false;
-    g_autoptr(GString) traces = folder ? traces_of_move(repo, folder, from, to) : NULL;
+    g_autoptr(GString) traces = folder ? traces_of_move(repo, folder, from, to) : nullptr;
     if (!traces || traces->len == 0)
         return forget_intent(repo, error);
 

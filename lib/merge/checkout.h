@@ -6,7 +6,7 @@
 
 typedef struct {
     Repo *repo;
-    char *folder; /* NULL if the target is checked out nowhere */
+    char *folder; /* nullptr if the target is checked out nowhere */
     Edits *edits;
 } Checkout;
 

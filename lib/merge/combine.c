@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { SIGNING_SECS = 60 };
+constexpr int SIGNING_SECS = 60;
 enum { BASE, OURS, THEIRS, SIDES };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_index_conflict_iterator, git_index_conflict_iterator_free)
@@ -17,7 +17,7 @@ char *combine_origin(Repo *repo, jv task, const char *tip, GError **error)
         json_has(task, "resolves") && json_is(task, "resolves.seed", json_str(task, "base"));
     const char *head = json_str(task, "head");
     g_autofree char *base =
-        repo_resolve(repo, json_str(task, seeded ? "resolves.ours" : "base"), NULL);
+        repo_resolve(repo, json_str(task, seeded ? "resolves.ours" : "base"), nullptr);
     if (base && repo_contains(repo, head, base) && !repo_contains(repo, tip, base))
         return g_steal_pointer(&base);
     return repo_fork_point(repo, tip, head, error);
@@ -49,7 +49,7 @@ static bool mark_conflict(Repo *repo, const git_index_entry *sides[SIDES], git_i
 
     git_merge_file_options options = {GIT_MERGE_FILE_OPTIONS_VERSION,
                                       .flags = GIT_MERGE_FILE_STYLE_DIFF3};
-    g_auto(git_merge_file_result) marked = {0};
+    g_auto(git_merge_file_result) marked = {};
     if (git_merge_file(&marked, &inputs[BASE], &inputs[OURS], &inputs[THEIRS], &options) < 0)
         return false;
     /* A rename puts the sides under different names, and each then merges with nothing. */
@@ -61,7 +61,7 @@ static bool mark_conflicts(Repo *repo, git_index *index, jv *conflicts)
 {
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(git_index_entry));
     g_autoptr(GStringChunk) paths = g_string_chunk_new(256);
-    g_autoptr(git_index_conflict_iterator) iterator = NULL;
+    g_autoptr(git_index_conflict_iterator) iterator = nullptr;
     if (git_index_conflict_iterator_new(&iterator, index) < 0)
         return false;
     const git_index_entry *sides[SIDES];
@@ -86,27 +86,27 @@ static bool mark_conflicts(Repo *repo, git_index *index, jv *conflicts)
 char *combine_trees(Repo *repo, Sides sides, jv *conflicts, GError **error)
 {
     g_autoptr(git_tree) base = repo_tree(repo, sides.base, error);
-    g_autoptr(git_tree) ours = base ? repo_tree(repo, sides.ours, error) : NULL;
-    g_autoptr(git_tree) theirs = ours ? repo_tree(repo, sides.theirs, error) : NULL;
+    g_autoptr(git_tree) ours = base ? repo_tree(repo, sides.ours, error) : nullptr;
+    g_autoptr(git_tree) theirs = ours ? repo_tree(repo, sides.theirs, error) : nullptr;
     if (!theirs)
-        return NULL;
+        return nullptr;
     if (git_oid_equal(git_tree_id(base), git_tree_id(ours)))
         return repo_hex(git_tree_id(theirs));
 
-    g_autoptr(git_index) index = NULL;
+    g_autoptr(git_index) index = nullptr;
     git_oid tree;
-    if (git_merge_trees(&index, repo->git, base, ours, theirs, NULL) == 0 &&
+    if (git_merge_trees(&index, repo->git, base, ours, theirs, nullptr) == 0 &&
         mark_conflicts(repo, index, conflicts) &&
         git_index_write_tree_to(&tree, index, repo->git) == 0)
         return repo_hex(&tree);
     fail_git(error, "cannot merge %.12s into %.12s", sides.theirs, sides.ours);
-    return NULL;
+    return nullptr;
 }
 
 int combine_count_markers(const GString *text)
 {
     int count = 0;
-    for (const char *line = text ? text->str : NULL; line; line = strchr(line, '\n')) {
+    for (const char *line = text ? text->str : nullptr; line; line = strchr(line, '\n')) {
         line += *line == '\n';
         count += strspn(line, "<") == 7 || strspn(line, "|") == 7 || strspn(line, ">") == 7;
     }
@@ -118,11 +118,11 @@ static char *commit_signed(Repo *repo, const char *tree, Sides parents, const ch
                            GError **error)
 {
     g_autoptr(git_signature) who = repo_signature(repo);
-    g_autofree char *name = g_strconcat("user.name=", who->name, NULL);
-    g_autofree char *email = g_strconcat("user.email=", who->email, NULL);
+    g_autofree char *name = g_strconcat("user.name=", who->name, nullptr);
+    g_autofree char *email = g_strconcat("user.email=", who->email, nullptr);
     Process git = {
         .argv = ARGV("-c", name, "-c", email, "-c", "i18n.commitEncoding=UTF-8", "commit-tree",
-                     "--gpg-sign", tree, "-p", parents.ours, parents.theirs ? "-p" : NULL,
+                     "--gpg-sign", tree, "-p", parents.ours, parents.theirs ? "-p" : nullptr,
                      parents.theirs),
         .input = message,
         .timeout_secs = SIGNING_SECS,
@@ -138,7 +138,7 @@ static git_signature *signature_of(Repo *repo, const char *name_variable,
                                    const char *email_variable)
 {
     g_autoptr(git_signature) user = repo_signature(repo);
-    git_signature *who = NULL;
+    git_signature *who = nullptr;
     return git_signature_now(&who, g_getenv(name_variable) ?: user->name,
                              g_getenv(email_variable) ?: user->email) == 0
                ? who
@@ -151,18 +151,18 @@ static char *commit_unsigned(Repo *repo, const char *tree, Sides parents, const 
     g_autoptr(git_signature) author = signature_of(repo, "GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL");
     g_autoptr(git_signature) committer =
         signature_of(repo, "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL");
-    g_autoptr(git_tree) files = NULL;
-    g_autoptr(git_commit) first = NULL, second = NULL;
+    g_autoptr(git_tree) files = nullptr;
+    g_autoptr(git_commit) first = nullptr, second = nullptr;
     if (!(files = repo_tree(repo, tree, error)) ||
         !(first = repo_commit(repo, parents.ours, error)) ||
         (parents.theirs && !(second = repo_commit(repo, parents.theirs, error))))
-        return NULL;
+        return nullptr;
     git_oid id;
-    if (git_commit_create_v(&id, repo->git, NULL, author, committer, NULL, message, files,
+    if (git_commit_create_v(&id, repo->git, nullptr, author, committer, nullptr, message, files,
                             second ? 2 : 1, first, second) == 0)
         return repo_hex(&id);
     fail_git(error, "cannot make the commit");
-    return NULL;
+    return nullptr;
 }
 
 char *combine_commit(Repo *repo, const char *tree, Sides sides, const char *message, bool is_final,
@@ -170,14 +170,14 @@ char *combine_commit(Repo *repo, const char *tree, Sides sides, const char *mess
 {
     if (sides.theirs &&
         (g_str_equal(sides.theirs, sides.ours) || !repo_contains(repo, sides.ours, sides.base)))
-        sides.theirs = NULL;
+        sides.theirs = nullptr;
     bool sign = is_final && repo_signs(repo, "commit.gpgSign");
     return (sign ? commit_signed : commit_unsigned)(repo, tree, sides, message, error);
 }
 
 bool combine_has_tree(Repo *repo, const char *commit, const char *tree)
 {
-    g_autofree char *one = repo_tree_id(repo, commit, NULL),
-                    *other = repo_tree_id(repo, tree, NULL);
+    g_autofree char *one = repo_tree_id(repo, commit, nullptr),
+                    *other = repo_tree_id(repo, tree, nullptr);
     return one && g_strcmp0(one, other) == 0;
 }

@@ -19,7 +19,7 @@ char *combine_trees(Repo *repo, Sides sides, jv *conflicts, GError **error);
 int combine_count_markers(const GString *text);
 
 /* A commit by the user on top of `sides.ours`, on no branch. `sides.theirs` is its second parent,
- * unless that is NULL or would bring back commits that the user has dropped. One that
+ * unless that is nullptr or would bring back commits that the user has dropped. One that
  * `is_final` will be a part of history as it is, and is signed if the user wants that. */
 char *combine_commit(Repo *repo, const char *tree, Sides sides, const char *message, bool is_final,
                      GError **error);

@@ -15,13 +15,13 @@
 #include <string.h>
 
 enum { BASE, OURS, THEIRS, RESOLVED, VERSIONS };
-enum { WORD_COLUMNS = 40 };
+constexpr int WORD_COLUMNS = 40;
 
 static const char *const commits[] = {"resolves.base", "resolves.ours", "resolves.theirs", "head"};
 
 /* One file in each version. */
 typedef struct {
-    GString *text[VERSIONS]; /* NULL where there is no such file */
+    GString *text[VERSIONS]; /* nullptr where there is no such file */
 } Versions;
 
 static void versions_clear(Versions *versions)
@@ -83,13 +83,13 @@ static bool same(const GString *a, const GString *b)
     return a && b ? g_string_equal(a, b) : a == b;
 }
 
-/* What is gone of one side's change to a file; NULL if nothing. */
+/* What is gone of one side's change to a file; nullptr if nothing. */
 static char *loss(const Versions *versions, GHashTable *words, int side)
 {
     int other = side == OURS ? THEIRS : OURS;
     GString *const *text = versions->text;
     if (same(text[side], text[BASE]) || same(text[side], text[RESOLVED]))
-        return NULL;
+        return nullptr;
     if (!text[side])
         return g_strdup("its deletion");
 
@@ -110,7 +110,7 @@ static char *loss(const Versions *versions, GHashTable *words, int side)
         return g_strdup_printf("what it did with '%s'", shown);
     /* Words tell nothing of a new order, new indentation or a binary file. */
     bool unreadable = !reworded || strlen(text[side]->str) != text[side]->len;
-    return unreadable && same(text[RESOLVED], text[other]) ? g_strdup("all of it") : NULL;
+    return unreadable && same(text[RESOLVED], text[other]) ? g_strdup("all of it") : nullptr;
 }
 
 static void doubt_file(Repo *repo, jv task, const char *path, jv *doubts)
@@ -157,7 +157,7 @@ char *confidence_doubts(Repo *repo, jv task, GError **error)
     auto_jv tests =
         edits ? history_promises(repo, task, json_str(task, "resolves.ours"), error) : jv_invalid();
     if (!json_ok(tests))
-        return NULL;
+        return nullptr;
     auto_jv doubts = jv_array();
     jv files = json_peek(task, "resolves.files");
     json_each(files, file)
@@ -172,10 +172,10 @@ char *confidence_doubts(Repo *repo, jv task, GError **error)
     json_each(tests, test) {
         auto_jv run = runner_run(&runner, head, json_str(test, ""), 0, error);
         if (!json_ok(run))
-            return NULL;
+            return nullptr;
         if (!run_is_green(run))
             json_append(&doubts, "",
                         jv_string_fmt("the other side's test `%s` fails", json_str(test, "")));
     }
-    return doubt_new_tests(&runner, task, &doubts, error) ? json_join(doubts, "", "; ") : NULL;
+    return doubt_new_tests(&runner, task, &doubts, error) ? json_join(doubts, "", "; ") : nullptr;
 }

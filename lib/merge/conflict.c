@@ -10,14 +10,17 @@
 
 #include <string.h>
 
-enum { MAX_DEPTH = 8, MAX_PLACES = 10, MAX_RIVALS = 3, RIVAL_BYTES = 1500 };
+constexpr int MAX_DEPTH = 8;
+constexpr int MAX_PLACES = 10;
+constexpr int MAX_RIVALS = 3;
+constexpr int RIVAL_BYTES = 1500;
 
 #define REQUEST_FILE "request.md"
 #define SEED_MESSAGE "Merge the target, with conflicts\n"
 
 static const char *const inherited[] = {
     "test",   "files",  "model",         "max_retries",  "requires_approval",
-    "revert", "undoes", "landing.since", "submitted_by", NULL};
+    "revert", "undoes", "landing.since", "submitted_by", nullptr};
 
 static char *first_request(jv task)
 {
@@ -31,7 +34,7 @@ void conflict_keep_request(const Project *project, jv task)
         return; /* a party member's prompt must not become part of another's task */
     g_autofree char *path = project_workspace(project, task, REQUEST_FILE);
     g_autofree char *request = first_request(task);
-    file_write(path, request, -1, NULL);
+    file_write(path, request, -1, nullptr);
 }
 
 /* Why a commit was made: its task's request while that is kept, and else its message. A party's
@@ -41,21 +44,21 @@ static char *request_behind(Repo *repo, jv entry, jv reader)
     jv ids = json_has(reader, "author") ? jv_null() : json_peek(entry, "tasks");
     json_each(ids, id) {
         g_autofree char *path =
-            g_build_filename(repo->project->workspaces, json_str(id, ""), REQUEST_FILE, NULL);
+            g_build_filename(repo->project->workspaces, json_str(id, ""), REQUEST_FILE, nullptr);
         g_autoptr(GString) request =
-            task_id_is_valid(json_str(id, "")) ? file_read(path, 2 * MIB, NULL) : NULL;
+            task_id_is_valid(json_str(id, "")) ? file_read(path, 2 * MIB, nullptr) : nullptr;
         if (request)
             return text_clip(request->str, request->len, RIVAL_BYTES);
     }
-    g_autoptr(git_commit) commit = repo_commit(repo, json_str(entry, "commit"), NULL);
+    g_autoptr(git_commit) commit = repo_commit(repo, json_str(entry, "commit"), nullptr);
     const char *message = commit ? git_commit_message(commit) : "";
     return g_strchomp(text_clip(message, strlen(message), RIVAL_BYTES));
 }
 
 static bool touches(Repo *repo, const char *commit, jv files)
 {
-    g_autofree char *parent = g_strconcat(commit, "^", NULL);
-    g_autoptr(git_diff) diff = repo_changes(repo, parent, commit, NULL);
+    g_autofree char *parent = g_strconcat(commit, "^", nullptr);
+    g_autoptr(git_diff) diff = repo_changes(repo, parent, commit, nullptr);
     for (size_t i = 0; diff && i < git_diff_num_deltas(diff); i++)
         if (json_lists(files, "", git_diff_get_delta(diff, i)->new_file.path))
             return true;
@@ -97,9 +100,9 @@ static char *describe(Repo *repo, jv child, jv resolves, GError **error)
     auto_jv history = history_read(repo, json_str(resolves, "base"), ours, error);
     auto_jv promises = json_ok(history) ? history_promises(repo, child, ours, error) : jv_invalid();
     g_autofree char *path = project_resource(repo->project, "prompts/conflict.md");
-    g_autoptr(GString) text = json_ok(promises) ? file_read(path, MIB, error) : NULL;
+    g_autoptr(GString) text = json_ok(promises) ? file_read(path, MIB, error) : nullptr;
     if (!text)
-        return NULL;
+        return nullptr;
     g_string_append(text, "\n");
     list_files(text, repo, resolves);
     json_each(promises, test)
@@ -139,7 +142,7 @@ static jv new_child(const Project *project, jv task)
                                                (int)json_int(task, "landing.conflicts"));
     g_autofree char *title = g_strconcat(
         json_has(task, "resolves") ? "" : "Resolve merge conflicts for: ", json_str(task, "title"),
-        NULL);
+        nullptr);
     jv child = task_new_child(task, purpose, title, "", project->config);
     for (const char *const *key = inherited; *key; key++)
         if (json_has(task, *key))
@@ -203,7 +206,7 @@ bool conflict_open(Repo *repo, jv *task, Sides sides, const char *tree, jv files
 static bool is_untouched(Repo *repo, jv child)
 {
     g_autofree char *tip = repo_branch(repo, json_str(child, "branch"));
-    g_autoptr(git_commit) commit = tip ? repo_commit(repo, tip, NULL) : NULL;
+    g_autoptr(git_commit) commit = tip ? repo_commit(repo, tip, nullptr) : nullptr;
     return commit && g_str_equal(git_commit_message(commit), SEED_MESSAGE);
 }
 

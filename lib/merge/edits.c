@@ -12,7 +12,7 @@ struct Edits {
     Repo *repo;
     const char *folder;
     git_repository *git;
-    git_index *index; /* NULL if it has conflicts, or is of a kind that libgit2 cannot read */
+    git_index *index; /* nullptr if it has conflicts, or is of a kind that libgit2 cannot read */
     git_tree *head;
     GHashTable *listed; /* what `git status` said, once it has been asked */
 };
@@ -21,8 +21,8 @@ Edits *edits_new(Repo *repo, const char *folder)
 {
     Edits *edits = g_new(Edits, 1);
     *edits = (Edits){.repo = repo, .folder = folder};
-    if (git_repository_open_ext(&edits->git, folder, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL) == 0 &&
-        (edits->head = repo_tree(&(Repo){repo->project, .git = edits->git}, "HEAD", NULL)))
+    if (git_repository_open_ext(&edits->git, folder, GIT_REPOSITORY_OPEN_NO_SEARCH, nullptr) == 0 &&
+        (edits->head = repo_tree(&(Repo){repo->project, .git = edits->git}, "HEAD", nullptr)))
         git_repository_index(&edits->index, edits->git);
     if (edits->index && git_index_has_conflicts(edits->index))
         g_clear_pointer(&edits->index, git_index_free);
@@ -43,12 +43,12 @@ static bool is_plainly_unedited(const Edits *edits, const char *path)
     if (!edits->index)
         return false;
     const git_index_entry *staged = git_index_get_bypath(edits->index, path, 0);
-    g_autoptr(git_tree_entry) committed = NULL;
+    g_autoptr(git_tree_entry) committed = nullptr;
     if (git_tree_entry_bypath(&committed, edits->head, path) < 0 ||
         git_tree_entry_type(committed) == GIT_OBJECT_TREE)
         return !staged;
 
-    g_autofree char *file = g_build_filename(edits->folder, path, NULL);
+    g_autofree char *file = g_build_filename(edits->folder, path, nullptr);
     struct stat status;
     return staged && git_oid_equal(&staged->id, git_tree_entry_id(committed)) &&
            staged->mode == git_tree_entry_filemode(committed) && lstat(file, &status) == 0 &&
@@ -60,13 +60,13 @@ static bool ask_git(Edits *edits, GError **error)
     Process status = {.argv = ARGV("status", "--porcelain", "-z", "--untracked-files=no",
                                    "--no-renames", "--ignore-submodules=all"),
                       .folder = edits->folder};
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!repo_git_run(edits->repo, &status, &outcome, error))
         return false;
     if (outcome.status)
         return fail(error, "git status fails in '%s': %s", edits->folder,
                     g_strstrip(outcome.err->str));
-    edits->listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    edits->listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     for (const char *entry = outcome.out->str; *entry; entry += strlen(entry) + 1)
         g_hash_table_add(edits->listed, g_strdup(entry + strlen("XY ")));
     return true;
@@ -77,11 +77,11 @@ static bool ask_git(Edits *edits, GError **error)
 static bool is_overlooked_edit(const Edits *edits, const char *path)
 {
     const git_index_entry *staged =
-        edits->index ? git_index_get_bypath(edits->index, path, 0) : NULL;
+        edits->index ? git_index_get_bypath(edits->index, path, 0) : nullptr;
     if (!staged || !(staged->flags & GIT_INDEX_ENTRY_VALID ||
                      staged->flags_extended & GIT_INDEX_ENTRY_SKIP_WORKTREE))
         return false;
-    g_autofree char *file = g_build_filename(edits->folder, path, NULL);
+    g_autofree char *file = g_build_filename(edits->folder, path, nullptr);
     git_oid id;
     return !is_plainly_unedited(edits, path) &&
            git_repository_hashfile(&id, edits->git, file, GIT_OBJECT_BLOB, path) == 0 &&

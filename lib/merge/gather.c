@@ -21,7 +21,7 @@ static char *find_tip(Repo *repo, jv task, GError **error)
         return tip;
     const char *known =
         json_str(task, json_has(task, "resolves") ? "resolves.ours" : "context.parent.head");
-    return repo_move_branch(repo, branch, NULL, known, error) ? g_strdup(known) : NULL;
+    return repo_move_branch(repo, branch, nullptr, known, error) ? g_strdup(known) : nullptr;
 }
 
 static bool land_layer(const Stack *stack, GError **error)
@@ -30,7 +30,7 @@ static bool land_layer(const Stack *stack, GError **error)
     const Layer *layer = stack_layer(stack, 0);
     g_autofree char *branch = g_strdup(json_str(*layer->task, "subtask.branch"));
     guint height = 0;
-    g_auto(Verdict) blame = {0};
+    g_auto(Verdict) blame = {};
     if (!stack_judge(stack, &height, &blame, error))
         return false;
     if (!lease_stands(repo->project, *layer->task)) {
@@ -58,7 +58,7 @@ static bool land_subtask(Repo *repo, jv *task, jv *born, GError **error)
     g_auto(Stack) stack = stack_new(repo, tip);
     auto_jv resolutions = jv_array();
     if (task_state(*task) == TASK_MERGING &&
-        !stack_add(&stack, task, &(Checkout){0}, &resolutions, error))
+        !stack_add(&stack, task, &(Checkout){}, &resolutions, error))
         return false;
     json_each(resolutions, item) {
         jv resolution = jv_copy(item);
@@ -76,10 +76,10 @@ static bool try_subtask(const Project *project, jv *task, jv *born, GError **err
 {
     g_autofree char *path = project_path(project, "landing.lock");
     auto_fd lock = pulse_lock(path, error);
-    g_autoptr(Repo) repo = lock < 0 ? NULL : repo_open(project, error);
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(Repo) repo = lock < 0 ? nullptr : repo_open(project, error);
+    g_autoptr(GError) cause = nullptr;
     if (!repo || land_subtask(repo, task, born, &cause))
-        return repo != NULL;
+        return repo != nullptr;
     return stage_contain(project, task, cause, error);
 }
 

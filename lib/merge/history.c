@@ -10,7 +10,7 @@ jv history_read(Repo *repo, const char *since, const char *tip, GError **error)
     jv history = walk ? jv_array() : jv_invalid();
     for (git_oid id; walk && git_revwalk_next(&id, walk) == 0;) {
         g_autofree char *hex = repo_hex(&id);
-        g_autoptr(git_commit) commit = repo_commit(repo, hex, NULL);
+        g_autoptr(git_commit) commit = repo_commit(repo, hex, nullptr);
         jv entry = message_read(commit ? git_commit_message(commit) : "");
         json_set_str(&entry, "commit", hex);
         json_append(&history, "", entry);
@@ -23,7 +23,7 @@ const char *history_commit_of(jv history, const char *id)
     json_each(history, entry)
         if (json_lists(entry, "tasks", id))
             return json_str(entry, "commit");
-    return NULL;
+    return nullptr;
 }
 
 bool history_has_predecessors(const Project *project, jv task, GError **error)
@@ -33,7 +33,7 @@ bool history_has_predecessors(const Project *project, jv task, GError **error)
         (json_is(task, "gate.type", "checkout") && json_has(task, "gate.by")))
         return true;
     g_autoptr(Repo) repo = repo_open(project, error);
-    g_autofree char *tip = repo ? repo_target(repo, error) : NULL;
+    g_autofree char *tip = repo ? repo_target(repo, error) : nullptr;
     json_each(predecessors, other) {
         auto_jv history =
             tip ? history_read(repo, json_str(other, "base"), tip, error) : jv_invalid();

@@ -6,7 +6,7 @@
 /* The commits that `tip` has and `since` lacks, newest first, each as message_read gives it and
  * with `commit`. If `since` is no commit, that is all of them. */
 jv history_read(Repo *repo, const char *since, const char *tip, GError **error);
-/* The one of them that brought the task, or NULL. It is a part of `history`. */
+/* The one of them that brought the task, or nullptr. It is a part of `history`. */
 const char *history_commit_of(jv history, const char *id);
 /* OV_BLOCKED while the target lacks a dependency that landed in another clone, unless a person
  * has cleared that wait. */

@@ -14,7 +14,9 @@
 
 #define MESSAGE_FILE "/tmp/COMMIT_EDITMSG"
 
-enum { COMPLAINT_BYTES = 4000, REASON_COLUMNS = 200, NO_SUCH_COMMAND = 127 };
+constexpr int COMPLAINT_BYTES = 4000;
+constexpr int REASON_COLUMNS = 200;
+constexpr int NO_SUCH_COMMAND = 127;
 
 static const struct {
     const char *name;
@@ -32,13 +34,13 @@ void draft_clear(Draft *draft)
     g_free(draft->message);
     g_free(draft->complaint);
     g_clear_error(&draft->obstacle);
-    *draft = (Draft){0};
+    *draft = (Draft){};
 }
 
 static char *hooks_folder(Repo *repo)
 {
-    g_autoptr(git_config) config = NULL;
-    g_auto(git_buf) path = {0};
+    g_autoptr(git_config) config = nullptr;
+    g_auto(git_buf) path = {};
     if (git_repository_config_snapshot(&config, repo->git) == 0 &&
         git_config_get_path(&path, config, "core.hooksPath") == 0)
         return g_canonicalize_filename(path.ptr, repo->project->root);
@@ -56,14 +58,14 @@ static bool take_edits(Repo *repo, const char *parent, const char *snapshot, Dra
                        GError **error)
 {
     g_autoptr(git_diff) changes = repo_changes(repo, parent, draft->tree, error);
-    g_autoptr(git_tree) before = changes ? repo_tree(repo, draft->tree, error) : NULL;
-    g_autoptr(git_tree) after = before ? repo_tree(repo, snapshot, error) : NULL;
+    g_autoptr(git_tree) before = changes ? repo_tree(repo, draft->tree, error) : nullptr;
+    g_autoptr(git_tree) after = before ? repo_tree(repo, snapshot, error) : nullptr;
     if (!after)
         return false;
     g_autoptr(GArray) edits = g_array_new(false, false, sizeof(git_tree_update));
     for (size_t i = 0; i < git_diff_num_deltas(changes); i++) {
         const git_diff_file *file = &git_diff_get_delta(changes, i)->new_file;
-        g_autoptr(git_tree_entry) entry = NULL;
+        g_autoptr(git_tree_entry) entry = nullptr;
         if (git_tree_entry_bypath(&entry, after, file->path) < 0 ||
             git_tree_entry_filemode(entry) != file->mode)
             continue;
@@ -85,8 +87,8 @@ static bool run_confined(const Tree *tree, const char *path, const char *argumen
                          const char *message, Outcome *outcome, GError **error)
 {
     const Project *project = tree->repo->project;
-    g_autofree char *folder = g_path_get_dirname(path), *link = g_file_read_link(path, NULL);
-    g_autofree char *real = realpath(path, NULL);
+    g_autofree char *folder = g_path_get_dirname(path), *link = g_file_read_link(path, nullptr);
+    g_autofree char *real = realpath(path, nullptr);
     if (!real) {
         fail_errno(error, "cannot read '%s'", path);
         return false;
@@ -121,7 +123,7 @@ static char *find_lack(const Tree *tree, int status, const char *said)
 
 static bool run_hook(const Tree *tree, size_t hook, const char *path, Draft *draft, GError **error)
 {
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!run_confined(tree, path, hooks[hook].arguments, draft->message, &outcome, error))
         return false;
     if (outcome.status || outcome.timed_out) {
@@ -148,8 +150,8 @@ static Tree *stage(Repo *repo, const char *parent, const Draft *draft, GError **
 {
     g_autofree char *commit =
         combine_commit(repo, draft->tree, (Sides){.ours = parent}, draft->message, false, error);
-    g_autoptr(Tree) tree = commit ? setup_judge_tree(repo, commit, error) : NULL;
-    return tree && tree_stage_on(tree, parent, error) ? g_steal_pointer(&tree) : NULL;
+    g_autoptr(Tree) tree = commit ? setup_judge_tree(repo, commit, error) : nullptr;
+    return tree && tree_stage_on(tree, parent, error) ? g_steal_pointer(&tree) : nullptr;
 }
 
 bool hooks_run(Repo *repo, const char *parent, Draft *draft, GError **error)
@@ -157,9 +159,9 @@ bool hooks_run(Repo *repo, const char *parent, Draft *draft, GError **error)
     if (!json_bool(repo->project->config, "git.run_hooks"))
         return true;
     g_autofree char *folder = hooks_folder(repo);
-    g_autoptr(Tree) tree = NULL;
+    g_autoptr(Tree) tree = nullptr;
     for (size_t i = 0; i < G_N_ELEMENTS(hooks) && !draft->complaint; i++) {
-        g_autofree char *path = g_build_filename(folder, hooks[i].name, NULL);
+        g_autofree char *path = g_build_filename(folder, hooks[i].name, nullptr);
         if (access(path, X_OK) < 0)
             continue;
         tree = tree ? tree : stage(repo, parent, draft, error);

@@ -15,7 +15,7 @@
 #include "task/stage.h"
 
 /* How often we start again because someone else moved the target while we tested. */
-enum { MAX_RACES = 3 };
+constexpr int MAX_RACES = 3;
 
 typedef struct {
     Repo *repo;
@@ -54,12 +54,12 @@ static jv *next_task(const Landing *landing, jv *after)
         if (waits)
             json_set_bool(task, "context.stopped", true);
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool all_wait(Landing *landing, const GError *obstacle, GError **error)
 {
-    for (jv *task = NULL; (task = next_task(landing, task));)
+    for (jv *task = nullptr; (task = next_task(landing, task));)
         if (!checkout_wait(landing->repo, task, obstacle, error))
             return false;
     return true;
@@ -98,7 +98,7 @@ static void complete(const Landing *landing, const Stack *stack, guint index)
 static bool land_stack(Landing *landing, const Stack *stack, const char *target, GError **error)
 {
     guint height = 0;
-    g_auto(Verdict) blame = {0};
+    g_auto(Verdict) blame = {};
     if (!stack_judge(stack, &height, &blame, error) || !pulse(true, error))
         return false;
     if (!claims_stand(stack, MIN(height + 1, stack->layers->len)))
@@ -115,7 +115,7 @@ static bool land_stack(Landing *landing, const Stack *stack, const char *target,
         complete(landing, stack, i);
     if (blame.kind == VERDICT_PASSED)
         return true;
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     return stack_send_back(stack, height, &blame, &cause) ||
            stage_contain(landing->repo->project, stack_layer(stack, height)->task, cause, error);
 }
@@ -128,14 +128,14 @@ static char *find_floor(Landing *landing, const Checkout *checkout, const char *
                                  ? remote_integrate(landing->repo, landing->remote, target, error)
                                  : g_strdup(target);
     return floor && checkout_admits(checkout, target, floor, error) ? g_steal_pointer(&floor)
-                                                                    : NULL;
+                                                                    : nullptr;
 }
 
 static bool run_round(Landing *landing, GError **error)
 {
-    g_autoptr(GError) obstacle = NULL;
-    g_auto(Checkout) checkout = {0};
-    g_autofree char *target = NULL, *floor = NULL;
+    g_autoptr(GError) obstacle = nullptr;
+    g_auto(Checkout) checkout = {};
+    g_autofree char *target = nullptr, *floor = nullptr;
     if (!checkout_open(landing->repo, &checkout, &obstacle) ||
         !(target = repo_target(landing->repo, &obstacle)) ||
         !(floor = find_floor(landing, &checkout, target, &obstacle)))
@@ -145,12 +145,12 @@ static bool run_round(Landing *landing, GError **error)
         return all_wait(landing, landing->refusal, error);
 
     g_auto(Stack) stack = stack_new(landing->repo, floor);
-    for (jv *task = NULL; (task = next_task(landing, task));) {
+    for (jv *task = nullptr; (task = next_task(landing, task));) {
         /* An undo is excused failures that no other task is, and so is judged alone. */
         bool alone = json_has(*task, "revert");
         if (alone && stack.layers->len)
             continue;
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         if (!stack_add(&stack, task, &checkout, landing->born, &cause) &&
             !stage_contain(landing->repo->project, task, cause, error))
             return false;
@@ -165,18 +165,18 @@ static bool admit_all(Landing *landing, GError **error)
     g_autofree char *target = repo_target(landing->repo, error);
     for (guint i = 0; target && i < landing->tasks->len; i++) {
         jv *task = &g_array_index(landing->tasks, jv, i);
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         if (!admit(landing->repo, task, target, &cause) &&
             !stage_contain(landing->repo->project, task, cause, error))
             return false;
     }
-    return target != NULL;
+    return target != nullptr;
 }
 
 static bool propose_all(Landing *landing, GError **error)
 {
-    for (jv *task = NULL; (task = next_task(landing, task));) {
-        g_autoptr(GError) cause = NULL;
+    for (jv *task = nullptr; (task = next_task(landing, task));) {
+        g_autoptr(GError) cause = nullptr;
         if (!proposal_advance(landing->repo, task, landing->born, &cause) &&
             !stage_contain(landing->repo->project, task, cause, error))
             return false;
@@ -190,7 +190,7 @@ static bool land_all(Landing *landing, GError **error)
     auto_fd lock = pulse_lock(path, error);
     if (lock < 0)
         return false;
-    g_autoptr(GError) obstacle = NULL;
+    g_autoptr(GError) obstacle = nullptr;
     checkout_recover(landing->repo, &obstacle);
     if (!admit_all(landing, error))
         return false;
@@ -201,8 +201,8 @@ static bool land_all(Landing *landing, GError **error)
     if (json_bool(config, "github.pull_requests"))
         return propose_all(landing, error);
     if (json_bool(config, "git.auto_push"))
-        landing->remote = remote_of_target(landing->repo, NULL);
-    while (next_task(landing, NULL))
+        landing->remote = remote_of_target(landing->repo, nullptr);
+    while (next_task(landing, nullptr))
         if (!run_round(landing, error))
             return false;
     return true;

@@ -14,7 +14,8 @@
 #define TASK_TRAILER OURS "Task: "
 #define TEST_TRAILER OURS "Test: "
 
-enum { COLUMNS = 72, BODY_BYTES = 4000 };
+constexpr int COLUMNS = 72;
+constexpr int BODY_BYTES = 4000;
 
 /* Breaks a line of prose at spaces. What is indented is code, and stays as it is. */
 static void append_wrapped(GString *text, const char *line)
@@ -55,7 +56,7 @@ static char *without_closings(const char *prose)
 
 char *message_text(jv task)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     const char *title = json_str(task, "title"), *summary = json_str(task, "summary");
     if (json_bool(task, "landing.message_refused") && *summary) {
         g_auto(GStrv) parts = g_strsplit(summary, "\n", 2);
@@ -140,7 +141,7 @@ jv message_read(const char *message)
         if (!g_str_has_prefix(*line, TEST_TRAILER))
             continue;
         const char *test = *line + strlen(TEST_TRAILER);
-        auto_jv quoted = *test == '"' ? json_parse(test, -1, NULL) : jv_string(test);
+        auto_jv quoted = *test == '"' ? json_parse(test, -1, nullptr) : jv_string(test);
         json_set_str(&facts, "test", json_str(quoted, ""));
     }
     return facts;

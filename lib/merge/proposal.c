@@ -17,7 +17,7 @@ typedef struct {
     jv *task;
     char *remote, *branch;
     char *floor; /* the remote's target */
-    char *shown; /* the tip of the remote's branch; NULL if it has none */
+    char *shown; /* the tip of the remote's branch; nullptr if it has none */
 } Proposal;
 
 static void proposal_clear(Proposal *proposal)
@@ -51,11 +51,11 @@ static bool fetch_floor(Proposal *proposal, GError **error)
 static bool shows_our_work(const Proposal *proposal)
 {
     Repo *repo = proposal->repo;
-    g_autofree char *fork = repo_fork_point(repo, proposal->shown, proposal->floor, NULL);
-    g_autofree char *origin = fork ? combine_origin(repo, *proposal->task, fork, NULL) : NULL;
+    g_autofree char *fork = repo_fork_point(repo, proposal->shown, proposal->floor, nullptr);
+    g_autofree char *origin = fork ? combine_origin(repo, *proposal->task, fork, nullptr) : nullptr;
     auto_jv conflicts = jv_array();
     Sides sides = {origin, fork, json_str(*proposal->task, "head")};
-    g_autofree char *tree = origin ? combine_trees(repo, sides, &conflicts, NULL) : NULL;
+    g_autofree char *tree = origin ? combine_trees(repo, sides, &conflicts, nullptr) : nullptr;
     return tree && combine_has_tree(repo, proposal->shown, tree);
 }
 
@@ -66,24 +66,24 @@ static char *rebase_on_shown(const Proposal *proposal, GError **error)
     jv task = *proposal->task;
     const char *head = json_str(task, "head"), *base = json_str(task, "base"),
                *shown = proposal->shown;
-    g_autofree char *pushed = repo_resolve(repo, json_str(task, "pull.head"), NULL);
+    g_autofree char *pushed = repo_resolve(repo, json_str(task, "pull.head"), nullptr);
     pushed = pushed ? pushed : combine_origin(repo, task, shown, error);
     auto_jv conflicts = jv_array();
     g_autofree char *tree =
-        pushed ? combine_trees(repo, (Sides){pushed, shown, head}, &conflicts, error) : NULL;
+        pushed ? combine_trees(repo, (Sides){pushed, shown, head}, &conflicts, error) : nullptr;
     if (!tree)
-        return NULL;
+        return nullptr;
     if (json_len(conflicts, "")) {
         g_autofree char *files = json_join(conflicts, "", ", ");
         fail(error, "the commits on %s/%s conflict with the task's work, in %s: merge them into %s",
              proposal->remote, proposal->branch, files, json_str(task, "branch"));
-        return NULL;
+        return nullptr;
     }
     if (combine_has_tree(repo, shown, tree))
         return g_strdup(shown);
     bool has_more_target =
         repo_contains(repo, proposal->floor, base) && !repo_contains(repo, shown, base);
-    return combine_commit(repo, tree, (Sides){shown, shown, has_more_target ? base : NULL},
+    return combine_commit(repo, tree, (Sides){shown, shown, has_more_target ? base : nullptr},
                           "Take in the pull request's commits\n", false, error);
 }
 
@@ -93,7 +93,7 @@ static bool take_in_shown(Proposal *proposal, GError **error)
     jv *task = proposal->task;
     const char *branch = json_str(*task, "branch");
     g_autofree char *head = rebase_on_shown(proposal, error), *old = repo_branch(repo, branch);
-    g_autofree char *base = head ? repo_fork_point(repo, head, proposal->floor, error) : NULL;
+    g_autofree char *base = head ? repo_fork_point(repo, head, proposal->floor, error) : nullptr;
     if (!base || !repo_branch_is_free(repo, branch, error) ||
         !repo_move_branch(repo, branch, old, head, error))
         return false;
@@ -121,9 +121,9 @@ static char *next_commit(const Proposal *proposal, const char *tested, const cha
     if (suffices && !(lacks_floor && json_bool(*proposal->task, "pull.behind")))
         return g_strdup(shown);
     g_autofree char *tree = repo_tree_id(repo, tested, error);
-    return tree ? combine_commit(repo, tree, (Sides){shown, shown, lacks_floor ? floor : NULL},
+    return tree ? combine_commit(repo, tree, (Sides){shown, shown, lacks_floor ? floor : nullptr},
                                  message, true, error)
-                : NULL;
+                : nullptr;
 }
 
 static bool push(Proposal *proposal, const char *tested, const char *message, GError **error)
@@ -190,7 +190,7 @@ static bool offer(Proposal *proposal, jv *born, GError **error)
     }
 
     guint height = 0;
-    g_auto(Verdict) blame = {0};
+    g_auto(Verdict) blame = {};
     if (!stack_judge(&stack, &height, &blame, error) || !pulse(true, error))
         return false;
     if (!lease_stands(repo->project, *task)) {
@@ -199,7 +199,7 @@ static bool offer(Proposal *proposal, jv *born, GError **error)
     }
     if (height == 0)
         return stack_send_back(&stack, 0, &blame, error);
-    g_autoptr(GError) obstacle = NULL;
+    g_autoptr(GError) obstacle = nullptr;
     return hand_to_github(proposal, layer->commit, &obstacle) ||
            wait_for(proposal, obstacle, error);
 }
@@ -210,7 +210,7 @@ static bool follow_floor(const Proposal *proposal, const char *merged, GError **
     Repo *repo = proposal->repo;
     g_autofree char *target = repo_target(repo, error);
     if (!target || repo_contains(repo, target, merged))
-        return target != NULL;
+        return target != nullptr;
     if (!repo_contains(repo, proposal->floor, merged))
         return fail(error, "its pull request was merged as %.12s, which %s/%s lacks", merged,
                     proposal->remote, repo_target_name(proposal->repo));
@@ -218,7 +218,7 @@ static bool follow_floor(const Proposal *proposal, const char *merged, GError **
         return fail(error,
                     "its pull request is merged, and your %s has commits that '%s' lacks: pull",
                     repo_target_name(proposal->repo), proposal->remote);
-    g_auto(Checkout) checkout = {0};
+    g_auto(Checkout) checkout = {};
     if (!checkout_open(repo, &checkout, error) ||
         !checkout_admits(&checkout, target, proposal->floor, error) ||
         !checkout_move(repo, target, proposal->floor, error))
@@ -231,7 +231,7 @@ static bool finish(Proposal *proposal, GError **error)
 {
     jv *task = proposal->task;
     g_autofree char *merged = g_strdup(json_str(*task, "pull.merged"));
-    g_autoptr(GError) obstacle = NULL;
+    g_autoptr(GError) obstacle = nullptr;
     json_set_bool(task, "pull.due", true); /* which keeps it from its gates, if it has to wait */
     if (!follow_floor(proposal, merged, &obstacle))
         return checkout_wait(proposal->repo, task, obstacle, error);
@@ -254,7 +254,7 @@ bool proposal_advance(Repo *repo, jv *task, jv *born, GError **error)
     if (!*proposal.branch || g_str_equal(proposal.branch, repo_target_name(repo)))
         return fail(error, "a pull request needs a 'branch' of the task's own");
 
-    g_autoptr(GError) obstacle = NULL;
+    g_autoptr(GError) obstacle = nullptr;
     if (!(proposal.remote = remote_of_target(repo, &obstacle)) ||
         !fetch_floor(&proposal, &obstacle))
         return wait_for(&proposal, obstacle, error);

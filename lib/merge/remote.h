@@ -3,11 +3,12 @@
 
 #include "repo/repo.h"
 
-/* The remote that git would push the target to, and its URL. Each is NULL if there is none. */
+/* The remote that git would push the target to, and its URL. Each is nullptr if there is none. */
 char *remote_of_target(Repo *repo, GError **error);
 char *remote_address(Repo *repo);
 
-/* Sets `tip` to that of the remote's branch, or to NULL if it has none. No ref of the user's moves.
+/* Sets `tip` to that of the remote's branch, or to nullptr if it has none. No ref of the user's
+ * moves.
  */
 bool remote_fetch(Repo *repo, const char *remote, const char *branch, char **tip, GError **error);
 /* The head of a pull request. */

@@ -24,7 +24,7 @@ static bool update_branch(Repo *repo, jv *task, const char *target, const char *
         combine_commit(repo, tree, behind ? (Sides){origin, target, head} : (Sides){.ours = head},
                        behind ? "Merge the target\n" : "Run the commit hooks\n", false, error);
     if (!new || !repo_branch_is_free(repo, branch, error) ||
-        !repo_move_branch(repo, branch, old ? head : NULL, new, error))
+        !repo_move_branch(repo, branch, old ? head : nullptr, new, error))
         return false;
     json_set_str(task, "head", new);
     if (behind)
@@ -46,7 +46,7 @@ bool rework_for_tests(Repo *repo, jv *task, const char *target, const char *tree
         return false;
     g_autofree char *explained = g_strconcat(
         "Your change fails together with what has landed since. Your files now hold both.\n\n",
-        feedback, NULL);
+        feedback, nullptr);
     send_back(repo, task, explained, feedback);
     return true;
 }

@@ -74,8 +74,8 @@ static bool add_commit(Stack *stack, jv *task, Sides sides, const char *tree, jv
         return stack->layers->len || rework_for_hooks(repo, task, sides.ours, &draft, error);
 
     if (!json_bool(config, "git.merge_commits"))
-        sides.theirs = NULL;
-    g_autoptr(GError) obstacle = NULL;
+        sides.theirs = nullptr;
+    g_autoptr(GError) obstacle = nullptr;
     g_autofree char *message = message_with_trailers(draft.message, *task);
     g_autofree char *commit = combine_commit(repo, tree, sides, message, final, &obstacle);
     return commit ? push_layer(stack, task, commit, commit, history)
@@ -110,7 +110,7 @@ bool stack_add(Stack *stack, jv *task, const Checkout *checkout, jv *born, GErro
                    ? fail(error, "nothing to undo: the target no longer has that change")
                    : push_layer(stack, task, top, top, history);
 
-    g_autoptr(GError) obstacle = NULL;
+    g_autoptr(GError) obstacle = nullptr;
     return checkout_admits(checkout, top, tree, &obstacle)
                ? add_commit(stack, task, sides, tree, history, error)
                : checkout_wait(repo, task, obstacle, error);
@@ -176,11 +176,11 @@ bool stack_judge(const Stack *stack, guint *height, Verdict *blame, GError **err
 bool stack_send_back(const Stack *stack, guint index, const Verdict *blame, GError **error)
 {
     const Layer *layer = stack_layer(stack, index);
-    g_autofree char *fault = NULL;
+    g_autofree char *fault = nullptr;
     if (!verdict_target_fault(stack->repo, *layer->task, stack_top(stack, index), &fault, error))
         return false;
     if (fault) {
-        g_autoptr(GError) obstacle = NULL;
+        g_autoptr(GError) obstacle = nullptr;
         fail(&obstacle, "the tests fail at %.12s, without this change (%s): mend that first",
              stack_top(stack, index), fault);
         return checkout_wait(stack->repo, layer->task, obstacle, error);

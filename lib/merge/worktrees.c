@@ -8,7 +8,8 @@
 #include <string.h>
 
 /* Editors and prompts run `git status` all day, and each holds a lock for a moment. */
-enum { LOCK_PATIENCE_MS = 1000, LOCK_POLL_MS = 20 };
+constexpr int LOCK_PATIENCE_MS = 1000;
+constexpr int LOCK_POLL_MS = 20;
 
 /* Files in a worktree's git folder that show an operation in progress. */
 static const struct {
@@ -27,8 +28,8 @@ static const struct {
 
 static GString *read_in(const char *folder, const char *name)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return file_read(path, MIB, NULL);
+    g_autofree char *path = g_build_filename(folder, name, nullptr);
+    return file_read(path, MIB, nullptr);
 }
 
 static bool has_line(const GString *text, const char *line)
@@ -61,12 +62,12 @@ static bool is_git_commit(const GString *command_line)
 
 bool worktrees_nobody_commits(const char *folder, GError **error)
 {
-    g_autofree char *real = realpath(folder, NULL);
-    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
+    g_autofree char *real = realpath(folder, nullptr);
+    g_autoptr(GDir) processes = g_dir_open("/proc", 0, nullptr);
     for (const char *pid; processes && (pid = g_dir_read_name(processes));) {
-        g_autofree char *process = g_build_filename("/proc", pid, NULL);
-        g_autofree char *link = g_build_filename(process, "cwd", NULL);
-        g_autofree char *cwd = g_file_read_link(link, NULL);
+        g_autofree char *process = g_build_filename("/proc", pid, nullptr);
+        g_autofree char *link = g_build_filename(process, "cwd", nullptr);
+        g_autofree char *cwd = g_file_read_link(link, nullptr);
         if (!cwd || g_strcmp0(cwd, real) != 0)
             continue;
         g_autoptr(GString) name = read_in(process, "comm");
@@ -77,7 +78,7 @@ bool worktrees_nobody_commits(const char *folder, GError **error)
     return true;
 }
 
-/* The files of the worktree that has this git folder; NULL in a bare repository. */
+/* The files of the worktree that has this git folder; nullptr in a bare repository. */
 static char *folder_of(Repo *repo, const char *git_folder, bool linked)
 {
     if (linked) {
@@ -85,23 +86,23 @@ static char *folder_of(Repo *repo, const char *git_folder, bool linked)
         g_autofree char *up = g_path_get_dirname(link ? g_strchomp(link->str) : "");
         return g_canonicalize_filename(up, git_folder);
     }
-    g_autoptr(git_repository) main = NULL;
+    g_autoptr(git_repository) main = nullptr;
     if (git_repository_is_worktree(repo->git) && git_repository_open(&main, git_folder) < 0)
-        return NULL;
+        return nullptr;
     const char *folder = git_repository_workdir(main ? main : repo->git);
-    return folder ? g_canonicalize_filename(folder, NULL) : NULL;
+    return folder ? g_canonicalize_filename(folder, nullptr) : nullptr;
 }
 
 static bool inspect(Repo *repo, const char *git_folder, bool linked, const char *ref, char **found,
                     GError **error)
 {
     g_autofree char *folder = folder_of(repo, git_folder, linked);
-    g_autofree char *lock = g_build_filename(git_folder, "locked", NULL);
+    g_autofree char *lock = g_build_filename(git_folder, "locked", nullptr);
     /* One that was deleted has no files to harm. A locked one may be on a disk that is away. */
     if (!folder || (!file_exists(folder) && !file_exists(lock)))
         return true;
 
-    g_autofree char *pointer = g_strconcat("ref: ", ref, NULL);
+    g_autofree char *pointer = g_strconcat("ref: ", ref, nullptr);
     g_autoptr(GString) head = read_in(git_folder, "HEAD");
     bool on_target = has_line(head, pointer);
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
@@ -123,13 +124,13 @@ static bool inspect(Repo *repo, const char *git_folder, bool linked, const char 
 bool worktrees_find_target(Repo *repo, char **folder, GError **error)
 {
     const char *target = repo_target_name(repo);
-    g_autofree char *ref = g_strconcat("refs/heads/", target, NULL);
-    g_autofree char *common = g_canonicalize_filename(git_repository_commondir(repo->git), NULL);
-    g_autofree char *linked = g_build_filename(common, "worktrees", NULL);
+    g_autofree char *ref = g_strconcat("refs/heads/", target, nullptr);
+    g_autofree char *common = g_canonicalize_filename(git_repository_commondir(repo->git), nullptr);
+    g_autofree char *linked = g_build_filename(common, "worktrees", nullptr);
     g_auto(GStrv) names = folder_list(linked);
-    *folder = NULL;
+    *folder = nullptr;
     for (char **name = names; *name; name++) {
-        g_autofree char *git_folder = g_build_filename(linked, *name, NULL);
+        g_autofree char *git_folder = g_build_filename(linked, *name, nullptr);
         if (!inspect(repo, git_folder, true, ref, folder, error))
             return false;
     }

@@ -3,7 +3,7 @@
 
 #include "repo/repo.h"
 
-/* Sets `folder` to where the target is checked out, or to NULL. Fails, with a reason to wait, if
+/* Sets `folder` to where the target is checked out, or to nullptr. Fails, with a reason to wait, if
  * moving the target now would upset a rebase, a merge or the like. */
 bool worktrees_find_target(Repo *repo, char **folder, GError **error);
 /* While its hooks or its editor run, `git commit` holds no lock, and fails if HEAD then moves. */

@@ -9,7 +9,7 @@ char *cache_path(const char *format, ...)
     va_start(args, format);
     g_autofree char *name = g_strdup_vprintf(format, args);
     va_end(args);
-    return g_build_filename(g_get_user_cache_dir(), "overseer", name, NULL);
+    return g_build_filename(g_get_user_cache_dir(), "overseer", name, nullptr);
 }
 
 char *cache_name(const char *text)
@@ -20,8 +20,8 @@ char *cache_name(const char *text)
 
 jv cache_load(const char *path)
 {
-    g_autoptr(GString) text = file_read(path, MIB, NULL);
-    jv value = text ? json_parse(text->str, text->len, NULL) : jv_null();
+    g_autoptr(GString) text = file_read(path, MIB, nullptr);
+    jv value = text ? json_parse(text->str, text->len, nullptr) : jv_null();
     return json_ok(value) ? value : jv_null();
 }
 

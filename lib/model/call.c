@@ -22,7 +22,7 @@ static const Alias tool_aliases[] = {
             " executecommand executebash "},
     {"ask", " askuser askquestion askfollowupquestion "},
     {"done", " finish complete submit taskcomplete attemptcompletion finalanswer "},
-    {0},
+    {},
 };
 
 static const Alias parameter_aliases[] = {
@@ -36,7 +36,7 @@ static const Alias parameter_aliases[] = {
     {"command", " cmd script commandline "},
     {"question", " prompt message text "},
     {"summary", " message result answer plan text "},
-    {0},
+    {},
 };
 
 static char *fold(const char *name)
@@ -85,7 +85,7 @@ jv tool_find(jv tools, const char *name)
 
 const char *tool_parameter(jv function, const char *key)
 {
-    const char *best = NULL;
+    const char *best = nullptr;
     int best_likeness = 0;
     json_each_member(json_peek(function, "parameters.properties"), name, schema) {
         int score = likeness(key, name, parameter_aliases);
@@ -113,7 +113,7 @@ static bool fits(jv value, jv schema)
 
 static jv command_of(jv words)
 {
-    g_autoptr(GString) command = g_string_new(NULL);
+    g_autoptr(GString) command = g_string_new(nullptr);
     json_each(words, word) {
         g_autofree char *text = json_to_text(word), *quoted = g_shell_quote(text);
         g_string_append_printf(command, "%s%s", word_index ? " " : "",
@@ -131,7 +131,7 @@ static jv coerce(const char *key, jv value, const char *source, jv schema)
         return g_str_equal(key, "command") && jv_get_kind(value) == JV_KIND_ARRAY
                    ? command_of(value)
                    : jv_string(source);
-    auto_jv inner = literal_parse(json_str(value, ""), NULL);
+    auto_jv inner = literal_parse(json_str(value, ""), nullptr);
     if (json_ok(inner) && fits(inner, schema))
         return jv_copy(inner);
     return has_type(schema, "array") ? JV_ARRAY(jv_copy(value)) : jv_invalid();
@@ -142,7 +142,7 @@ static void refuse(jv *call, jv function, const char *fault, const char *subject
 {
     if (json_has(*call, "error"))
         return;
-    g_autoptr(GString) shape = g_string_new(NULL);
+    g_autoptr(GString) shape = g_string_new(nullptr);
     json_each_member(json_peek(function, "parameters.properties"), key, schema)
         g_string_append_printf(shape, "%s\"%s\": %s", shape->len ? ", " : "", key,
                                *json_str(schema, "type") ? json_str(schema, "type") : "value");
@@ -225,7 +225,7 @@ static bool has_controls(const char *text)
 
 jv call_for_history(jv call, jv draft)
 {
-    auto_jv strict = json_parse(json_str(draft, "text"), -1, NULL);
+    auto_jv strict = json_parse(json_str(draft, "text"), -1, nullptr);
     g_autofree char *mended = json_dump(json_peek(call, "arguments"));
     /* libjq lets control characters and half a surrogate pair through, and servers do not. */
     bool sound = json_ok(strict) && json_equal(strict, json_peek(call, "arguments")) &&

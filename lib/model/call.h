@@ -14,5 +14,5 @@ jv call_for_history(jv call, jv draft);
 
 /* The offered function that `name` stands for, or null. Part of `tools`. */
 jv tool_find(jv tools, const char *name);
-/* The parameter of that function that `key` stands for, or NULL. */
+/* The parameter of that function that `key` stands for, or nullptr. */
 const char *tool_parameter(jv function, const char *key);

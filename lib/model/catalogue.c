@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-double catalogue_memory_gib(void)
+double catalogue_memory_gib()
 {
     return (double)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / (1024 * MIB);
 }
@@ -17,11 +17,11 @@ double catalogue_memory_gib(void)
 static double number_at(jv offer, const char *key)
 {
     auto_jv number =
-        field_convert(&(Field){key, .kind = FIELD_NUMBER}, json_peek(offer, key), NULL);
+        field_convert(&(Field){key, .kind = FIELD_NUMBER}, json_peek(offer, key), nullptr);
     return json_num(number, "");
 }
 
-/* The member that is missing or unusable, or NULL. A bad sum must show before the download. */
+/* The member that is missing or unusable, or nullptr. A bad sum must show before the download. */
 static const char *fault_of(jv offer)
 {
     if (!*json_str(offer, "name"))
@@ -33,7 +33,7 @@ static const char *fault_of(jv offer)
         return "a sha256 of 64 lower-case hex digits";
     if (!number_at(offer, "bytes"))
         return "a number for bytes";
-    return number_at(offer, "memory_gib") ? NULL : "a number for memory_gib";
+    return number_at(offer, "memory_gib") ? nullptr : "a number for memory_gib";
 }
 
 static bool check_offers(jv offers, const char *path, GError **error)

@@ -11,14 +11,12 @@
 #include "model/server.h"
 #include "task/event.h"
 
-enum {
-    LEAST_ROOM = 192, /* tokens; with less, no reply is worth having */
-    OUTAGE_TRIES = 3,
-    BUSY_TRIES = 8,
-    SLIP_TRIES = 3,
-    FIRST_PAUSE_MS = 250,
-    LONGEST_PAUSE_SECS = 60,
-};
+constexpr int LEAST_ROOM = 192; /* tokens; with less, no reply is worth having */
+constexpr int OUTAGE_TRIES = 3;
+constexpr int BUSY_TRIES = 8;
+constexpr int SLIP_TRIES = 3;
+constexpr int FIRST_PAUSE_MS = 250;
+constexpr int LONGEST_PAUSE_SECS = 60;
 
 typedef struct {
     Model *model;
@@ -76,7 +74,7 @@ static bool mend_busy(Exchange *exchange, GError **error)
 }
 
 /* Either the window is smaller than we thought, or the prompt is larger. */
-static bool mend_overflow(Exchange *exchange, GError **error)
+static bool mend_overflow(Exchange *exchange, GError **)
 {
     Model *model = exchange->model;
     int window = tokens_at(exchange->stream.fault, "n_ctx");
@@ -89,7 +87,7 @@ static bool mend_overflow(Exchange *exchange, GError **error)
     if (window && window < model->window) {
         model->window = window;
         json_set_num(&model->profile, "window", window);
-        profile_save(model, NULL);
+        profile_save(model, nullptr);
         return true;
     }
     if (!window)
@@ -97,7 +95,7 @@ static bool mend_overflow(Exchange *exchange, GError **error)
     return end_as(exchange, REPLY_OVERFLOW);
 }
 
-static bool mend_history(Exchange *exchange, GError **error)
+static bool mend_history(Exchange *exchange, GError **)
 {
     return end_as(exchange, REPLY_OVERFLOW);
 }
@@ -170,8 +168,8 @@ static bool answers_at_all(const Exchange *exchange)
     auto_jv body =
         prompt_body(exchange->model, &(Chat){.messages = messages, .tools = exchange->chat->tools});
     set_limit(exchange->model, &body, 1);
-    g_auto(Stream) stream = {0};
-    return stream_run(exchange->model, *exchange->task, "health", body, 0, &stream, NULL) &&
+    g_auto(Stream) stream = {};
+    return stream_run(exchange->model, *exchange->task, "health", body, 0, &stream, nullptr) &&
            !json_has(stream.fault, "");
 }
 
@@ -225,8 +223,8 @@ static const struct {
 static bool mend(Exchange *exchange, GError **error)
 {
     jv fault = exchange->stream.fault;
-    g_autofree char *text =
-        g_strjoin(" ", json_str(fault, "type"), json_str(fault, "code"), complaint(exchange), NULL);
+    g_autofree char *text = g_strjoin(" ", json_str(fault, "type"), json_str(fault, "code"),
+                                      complaint(exchange), nullptr);
     event_log(exchange->model->project, EVENT_DEBUG, *exchange->task, "model",
               "the server answered: %s", complaint(exchange));
     size_t row = 0;
@@ -252,7 +250,7 @@ static bool charge(const Exchange *exchange, GError **error)
     if (cost)
         json_set_num(&usage, "cost", cost);
     json_each_member(usage, key, amount) {
-        g_autofree char *path = g_strconcat("usage.", key, NULL);
+        g_autofree char *path = g_strconcat("usage.", key, nullptr);
         json_add(exchange->task, path, json_num(amount, ""));
     }
 
@@ -314,7 +312,7 @@ static Chat chat_to_send(const Exchange *exchange)
     Chat chat = *exchange->chat;
     chat.seed = (int)((chat.seed + (gint64)exchange->slips) % G_MAXINT);
     if (exchange->slips || !exchange->model->grammars)
-        chat.grammar = NULL;
+        chat.grammar = nullptr;
     return chat;
 }
 
@@ -365,7 +363,7 @@ bool model_chat(Model *model, jv *task, const Chat *chat, Reply *reply, GError *
     reply_reset(reply, REPLY_WHOLE);
     json_each(chat->messages, message)
         model->thinks |= json_has(message, "reasoning_content") || json_has(message, "reasoning");
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     do {
         g_auto(Exchange) exchange = {model, task, chat, .reply = reply};
         while (try_once(&exchange, &cause))
@@ -391,7 +389,7 @@ size_t model_room(const Model *model)
 char *model_ask(Model *model, jv *task, const char *phase, const char *system, const char *question,
                 const char *grammar, GError **error)
 {
-    g_auto(Reply) reply = {0};
+    g_auto(Reply) reply = {};
     size_t length = strlen(question);
     for (size_t room = MIN(length, (size_t)model->window * 4);; room = room * 2 / 3) {
         g_autofree char *fitted = text_clip(question, length, MAX(room, 64));
@@ -400,7 +398,7 @@ char *model_ask(Model *model, jv *task, const char *phase, const char *system, c
             json_append(&messages, "", chat_message("system", system));
         json_append(&messages, "", chat_message("user", fitted));
         if (!model_chat(model, task, &(Chat){phase, messages, .grammar = grammar}, &reply, error))
-            return NULL;
+            return nullptr;
         if (reply.end != REPLY_OVERFLOW || room < LEAST_ROOM)
             return g_strdup(reply.end == REPLY_WHOLE ? reply.content : "");
     }

@@ -36,8 +36,8 @@ typedef enum {
 
 typedef struct {
     ReplyEnd end;
-    char *content;   /* with no reasoning and no call markup; never NULL */
-    char *reasoning; /* never NULL */
+    char *content;   /* with no reasoning and no call markup; never nullptr */
+    char *reasoning; /* never nullptr */
     /* [{id, name, arguments}], native or rescued from text. Names and arguments are mapped from
      * their aliases, and have the schema's types. A call that must not run has `error` too, to be
      * given as its result: no such tool, arguments that are not JSON, a required one missing.
@@ -59,7 +59,7 @@ bool model_chat(Model *model, jv *task, const Chat *chat, Reply *reply, GError *
  * model has answered the same history less its last messages. Asks nothing of the server. */
 int model_estimate(const Model *model, const Chat *chat);
 
-/* One question with no history and no tools. `system` and `grammar` may be NULL. The middle of a
+/* One question with no history and no tools. `system` and `grammar` may be nullptr. The middle of a
  * question that would not fit the window is left out; model_room says how many bytes surely do.
  * The answer is "" if the model gave none that is whole. */
 char *model_ask(Model *model, jv *task, const char *phase, const char *system, const char *question,

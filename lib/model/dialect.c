@@ -28,7 +28,7 @@ static bool read_arguments(Scan *scan, const char *name, const char *id)
     bool fenced = skip_word(&scan->at, "```json");
     skip_space(&scan->at);
     const char *start = scan->at;
-    auto_jv arguments = literal_read(&scan->at, NULL);
+    auto_jv arguments = literal_read(&scan->at, nullptr);
     if (jv_get_kind(arguments) != JV_KIND_OBJECT)
         return give_up(scan, name);
     jv draft = jv_object();
@@ -44,7 +44,7 @@ static bool read_arguments(Scan *scan, const char *name, const char *id)
 static bool read_named(Scan *scan)
 {
     g_autofree char *name = take_name(&scan->at);
-    return name && *scan->at && strchr("({", *scan->at) && read_arguments(scan, name, NULL);
+    return name && *scan->at && strchr("({", *scan->at) && read_arguments(scan, name, nullptr);
 }
 
 /* {"name": ..., "arguments": ...}, or OpenAI's form with that under "function". Null for a tool's
@@ -108,7 +108,7 @@ static bool read_json(Scan *scan)
     g_autofree char *name =
         at && skip_word(&at, "\"name\"") && skip_word(&at, ":") && skip_word(&at, "\"")
             ? take_name(&at)
-            : NULL;
+            : nullptr;
     return (name || scan->cut) && give_up(scan, name);
 }
 
@@ -130,7 +130,7 @@ static bool read_function(Scan *scan)
     g_autofree char *name = take_name(&scan->at);
     if (!name || !skip_word(&scan->at, ">"))
         return false;
-    return skip_word(&(const char *){scan->at}, "{") ? read_arguments(scan, name, NULL)
+    return skip_word(&(const char *){scan->at}, "{") ? read_arguments(scan, name, nullptr)
                                                      : read_tagged(scan, &tags, name);
 }
 
@@ -150,10 +150,9 @@ static bool read_tool_call(Scan *scan)
 }
 
 #define INVOKE_TAGS(prefix)                                                                        \
-    {                                                                                              \
-        "<" prefix "invoke name=\"", "</" prefix "invoke>", "<" prefix "parameter name=\"", ">",   \
-            "</" prefix "parameter>", false                                                        \
-    }
+    {"<" prefix "invoke name=\"",    "</" prefix "invoke>",                                        \
+     "<" prefix "parameter name=\"", ">",                                                          \
+     "</" prefix "parameter>",       false}
 
 static bool read_invoke(Scan *scan, const Tags *tags)
 {
@@ -176,7 +175,7 @@ static bool read_mistral(Scan *scan)
     if (read_json(scan))
         return true;
     g_autofree char *name = take_name(&scan->at);
-    g_autofree char *id = skip_word(&scan->at, "[CALL_ID]") ? take_name(&scan->at) : NULL;
+    g_autofree char *id = skip_word(&scan->at, "[CALL_ID]") ? take_name(&scan->at) : nullptr;
     return name && (skip_word(&scan->at, "[ARGS]") || *scan->at == '{') &&
            read_arguments(scan, name, id);
 }
@@ -186,7 +185,7 @@ static bool read_deepseek(Scan *scan)
     skip_word(&scan->at, "function" DEEPSEEK("sep"));
     g_autofree char *name = take_name(&scan->at);
     skip_word(&scan->at, DEEPSEEK("sep"));
-    return name && read_arguments(scan, name, NULL);
+    return name && read_arguments(scan, name, nullptr);
 }
 
 /* Kimi's template reads the name out of the id, "functions.NAME:N". */
@@ -203,7 +202,7 @@ static bool read_harmony(Scan *scan)
 {
     g_autofree char *name = take_name(&scan->at);
     scan->at += strcspn(scan->at, "{\n");
-    return name && *scan->at == '{' && read_arguments(scan, name, NULL);
+    return name && *scan->at == '{' && read_arguments(scan, name, nullptr);
 }
 
 static const struct {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_DEPTH = 64 };
+constexpr int MAX_DEPTH = 64;
 
 static jv read_value(const char **at, jv *sources, int depth);
 
@@ -34,7 +34,7 @@ char *take_name(const char **at)
     const char *start = *at;
     while (g_ascii_isalnum(**at) || (**at && strchr("_.-", **at)))
         ++*at;
-    return *at > start ? g_strndup(start, *at - start) : NULL;
+    return *at > start ? g_strndup(start, *at - start) : nullptr;
 }
 
 /* The number in "\uXXXX", or -1. */
@@ -57,7 +57,7 @@ static void take_escape(const char **at, char quote, GString *text)
 {
     static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
     char letter = (*at)[1];
-    const char *known = letter ? strchr(letters, letter) : NULL;
+    const char *known = letter ? strchr(letters, letter) : nullptr;
     int unit = take_code_unit(at);
     if (unit >= 0xd800 && unit < 0xdc00) {
         const char *ahead = *at;
@@ -83,7 +83,7 @@ static jv read_string(const char **at)
     for (size_t i = 0; i < G_N_ELEMENTS(quotes); i++) {
         if (!skip_exactly(at, quotes[i]))
             continue;
-        g_autoptr(GString) text = g_string_new(NULL);
+        g_autoptr(GString) text = g_string_new(nullptr);
         while (!skip_exactly(at, quotes[i])) {
             if (!**at)
                 return jv_invalid();
@@ -108,7 +108,7 @@ static jv read_scalar(const char **at)
     g_autofree char *word = g_ascii_strdown(*at, length);
     jv value = g_str_equal(word, "none")                   ? jv_null()
                : strpbrk(word, "i") || strstr(word, "nan") ? jv_invalid()
-                                                           : json_parse(word, -1, NULL);
+                                                           : json_parse(word, -1, nullptr);
     *at += json_ok(value) ? length : 0;
     return value;
 }
@@ -117,7 +117,7 @@ static jv read_array(const char **at, int depth)
 {
     auto_jv array = jv_array();
     for (bool more = true; !skip_word(at, "]"); more = skip_word(at, ",")) {
-        jv item = more ? read_value(at, NULL, depth) : jv_invalid();
+        jv item = more ? read_value(at, nullptr, depth) : jv_invalid();
         if (!json_ok(item))
             return item;
         json_append(&array, "", item);
@@ -137,12 +137,12 @@ static jv read_members(const char **at, const char *colon, const char *closer, j
 {
     auto_jv object = jv_object();
     for (bool more = true; !skip_word(at, closer); more = skip_word(at, ",")) {
-        g_autofree char *key = more ? read_key(at) : NULL;
+        g_autofree char *key = more ? read_key(at) : nullptr;
         if (!key || !skip_word(at, colon))
             return jv_invalid();
         skip_space(at);
         const char *start = *at;
-        jv value = read_value(at, NULL, depth);
+        jv value = read_value(at, nullptr, depth);
         if (!json_ok(value))
             return value;
         json_set_member(&object, key, value);

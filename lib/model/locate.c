@@ -11,22 +11,22 @@
 /* llama.cpp, Ollama and LM Studio. */
 #define USUAL_PORTS "8080 11434 1234"
 
-static char *find_local_server(void)
+static char *find_local_server()
 {
     g_auto(GStrv) ports = g_strsplit_set(g_getenv("OVERSEER_MODEL_PORTS") ?: USUAL_PORTS, ", ", -1);
     for (char **port = ports; *port; port++) {
-        g_autofree char *url = g_strconcat("http://127.0.0.1:", *port, NULL);
-        if (g_ascii_string_to_unsigned(*port, 10, 1, G_MAXUINT16, NULL, NULL) &&
+        g_autofree char *url = g_strconcat("http://127.0.0.1:", *port, nullptr);
+        if (g_ascii_string_to_unsigned(*port, 10, 1, G_MAXUINT16, nullptr, nullptr) &&
             server_is_there(url))
             return g_steal_pointer(&url);
     }
-    return NULL;
+    return nullptr;
 }
 
 char *locate_tidy_url(const char *typed)
 {
     g_autofree char *bare = g_strstrip(g_strdup(typed));
-    char *url = g_strconcat(strstr(bare, "://") ? "" : "http://", bare, NULL);
+    char *url = g_strconcat(strstr(bare, "://") ? "" : "http://", bare, nullptr);
     static const char *const endings[] = {"/", "/v1/chat/completions", "/v1"};
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
         if (g_str_has_suffix(url, endings[i]))
@@ -36,7 +36,7 @@ char *locate_tidy_url(const char *typed)
 
 static char *configured_file(const Project *project, const char *typed)
 {
-    return g_str_has_prefix(typed, "~/") ? g_build_filename(g_get_home_dir(), typed + 2, NULL)
+    return g_str_has_prefix(typed, "~/") ? g_build_filename(g_get_home_dir(), typed + 2, nullptr)
                                          : g_canonicalize_filename(typed, project->root);
 }
 
@@ -44,7 +44,7 @@ jv locate_place(const Project *project, jv entry, GError **error)
 {
     const char *server = json_str(entry, "server_url"), *typed_file = json_str(entry, "file");
     g_autofree char *url = *server       ? locate_tidy_url(server)
-                           : *typed_file ? NULL
+                           : *typed_file ? nullptr
                                          : find_local_server();
     if (url)
         return JV_OBJECT(jv_string("url"), jv_string(url));
@@ -52,7 +52,7 @@ jv locate_place(const Project *project, jv entry, GError **error)
     if (!program)
         return jv_invalid();
 
-    g_autofree char *file = *typed_file ? configured_file(project, typed_file) : NULL;
+    g_autofree char *file = *typed_file ? configured_file(project, typed_file) : nullptr;
     if (file && file_exists(file))
         return JV_OBJECT(jv_string("file"), jv_string(file));
     if (file) {

@@ -10,11 +10,11 @@
 #include "task/event.h"
 
 /* For a service that tells us nothing. If it is less, its first refusal says so. */
-enum { ASSUMED_WINDOW = 32768 };
-enum { MOST_TOKENS = 100000000 };
+constexpr int ASSUMED_WINDOW = 32768;
+constexpr int MOST_TOKENS = 100000000;
 
-const char *const call_formats[] = {"native", "prompted", "plain", NULL};
-const char *const edit_formats[] = {"replace", "whole", NULL};
+const char *const call_formats[] = {"native", "prompted", "plain", nullptr};
+const char *const edit_formats[] = {"replace", "whole", nullptr};
 
 int tokens_at(jv value, const char *path)
 {
@@ -76,14 +76,14 @@ Model *model_open(const Project *project, jv entry, GError **error)
     g_autoptr(Model) model = g_new(Model, 1);
     *model = (Model){
         .name = g_strdup(json_str(entry, "name")),
-        .id = json_is(entry, "model", "default") ? NULL : g_strdup(json_str(entry, "model")),
+        .id = json_is(entry, "model", "default") ? nullptr : g_strdup(json_str(entry, "model")),
         .project = project,
         .settings = jv_copy(entry),
         .in_use = -1,
     };
     bool ready =
         locate_server(model, error) && server_describe(model, error) && settle(model, error);
-    return ready ? g_steal_pointer(&model) : NULL;
+    return ready ? g_steal_pointer(&model) : nullptr;
 }
 
 /* Takes the first of `entries`. Of a pool it takes one server, and leaves the rest in front. */
@@ -104,16 +104,16 @@ static jv take_next(const Project *project, jv *entries, jv task, const char *ph
 static Model *open_first(const Project *project, jv *entries, jv task, const char *phase,
                          GError **error)
 {
-    Seat seat = {0};
+    Seat seat = {};
     auto_jv entry = take_next(project, entries, task, phase, &seat);
     bool allowed = ration_allows(project, entry, error);
-    Model *model = allowed ? model_open(project, entry, error) : NULL;
+    Model *model = allowed ? model_open(project, entry, error) : nullptr;
     if (model || (allowed && error_code(*error) != OV_STOPPED))
         pool_note_health(entry, model);
     if (!model) {
         seat.lingers = false;
         seat_clear(&seat);
-        return NULL;
+        return nullptr;
     }
     model->seat = seat;
     model->phase = g_intern_string(phase);
@@ -125,7 +125,7 @@ static Model *open_next(const Project *project, jv *entries, jv task, const char
                         GError **error)
 {
     while (json_len(*entries, "") && !(*error && error_code(*error) == OV_STOPPED)) {
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         Model *model = open_first(project, entries, task, phase, &cause);
         if (model)
             return model;
@@ -134,7 +134,7 @@ static Model *open_next(const Project *project, jv *entries, jv task, const char
             *error = g_steal_pointer(&cause);
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static void log_fallback(const Model *model, jv task, const GError *cause)
@@ -150,7 +150,7 @@ static void log_fallback(const Model *model, jv task, const GError *cause)
 
 Model *model_choose(const Project *project, jv task, const char *phase, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     auto_jv entries = roster_rank(project->config, task, phase, &cause);
     /* A slip in the configuration would otherwise fail every task in the queue. */
     if (cause && !json_has(task, "model"))
@@ -158,7 +158,7 @@ Model *model_choose(const Project *project, jv task, const char *phase, GError *
     Model *model = open_next(project, &entries, task, phase, &cause);
     if (!model) {
         g_propagate_error(error, g_steal_pointer(&cause));
-        return NULL;
+        return nullptr;
     }
     log_fallback(model, task, cause);
     model->spares = jv_copy(entries);
@@ -167,7 +167,7 @@ Model *model_choose(const Project *project, jv task, const char *phase, GError *
 
 bool model_fall_back(Model *model, jv task, GError **error)
 {
-    if (ration_allows(model->project, model->settings, NULL)) /* so the fault is the server's */
+    if (ration_allows(model->project, model->settings, nullptr)) /* so the fault is the server's */
         pool_note_health(model->settings, false);
     model->seat.lingers = false;
     for (;;) {
@@ -190,7 +190,7 @@ bool model_fall_back(Model *model, jv task, GError **error)
 
 bool model_escalate(const Model *model, jv *task)
 {
-    auto_jv roster = roster_read(model->project->config, NULL);
+    auto_jv roster = roster_read(model->project->config, nullptr);
     int tier = MAX(json_int(model->settings, "tier"), json_int(*task, "tier"));
     int next = roster_next_tier(roster, tier);
     if (next == tier || *json_str(*task, "model"))

@@ -31,11 +31,11 @@ typedef struct {
     jv spares;         /* the entries to fall back on */
     jv profile;        /* what was measured of it */
     char *url;         /* with no "/v1" */
-    char *key;         /* or NULL */
+    char *key;         /* or nullptr */
     const ServerKind *kind;
     bool thinks;   /* it has been seen to */
     bool one_call; /* its template refuses a turn with more */
-    char *log;     /* of our own server; NULL for any other */
+    char *log;     /* of our own server; nullptr for any other */
     int in_use;    /* a lock that keeps our own server running, or -1 */
     /* The last prompt that the server counted: its weight (prompt.h), and its tokens. */
     gint64 counted_weight, counted_tokens;

@@ -17,15 +17,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { WINDOW = 32768, REASONING_BUDGET = 2048, START_POLL_MS = 50, KEEP_POLL_MS = 500 };
+constexpr int WINDOW = 32768;
+constexpr int REASONING_BUDGET = 2048;
+constexpr int START_POLL_MS = 50;
+constexpr int KEEP_POLL_MS = 500;
 
 /* Of memory, for the prompts of tasks that wait. The server's own 8 GiB is more than some have. */
-#define PROMPT_CACHE_SHARE 0.125
-#define MOST_LOG (8 * MIB)
+constexpr double PROMPT_CACHE_SHARE = 0.125;
+constexpr size_t MOST_LOG = 8 * MIB;
 
 static char *path_in(const char *folder, const char *name)
 {
-    return g_build_filename(folder, name, NULL);
+    return g_build_filename(folder, name, nullptr);
 }
 
 static int lock_in(const char *folder, const char *name, int operation, GError **error)
@@ -46,7 +49,7 @@ char *own_server_program(GError **error)
     return program;
 }
 
-static int free_port(void)
+static int free_port()
 {
     struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
@@ -77,8 +80,8 @@ static jv plan_server(const Model *model, const char *file, const char *key_path
         "--host 127.0.0.1 --port %d --offline --no-webui --jinja --spec-default"
         " --reasoning-budget %d --cache-ram %.0f %s",
         port, REASONING_BUDGET, catalogue_memory_gib() * PROMPT_CACHE_SHARE * 1024, tuning);
-    g_auto(GStrv) words = NULL;
-    if (!g_shell_parse_argv(options, NULL, &words, error)) {
+    g_auto(GStrv) words = nullptr;
+    if (!g_shell_parse_argv(options, nullptr, &words, error)) {
         fail_within(error, "llama.arguments");
         return jv_invalid();
     }
@@ -111,9 +114,9 @@ static bool launch(const Model *model, const char *file, const char *folder, GEr
 
     Time deadline =
         time_steady() + (json_int(model->settings, "first_token_secs") ?: G_MAXINT) * SECOND;
-    g_autofree char *health = g_strconcat(json_str(plan, "url"), "/health", NULL);
+    g_autofree char *health = g_strconcat(json_str(plan, "url"), "/health", nullptr);
     while (file_exists(state) && time_steady() < deadline) {
-        auto_jv answer = http_json(&(HttpRequest){.url = health}, NULL);
+        auto_jv answer = http_json(&(HttpRequest){.url = health}, nullptr);
         if (json_ok(answer))
             return true;
         if (!pulse_sleep(START_POLL_MS * G_TIME_SPAN_MILLISECOND, error))
@@ -127,7 +130,7 @@ static void retire_if_outdated(const Model *model, const char *folder, const cha
 {
     auto_jv plan = cache_load(state);
     g_autofree char *tuning = tuning_of(model);
-    auto_fd unused = lock_in(folder, "use.lock", LOCK_EX | LOCK_NB, NULL);
+    auto_fd unused = lock_in(folder, "use.lock", LOCK_EX | LOCK_NB, nullptr);
     if (unused >= 0 && !json_is(plan, "tuning", tuning))
         unlink(state);
 }
@@ -146,7 +149,7 @@ bool own_server_join(Model *model, const char *file, GError **error)
 
     /* With no server.json, a keeper that is still there is on its way out. */
     auto_fd vacant =
-        lock_in(folder, "keeper.lock", LOCK_EX | (file_exists(state) ? LOCK_NB : 0), NULL);
+        lock_in(folder, "keeper.lock", LOCK_EX | (file_exists(state) ? LOCK_NB : 0), nullptr);
     if (vacant >= 0) {
         fd_close(&vacant);
         if (!launch(model, file, folder, error))
@@ -154,21 +157,21 @@ bool own_server_join(Model *model, const char *file, GError **error)
     }
     auto_jv plan = cache_load(state);
     model->url = g_strdup(json_str(plan, "url"));
-    return pulse(true, error) && g_file_get_contents(key_path, &model->key, NULL, error);
+    return pulse(true, error) && g_file_get_contents(key_path, &model->key, nullptr, error);
 }
 
 void own_server_leave(Model *model)
 {
     if (model->in_use >= 0)
-        futimens(model->in_use, NULL);
+        futimens(model->in_use, nullptr);
     fd_close(&model->in_use);
 }
 
 /* Removes server.json, if nobody has used the server for long enough. */
 static void retire_if_idle(const char *folder, const char *state, GTimeSpan keep)
 {
-    auto_fd starting = lock_in(folder, "start.lock", LOCK_EX | LOCK_NB, NULL);
-    auto_fd unused = starting < 0 ? -1 : lock_in(folder, "use.lock", LOCK_EX | LOCK_NB, NULL);
+    auto_fd starting = lock_in(folder, "start.lock", LOCK_EX | LOCK_NB, nullptr);
+    auto_fd unused = starting < 0 ? -1 : lock_in(folder, "use.lock", LOCK_EX | LOCK_NB, nullptr);
     struct stat status;
     if (unused >= 0 && fstat(unused, &status) == 0 &&
         ABS(time_now() - status.st_mtim.tv_sec * SECOND - status.st_mtim.tv_nsec / 1000) >= keep)
@@ -182,13 +185,13 @@ static void rotate_log(const char *folder)
     struct stat status;
     if (stat(log, &status) < 0 || (size_t)status.st_size < MOST_LOG)
         return;
-    g_autoptr(GString) text = file_read(log, 2 * MOST_LOG, NULL);
+    g_autoptr(GString) text = file_read(log, 2 * MOST_LOG, nullptr);
     if (truncate(log, 0) == 0 && text)
-        file_write(older, text->str, (gssize)text->len, NULL);
+        file_write(older, text->str, (gssize)text->len, nullptr);
 }
 
 /* However the keeper ends, gigabytes of memory must not be left behind. */
-static void tie_to_keeper(void *unused)
+static void tie_to_keeper(void *)
 {
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -203,13 +206,13 @@ bool own_server_keep(const char *folder, GError **error)
     auto_fd keeping = lock_in(folder, "keeper.lock", LOCK_EX | LOCK_NB, error);
     if (keeping < 0)
         return false;
-    g_autoptr(GPtrArray) argv = g_ptr_array_new_null_terminated(0, NULL, true);
+    g_autoptr(GPtrArray) argv = g_ptr_array_new_null_terminated(0, nullptr, true);
     json_each(json_peek(plan, "command"), word)
         g_ptr_array_add(argv, (char *)json_str(word, ""));
 
     GPid pid;
-    bool started = g_spawn_async(NULL, (char **)argv->pdata, NULL, G_SPAWN_DO_NOT_REAP_CHILD,
-                                 tie_to_keeper, NULL, &pid, error);
+    bool started = g_spawn_async(nullptr, (char **)argv->pdata, nullptr, G_SPAWN_DO_NOT_REAP_CHILD,
+                                 tie_to_keeper, nullptr, &pid, error);
     auto_fd handle = started ? process_handle(pid) : -1;
     struct pollfd ended = {handle, POLLIN, 0};
     while (started && file_exists(state) && poll(&ended, 1, KEEP_POLL_MS) <= 0) {

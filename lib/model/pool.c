@@ -16,11 +16,13 @@
 #include <unistd.h>
 
 /* How long a seat is kept between two phases, and how long a server that failed is shunned. */
-#define LINGER_SPAN (30 * SECOND)
-#define SHUN_SPAN (30 * SECOND)
+constexpr Time LINGER_SPAN = 30 * SECOND;
+constexpr Time SHUN_SPAN = 30 * SECOND;
 
 /* Added to a server's load, which is its tasks for each slot. */
-enum { HOLDS_CACHE = -1000000, WAS_CHOSEN = -1000, SHUNNED = 10000000 };
+constexpr int HOLDS_CACHE = -1000000;
+constexpr int WAS_CHOSEN = -1000;
+constexpr int SHUNNED = 10000000;
 
 static bool builds_on_cache(const char *phase)
 {
@@ -82,13 +84,13 @@ static bool is_held(const char *path)
 
 /* From each seat's path to its weight. One that is only kept counts half, for its task may have
  * failed or been split. The caller holds the lock on the seats. */
-static jv read_seats(void)
+static jv read_seats()
 {
     g_autofree char *folder = cache_path("seats");
     g_auto(GStrv) names = folder_list(folder);
     jv seats = jv_object();
     for (char **name = names; *name; name++) {
-        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        g_autofree char *path = g_build_filename(folder, *name, nullptr);
         bool held = is_held(path);
         if (held || is_recent(path, LINGER_SPAN))
             json_set_member(&seats, path, jv_number(held ? 1 : 0.5));
@@ -98,10 +100,10 @@ static jv read_seats(void)
     return seats;
 }
 
-static int lock_seats(void)
+static int lock_seats()
 {
     g_autofree char *path = cache_path("seats.lock");
-    return file_lock(path, LOCK_EX, NULL);
+    return file_lock(path, LOCK_EX, nullptr);
 }
 
 static double count_seats(jv seats, jv member, double least_weight)
@@ -159,7 +161,7 @@ jv pool_take(jv *pool, jv task, const char *phase, bool blind, Seat *seat)
     int best = best_of(members, start, task, phase);
     jv member = jv_copy(json_peek_item(members, best));
     *seat = (Seat){file_of(member, "seats", guest), .lingers = named && has_sequel(phase)};
-    seat->lock = file_lock(seat->path, LOCK_SH, NULL);
+    seat->lock = file_lock(seat->path, LOCK_SH, nullptr);
 
     json_del(pool, "servers");
     json_each(servers, server)
@@ -173,7 +175,7 @@ void seat_clear(Seat *seat)
     if (!seat->path)
         return;
     if (seat->lingers)
-        futimens(seat->lock, NULL);
+        futimens(seat->lock, nullptr);
     else
         unlink(seat->path);
     fd_close(&seat->lock);
@@ -188,7 +190,7 @@ void pool_note_health(jv member, bool answers)
     if (answers)
         unlink(mark);
     else
-        file_write(mark, "", 0, NULL);
+        file_write(mark, "", 0, nullptr);
 }
 
 void pool_note_cache(jv member, jv *task, const char *phase)

@@ -13,7 +13,7 @@
 /* Our own server's port changes; elsewhere, two servers may give one name to different models. */
 static char *profile_path(const Model *model)
 {
-    g_autofree char *key = g_strjoin(" ", model->in_use >= 0 ? "" : model->url, model->id, NULL);
+    g_autofree char *key = g_strjoin(" ", model->in_use >= 0 ? "" : model->url, model->id, nullptr);
     g_autofree char *name = cache_name(key);
     return cache_path("profiles/%s.json", name);
 }
@@ -52,7 +52,7 @@ static bool passes(jv trial, const Reply *reply)
     jv call = json_peek_item(reply->calls, 0);
     bool right = json_is(call, "name", json_str(trial, "tool")) && !json_has(call, "error");
     json_each_member(json_peek(trial, "expect"), key, text)
-        right &= strstr(json_str(json_peek(call, "arguments"), key), json_str(text, "")) != NULL;
+        right &= strstr(json_str(json_peek(call, "arguments"), key), json_str(text, "")) != nullptr;
     const char *old = json_str(call, "arguments.old");
     return right && (!json_has(trial, "file") || (*old && strstr(json_str(trial, "file"), old)));
 }
@@ -62,7 +62,7 @@ static int passes_all(Probe *probe, const char *list, GError **error)
 {
     json_each(json_peek(probe->script, list), trial) {
         g_autofree char *question =
-            g_strconcat(json_str(trial, "ask"), json_str(trial, "file"), NULL);
+            g_strconcat(json_str(trial, "ask"), json_str(trial, "file"), nullptr);
         auto_jv messages = JV_ARRAY(chat_message("system", json_str(probe->script, "system")),
                                     chat_message("user", question));
         Chat chat = {"probe", messages, json_peek(probe->script, "tools"), .seed = 1,
@@ -100,7 +100,7 @@ static bool probe_speed(Probe *probe, GError **error)
 {
     Model *model = probe->model;
     g_autofree char *salt = text_random_hex(8);
-    g_autofree char *question = g_strjoin("\n", salt, json_str(probe->script, "speed"), NULL);
+    g_autofree char *question = g_strjoin("\n", salt, json_str(probe->script, "speed"), nullptr);
     auto_jv messages = JV_ARRAY(chat_message("user", question));
     auto_jv settings = jv_copy(model->settings);
     json_del(&model->settings, "thinking_tokens");

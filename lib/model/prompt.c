@@ -8,7 +8,8 @@
 #include <string.h>
 
 /* What a template puts around each message, and around a list of tools. */
-enum { MESSAGE_WEIGHT = 32, TOOLS_WEIGHT = 400 };
+constexpr int MESSAGE_WEIGHT = 32;
+constexpr int TOOLS_WEIGHT = 400;
 
 jv chat_message(const char *role, const char *content)
 {
@@ -17,9 +18,9 @@ jv chat_message(const char *role, const char *content)
 
 char *prompt_load(const Model *model, const char *name)
 {
-    g_autofree char *relative = g_strconcat("prompts/", name, NULL);
+    g_autofree char *relative = g_strconcat("prompts/", name, nullptr);
     g_autofree char *path = project_resource(model->project, relative);
-    g_autoptr(GString) text = file_read(path, MIB, NULL);
+    g_autoptr(GString) text = file_read(path, MIB, nullptr);
     return g_strchomp(g_strdup(text ? text->str : ""));
 }
 
@@ -133,7 +134,7 @@ static jv one_call_a_turn(jv messages)
 
 static char *describe_tools(const Model *model, jv tools)
 {
-    g_autoptr(GString) list = g_string_new(NULL);
+    g_autoptr(GString) list = g_string_new(nullptr);
     json_each(tools, tool) {
         g_autofree char *line = json_dump(json_peek(tool, "function"));
         g_string_append_printf(list, "%s%s", tool_index ? "\n" : "", line);
@@ -148,7 +149,8 @@ static char *describe_tools(const Model *model, jv tools)
 static jv prompted_messages(const Model *model, const Chat *chat)
 {
     jv messages = jv_array();
-    g_autofree char *tools = json_len(chat->tools, "") ? describe_tools(model, chat->tools) : NULL;
+    g_autofree char *tools =
+        json_len(chat->tools, "") ? describe_tools(model, chat->tools) : nullptr;
     json_each(chat->messages, message) {
         const char *role = json_str(message, "role");
         if (tools && !g_str_equal(role, "system")) {

@@ -25,7 +25,7 @@ int ration_take_slot(const Model *model, GError **error)
     do {
         for (int slot = 0; slot < slots; slot++) {
             g_autofree char *path = cache_path("slots/%s.%d", name, slot);
-            g_autoptr(GError) cause = NULL;
+            g_autoptr(GError) cause = nullptr;
             int held = file_lock(path, LOCK_EX | LOCK_NB, &cause);
             if (held >= 0)
                 return held;
@@ -42,7 +42,7 @@ static char *ledger_path(const Project *project)
 {
     g_autofree char *day = time_show(time_now(), "%Y-%m-%d");
     g_autofree char *group =
-        g_uri_escape_string(json_str(project->config, "limits.group"), NULL, false);
+        g_uri_escape_string(json_str(project->config, "limits.group"), nullptr, false);
     return *group
                ? g_strdup_printf("%s/overseer/usage/%s.%s.json", g_get_user_state_dir(), group, day)
                : project_path(project, "usage/%s.json", day);
@@ -59,14 +59,14 @@ static int open_ledger(const Project *project, int lock, GError **error)
 
 static jv read_ledger(int fd)
 {
-    g_autoptr(GString) text = fd < 0 ? NULL : fd_read(fd, "the day's usage", MIB, NULL);
-    jv counters = text ? json_parse(text->str, text->len, NULL) : jv_invalid();
+    g_autoptr(GString) text = fd < 0 ? nullptr : fd_read(fd, "the day's usage", MIB, nullptr);
+    jv counters = text ? json_parse(text->str, text->len, nullptr) : jv_invalid();
     return json_ok(counters) ? counters : jv_object();
 }
 
 jv ration_today(const Project *project)
 {
-    auto_fd ledger = open_ledger(project, LOCK_SH, NULL);
+    auto_fd ledger = open_ledger(project, LOCK_SH, nullptr);
     return read_ledger(ledger);
 }
 

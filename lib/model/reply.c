@@ -13,7 +13,7 @@ void reply_clear(Reply *reply)
     g_free(reply->reasoning);
     json_clear(&reply->calls);
     json_clear(&reply->message);
-    *reply = (Reply){0};
+    *reply = (Reply){};
 }
 
 void reply_reset(Reply *reply, ReplyEnd end)

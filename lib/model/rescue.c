@@ -31,7 +31,7 @@ void rescue_thoughts(GString *content, GString *reasoning)
 
     /* Some templates open the block themselves. A closer behind a fence or a call is a file's. */
     const char *closer = strstr(start, "</think>\n");
-    g_autofree char *before = closer ? g_strndup(start, closer - start) : NULL;
+    g_autofree char *before = closer ? g_strndup(start, closer - start) : nullptr;
     if (before && !reasoning->len && !strstr(before, "```") &&
         !g_regex_match_simple("<[^ <>]*(call|function|invoke)|\"name\"|\\[TOOL_", before, 0, 0))
         move_thoughts(content, start, "</think>", reasoning);
@@ -73,7 +73,7 @@ static const char *skip_quoted_lines(const char *at)
 static const char *skip_span(const char *at)
 {
     size_t width = strspn(at, "`");
-    const char *closer = width ? memmem(at + width, line_end(at) - at - width, at, width) : NULL;
+    const char *closer = width ? memmem(at + width, line_end(at) - at - width, at, width) : nullptr;
     return closer ? closer + width : at + MAX(width, 1);
 }
 
@@ -169,7 +169,7 @@ static void read_on(Reading *reading)
 
 static jv rescue(GString *text, jv tools, bool cut, bool must_end)
 {
-    g_autoptr(GString) prose = g_string_new(NULL);
+    g_autoptr(GString) prose = g_string_new(nullptr);
     Reading reading = {{text->str, tools, cut, jv_array()}, prose, text->str, text->str, 0};
     while (*reading.scan.at)
         read_on(&reading);

@@ -15,11 +15,11 @@ static jv read_keys(jv typed, bool defaults, GError **error)
     for (const Field *row = settings; row->key; row++) {
         if (!g_str_has_prefix(row->key, SECTION))
             continue;
-        Field field = {row->key + strlen(SECTION), row->kind, defaults ? row->fallback : NULL,
-                       NULL};
+        Field field = {row->key + strlen(SECTION), row->kind, defaults ? row->fallback : nullptr,
+                       nullptr};
         g_array_append_val(table, field);
     }
-    return fields_read((Field *)table->data, typed, NULL, error);
+    return fields_read((Field *)table->data, typed, nullptr, error);
 }
 
 static jv read_server(jv typed, GError **error)
@@ -71,7 +71,7 @@ static jv read_entry(jv config, const char *name, jv typed, GError **error)
 {
     auto_jv own = read_keys(typed, false, error);
     auto_jv entry =
-        has_own_server(own) ? read_keys(own, true, NULL) : jv_copy(json_peek(config, "llama"));
+        has_own_server(own) ? read_keys(own, true, nullptr) : jv_copy(json_peek(config, "llama"));
     json_update(&entry, own);
     json_set_str(&entry, "name", name);
     if (json_ok(own) && read_pool(&entry, error))
@@ -85,7 +85,7 @@ static jv read_entry(jv config, const char *name, jv typed, GError **error)
 static bool check_phases(jv config, GError **error)
 {
     static const char *const phases[] = {"plan",   "implement", "debug", "handoff",
-                                         "review", "evaluate",  NULL};
+                                         "review", "evaluate",  nullptr};
     json_each_member(json_peek(config, "routing.phases"), phase, name) {
         if (!g_strv_contains(phases, phase))
             return fail(error,
@@ -152,11 +152,12 @@ int roster_next_tier(jv roster, int tier)
 
 static int count_matches(const char *pattern, const char *text)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_MULTILINE, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GRegex) regex =
+        g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_MULTILINE, 0, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
     int count = 0;
     for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match) && count < 10;
-         g_match_info_next(match, NULL))
+         g_match_info_next(match, nullptr))
         count++;
     return count;
 }

@@ -6,21 +6,22 @@
 
 #include <string.h>
 
-enum { GLANCE_SECS = 2, LOADING_POLL_MS = 200 };
+constexpr int GLANCE_SECS = 2;
+constexpr int LOADING_POLL_MS = 200;
 
 /* Below about this size, models that know tools still do better at rewriting a file. */
-#define TOOL_USER_PARAMETERS 2.5e9
+constexpr double TOOL_USER_PARAMETERS = 2.5e9;
 
 HttpRequest server_request(const Model *model, const char *path)
 {
     /* A service whose paths do not begin with /v1 is configured by its whole chat URL. */
     static const char chat[] = "/chat/completions";
     const char *whole = g_strrstr(model->url, chat);
-    g_autofree char *root = whole ? g_strndup(model->url, whole - model->url) : NULL;
+    g_autofree char *root = whole ? g_strndup(model->url, whole - model->url) : nullptr;
     return (HttpRequest){
         .url = whole && g_str_has_prefix(path, "/v1/")
-                   ? g_strconcat(root, path + strlen("/v1"), whole + strlen(chat), NULL)
-                   : g_strconcat(model->url, path, NULL),
+                   ? g_strconcat(root, path + strlen("/v1"), whole + strlen(chat), nullptr)
+                   : g_strconcat(model->url, path, nullptr),
         .token = model->key,
         .first_secs = json_int(model->settings, "first_token_secs") ?: G_MAXINT,
         .idle_secs = json_int(model->settings, "silence_secs") ?: G_MAXINT,
@@ -29,8 +30,8 @@ HttpRequest server_request(const Model *model, const char *path)
 
 char *server_shown_url(const char *url)
 {
-    g_autoptr(GRegex) userinfo = g_regex_new("^\\s*(\\w+://)?[^/]*@", 0, 0, NULL);
-    return g_regex_replace(userinfo, url, -1, 0, "\\1", 0, NULL);
+    g_autoptr(GRegex) userinfo = g_regex_new("^\\s*(\\w+://)?[^/]*@", 0, 0, nullptr);
+    return g_regex_replace(userinfo, url, -1, 0, "\\1", 0, nullptr);
 }
 
 bool server_fail(const Model *model, int status, GError **error)
@@ -44,7 +45,7 @@ bool server_fail(const Model *model, int status, GError **error)
     g_autofree char *section =
         g_str_equal(model->name, "default") || !json_len(model->project->config, "models")
             ? g_strdup("llama")
-            : g_strconcat("models.", model->name, NULL);
+            : g_strconcat("models.", model->name, nullptr);
     const char *place = json_bool(model->settings, "pooled") ? ".servers" : ".server_url";
     bool keyed = status == 401 || status == 403;
     return fail_as(error, OV_LATER, "the model server at %s: %s; %s %s%s in .overseer/config.yaml",
@@ -63,7 +64,7 @@ static jv ask(const Model *model, const char *path, jv body, GError **error)
 {
     HttpRequest request = server_request(model, path);
     g_autofree const char *url = request.url;
-    g_autofree char *text = json_has(body, "") ? json_dump(body) : NULL;
+    g_autofree char *text = json_has(body, "") ? json_dump(body) : nullptr;
     request.body = text;
     return http_json(&request, error);
 }
@@ -86,7 +87,7 @@ static bool is_candidate(jv item, const char *member)
 /* The item of `list` for the model, which takes the first if it has no id yet. Null if none. */
 static jv find_listed(Model *model, jv list, const char *member)
 {
-    g_autofree char *latest = g_strconcat(model->id, ":latest", NULL);
+    g_autofree char *latest = g_strconcat(model->id, ":latest", nullptr);
     json_each(list, item) {
         if (!model->id && is_candidate(item, member))
             model->id = g_strdup(json_str(item, member));
@@ -103,7 +104,7 @@ static void judge_calls(Model *model, bool knows_tools, double parameters)
                                                                    : CALLS_PROMPTED;
 }
 
-static bool describe_openai(Model *model, jv page, GError **error)
+static bool describe_openai(Model *model, jv page, GError **)
 {
     jv item = find_listed(model, json_peek(page, "data"), "id");
     model->window = tokens_at(item, "max_model_len") ?: tokens_at(item, "context_length");
@@ -112,7 +113,7 @@ static bool describe_openai(Model *model, jv page, GError **error)
 
 static bool describe_llama(Model *model, jv page, GError **error)
 {
-    auto_jv listing = ask(model, "/v1/models", jv_null(), NULL), props = jv_copy(page);
+    auto_jv listing = ask(model, "/v1/models", jv_null(), nullptr), props = jv_copy(page);
     json_each(json_peek(listing, "data"), item)
         if (!model->id && json_is(item, "status.value", "loaded") && is_candidate(item, "id"))
             model->id = g_strdup(json_str(item, "id"));
@@ -120,8 +121,8 @@ static bool describe_llama(Model *model, jv page, GError **error)
     if (json_is(page, "role", "router")) {
         if (!model->id)
             return fail(error, "it has no model");
-        g_autofree char *name = g_uri_escape_string(model->id, NULL, false);
-        g_autofree char *path = g_strconcat("/props?model=", name, NULL);
+        g_autofree char *name = g_uri_escape_string(model->id, nullptr, false);
+        g_autofree char *path = g_strconcat("/props?model=", name, nullptr);
         /* That loads it, and only then does the list give its size. */
         if (!json_assign(&props, ask(model, path, jv_null(), error)) ||
             !json_assign(&listing, ask(model, "/v1/models", jv_null(), error)))
@@ -146,7 +147,7 @@ static bool describe_ollama(Model *model, jv page, GError **error)
 {
     auto_jv loaded = jv_copy(page);
     if (!json_has(find_listed(model, json_peek(loaded, "models"), "name"), "")) {
-        auto_jv listing = ask(model, "/api/tags", jv_null(), NULL);
+        auto_jv listing = ask(model, "/api/tags", jv_null(), nullptr);
         find_listed(model, json_peek(listing, "models"), "name");
         if (!model->id)
             return fail(error, "it has no model ('ollama pull' gets one)");
@@ -154,10 +155,10 @@ static bool describe_ollama(Model *model, jv page, GError **error)
             !json_assign(&loaded, ask(model, "/api/ps", jv_null(), error)))
             return false;
     }
-    enum { SMALLEST_DEFAULT = 4096 };
+    constexpr int SMALLEST_DEFAULT = 4096;
     jv item = find_listed(model, json_peek(loaded, "models"), "name");
     model->window = tokens_at(item, "context_length") ?: SMALLEST_DEFAULT;
-    auto_jv shown = ask_about_model(model, "/api/show", NULL);
+    auto_jv shown = ask_about_model(model, "/api/show", nullptr);
     judge_calls(
         model, !json_has(shown, "capabilities") || json_lists(shown, "capabilities", "tools"),
         json_num(json_peek_member(json_peek(shown, "model_info"), "general.parameter_count"), ""));
@@ -209,19 +210,19 @@ static bool describe_lm_studio(Model *model, jv page, GError **error)
 
 static int count_llama(const Model *model, jv body)
 {
-    auto_jv rendered = ask(model, "/apply-template", body, NULL), question = jv_object();
+    auto_jv rendered = ask(model, "/apply-template", body, nullptr), question = jv_object();
     if (!json_has(rendered, "prompt"))
         return 0;
     json_set_str(&question, "model", model->id);
     json_set(&question, "content", jv_copy(json_peek(rendered, "prompt")));
     json_set_bool(&question, "add_special", true);
-    auto_jv answer = ask(model, "/tokenize", question, NULL);
+    auto_jv answer = ask(model, "/tokenize", question, nullptr);
     return json_len(answer, "tokens");
 }
 
 static int count_vllm(const Model *model, jv body)
 {
-    auto_jv answer = ask(model, "/tokenize", body, NULL);
+    auto_jv answer = ask(model, "/tokenize", body, nullptr);
     return tokens_at(answer, "count");
 }
 
@@ -258,12 +259,12 @@ static bool look(const Model *model, const char *path, HttpResponse *response, G
 
 bool server_describe(Model *model, GError **error)
 {
-    g_auto(HttpResponse) response = {0};
+    g_auto(HttpResponse) response = {};
     auto_jv page = jv_null();
     for (model->kind = kinds;; model->kind++) {
         if (!look(model, model->kind->page, &response, error))
             return server_fail(model, 0, error);
-        json_assign(&page, json_parse(response.body->str, response.body->len, NULL));
+        json_assign(&page, json_parse(response.body->str, response.body->len, nullptr));
         if (model->kind == plainest || json_has(page, model->kind->mark))
             break;
     }
@@ -280,11 +281,11 @@ bool server_describe(Model *model, GError **error)
 
 bool server_is_there(const char *url)
 {
-    g_autofree char *listing = g_strconcat(url, "/v1/models", NULL);
-    g_auto(HttpResponse) response = {0};
-    if (!http_send(&(HttpRequest){.url = listing, .total_secs = GLANCE_SECS}, &response, NULL))
+    g_autofree char *listing = g_strconcat(url, "/v1/models", nullptr);
+    g_auto(HttpResponse) response = {};
+    if (!http_send(&(HttpRequest){.url = listing, .total_secs = GLANCE_SECS}, &response, nullptr))
         return false;
-    auto_jv page = json_parse(response.body->str, response.body->len, NULL);
+    auto_jv page = json_parse(response.body->str, response.body->len, nullptr);
     json_each(json_peek(page, "data"), item)
         if (is_candidate(item, "id"))
             return true;

@@ -9,7 +9,7 @@ struct ServerKind {
     const char *page, *mark; /* it is of this kind if that page has this member */
     /* Fills in the model's id, and what it can of its window and way of calling. */
     bool (*describe)(Model *model, jv page, GError **error);
-    /* The exact tokens in the prompt of a request, or 0. May be NULL. */
+    /* The exact tokens in the prompt of a request, or 0. May be nullptr. */
     int (*count)(const Model *model, jv body);
     bool extended;     /* takes llama.cpp's own members, such as a grammar */
     bool truncates;    /* may cut a long prompt without a word */

@@ -12,10 +12,14 @@
 
 /* A reply has run away when this much of its end is one piece, again and again. A file that it
  * writes may repeat itself for good reason, and so gets more rope. */
-enum { RUNAWAY_TEXT = 4096, RUNAWAY_ARGUMENTS = 16384, LONGEST_PERIOD = 512, CHECK_EVERY = 32 };
-enum { MOST_CALLS = 256, SHOWN_TAIL = 1500 };
-#define MOST_OUTPUT MIB
-#define MOST_RECEIVED (128 * MIB)
+constexpr int RUNAWAY_TEXT = 4096;
+constexpr int RUNAWAY_ARGUMENTS = 16384;
+constexpr int LONGEST_PERIOD = 512;
+constexpr int CHECK_EVERY = 32;
+constexpr int MOST_CALLS = 256;
+constexpr int SHOWN_TAIL = 1500;
+constexpr size_t MOST_OUTPUT = MIB;
+constexpr size_t MOST_RECEIVED = 128 * MIB;
 
 /* As OpenAI, vLLM and llama.cpp word it. LM Studio's has the prompt's size first, as n_keep. */
 #define STATED_WINDOW "(?:n_ctx\\W{1,4}|context (?:length|size|window)[^\\d_]{1,12})([0-9]{3,9})"
@@ -34,7 +38,7 @@ void stream_clear(Stream *stream)
     json_clear(&stream->drafts);
     json_clear(&stream->fault);
     g_free(stream->finish);
-    *stream = (Stream){0};
+    *stream = (Stream){};
 }
 
 static void partial_call_clear(void *data)
@@ -49,7 +53,7 @@ void stream_begin(Stream *stream)
 {
     stream_clear(stream);
     *stream =
-        (Stream){g_string_new(NULL), g_string_new(NULL), .drafts = jv_array(),
+        (Stream){g_string_new(nullptr), g_string_new(nullptr), .drafts = jv_array(),
                  .began = time_steady(), .calls = g_array_new(false, false, sizeof(PartialCall))};
     g_array_set_clear_func(stream->calls, partial_call_clear);
 }
@@ -58,7 +62,7 @@ void stream_begin(Stream *stream)
 static PartialCall last_call(const Stream *stream)
 {
     GArray *calls = stream->calls;
-    return calls->len ? g_array_index(calls, PartialCall, calls->len - 1) : (PartialCall){0};
+    return calls->len ? g_array_index(calls, PartialCall, calls->len - 1) : (PartialCall){};
 }
 
 /* A server may ask this with every piece, and so the parser is spared what cannot be whole. */
@@ -69,7 +73,7 @@ static bool is_complete(const GString *arguments)
         end--;
     if (end == arguments->str || !strchr("}\"", end[-1]))
         return false;
-    auto_jv value = literal_parse(arguments->str, NULL);
+    auto_jv value = literal_parse(arguments->str, nullptr);
     return json_ok(value);
 }
 
@@ -92,7 +96,7 @@ static PartialCall *call_for(GArray *calls, jv piece)
             break;
         return call;
     }
-    PartialCall call = {index, g_strdup(id), g_string_new(NULL), g_string_new(NULL)};
+    PartialCall call = {index, g_strdup(id), g_string_new(nullptr), g_string_new(nullptr)};
     g_array_append_val(calls, call);
     return &g_array_index(calls, PartialCall, calls->len - 1);
 }
@@ -124,9 +128,9 @@ static bool take_delta(Stream *stream, jv delta)
 
 static int stated_window(const char *message)
 {
-    g_autoptr(GRegex) regex = g_regex_new(STATED_WINDOW, 0, 0, NULL);
+    g_autoptr(GRegex) regex = g_regex_new(STATED_WINDOW, 0, 0, nullptr);
     g_auto(GStrv) parts = g_regex_split(regex, message, 0);
-    return parts[0] && parts[1] ? (int)strtol(parts[1], NULL, 10) : 0;
+    return parts[0] && parts[1] ? (int)strtol(parts[1], nullptr, 10) : 0;
 }
 
 /* Errors are {error: {message}}, {error: "text"} or {object: "error", message}. */
@@ -201,7 +205,7 @@ static bool has_run_away(const Stream *stream)
 
 bool stream_hear(Stream *stream, const SseEvent *event)
 {
-    auto_jv chunk = json_parse(event->data, -1, NULL);
+    auto_jv chunk = json_parse(event->data, -1, nullptr);
     stream->received += strlen(event->data);
     if (g_str_equal(event->type, "error")) {
         take_fault(stream, chunk, event->data);
@@ -217,7 +221,7 @@ bool stream_hear(Stream *stream, const SseEvent *event)
 static void take_body(Stream *stream, const char *text)
 {
     bool refused = skip_word(&text, "error:") || (stream->status && stream->status != 200);
-    auto_jv whole = json_parse(text, -1, NULL);
+    auto_jv whole = json_parse(text, -1, nullptr);
     if (refused)
         take_fault(stream, whole, text);
     else if (take_chunk(stream, whole, text) && !(stream->runaway |= is_over_limits(stream)) &&
@@ -279,7 +283,7 @@ static void report(Listener *listener)
     pulse_report(news);
 }
 
-static bool on_event(void *data, const SseEvent *event, GError **error)
+static bool on_event(void *data, const SseEvent *event, GError **)
 {
     Listener *listener = data;
     bool wanted = stream_hear(listener->stream, event);
@@ -297,21 +301,21 @@ bool stream_run(const Model *model, jv task, const char *phase, jv body, int pro
 
     HttpRequest request = server_request(model, "/v1/chat/completions");
     g_autofree const char *url = request.url, *text = json_dump(body);
-    g_autofree char *of_task = g_strconcat("X-Overseer-Task: ", json_str(task, "id"), NULL);
-    g_autofree char *of_phase = g_strconcat("X-Overseer-Phase: ", phase, NULL);
-    request.headers = (const char *[]){of_task, of_phase, NULL};
+    g_autofree char *of_task = g_strconcat("X-Overseer-Task: ", json_str(task, "id"), nullptr);
+    g_autofree char *of_phase = g_strconcat("X-Overseer-Phase: ", phase, nullptr);
+    request.headers = (const char *[]){of_task, of_phase, nullptr};
     request.body = text;
     request.on_event = on_event;
     request.data = &listener;
-    g_auto(HttpResponse) response = {0};
-    g_autoptr(GError) cause = NULL;
+    g_auto(HttpResponse) response = {};
+    g_autoptr(GError) cause = nullptr;
     http_send(&request, &response, &cause);
     if (cause && error_code(cause) == OV_STOPPED)
         return fail_as(error, OV_STOPPED, "%s", cause->message);
 
-    stream_conclude(stream, response.status, response.body->str, cause ? cause->message : NULL);
+    stream_conclude(stream, response.status, response.body->str, cause ? cause->message : nullptr);
     stream->retry_secs =
-        CLAMP(strtol(http_header(&response, "retry-after"), NULL, 10), 0, G_MAXINT);
+        CLAMP(strtol(http_header(&response, "retry-after"), nullptr, 10), 0, G_MAXINT);
     report(&listener);
     return true;
 }

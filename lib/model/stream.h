@@ -10,9 +10,9 @@
 
 typedef struct {
     GString *content, *reasoning;
-    const char *reasoning_key; /* that the server used, and so wants back; NULL for none */
+    const char *reasoning_key; /* that the server used, and so wants back; nullptr for none */
     jv drafts;                 /* of the calls that the server parsed; see call.h */
-    char *finish;              /* NULL if the stream did not end properly */
+    char *finish;              /* nullptr if the stream did not end properly */
     bool runaway;
     int prompt_tokens, cached_tokens, completion_tokens; /* 0 if the server did not say */
     int pieces;                     /* chunks that held output: about its tokens */
@@ -36,7 +36,7 @@ bool stream_run(const Model *model, jv task, const char *phase, jv body, int pro
                 Stream *stream, GError **error);
 
 /* The steps of that. stream_hear is false once no more is wanted. `body` is what came outside any
- * event, and `trouble` why the transfer failed, or NULL. */
+ * event, and `trouble` why the transfer failed, or nullptr. */
 void stream_begin(Stream *stream);
 bool stream_hear(Stream *stream, const SseEvent *event);
 void stream_conclude(Stream *stream, int status, const char *body, const char *trouble);

@@ -21,7 +21,7 @@ static bool begins(const char *at, const char *word)
 /* Whether a parameter opens here that the tool takes and the call has yet to give. */
 static bool opens_next_parameter(const Arguments *arguments, const char *at)
 {
-    g_autofree char *key = skip_word(&at, arguments->tags->key_open) ? take_name(&at) : NULL;
+    g_autofree char *key = skip_word(&at, arguments->tags->key_open) ? take_name(&at) : nullptr;
     return key && tool_parameter(arguments->function, key) &&
            !json_has(json_peek_member(arguments->values, key), "");
 }
@@ -34,22 +34,22 @@ static int count_between(const char *at, const char *end, const char *word)
     return count;
 }
 
-/* The end of a whole call that the value quotes at `at`, or NULL. What closes more values than it
- * opens is a lone opener, followed by the end of the real call. */
+/* The end of a whole call that the value quotes at `at`, or nullptr. What closes more values than
+ * it opens is a lone opener, followed by the end of the real call. */
 static const char *skip_quoted_call(const Tags *tags, const char *at)
 {
-    const char *close = begins(at, tags->call_open) ? strstr(at, tags->call_close) : NULL;
+    const char *close = begins(at, tags->call_open) ? strstr(at, tags->call_close) : nullptr;
     bool whole =
         close && strstr(close, tags->value_close) &&
         count_between(at, close, tags->value_close) <= count_between(at, close, tags->key_open);
-    return whole ? close + strlen(tags->call_close) : NULL;
+    return whole ? close + strlen(tags->call_close) : nullptr;
 }
 
-/* Where the value that starts at `at` ends; NULL if only the text's end does that. */
+/* Where the value that starts at `at` ends; nullptr if only the text's end does that. */
 static const char *find_value_end(const Arguments *arguments, const char *at)
 {
     const Tags *tags = arguments->tags;
-    const char *before_prose = NULL; /* the call seems to end, yet the model talks on */
+    const char *before_prose = nullptr; /* the call seems to end, yet the model talks on */
     for (; (at = strchr(at, '<')); at++) {
         const char *after = skip_quoted_call(tags, at);
         if (after) {

@@ -3,7 +3,7 @@
 
 #include "net/http.h"
 
-enum { CONNECT_SECS = 10 };
+constexpr int CONNECT_SECS = 10;
 
 CURL *handle_new(const char *url)
 {

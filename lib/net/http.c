@@ -12,9 +12,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#define HEAD_LIMIT (256 * KIB)
+constexpr size_t HEAD_LIMIT = 256 * KIB;
 
-enum { DEFAULT_WAIT_SECS = 30, DOWNLOAD_WAIT_SECS = 300 };
+constexpr int DEFAULT_WAIT_SECS = 30;
+constexpr int DOWNLOAD_WAIT_SECS = 300;
 
 /* libcurl's callbacks only collect. What they collect is used between its calls, and so an event's
  * handler may make a request of its own. */
@@ -57,7 +58,7 @@ void http_response_clear(HttpResponse *response)
 {
     g_autoptr(GString) body = response->body;
     json_clear(&response->headers);
-    *response = (HttpResponse){0};
+    *response = (HttpResponse){};
 }
 
 const char *http_header(const HttpResponse *response, const char *name)
@@ -66,13 +67,13 @@ const char *http_header(const HttpResponse *response, const char *name)
 }
 
 /* A stream that nobody attends to still grows whenever another request waits. */
-static size_t collect_body(char *bytes, size_t size, size_t count, void *data)
+static size_t collect_body(char *bytes, size_t, size_t count, void *data)
 {
     GString *arrived = g_string_append_len(((Transfer *)data)->arrived, bytes, count);
     return arrived->len <= 2 * HTTP_BODY_LIMIT ? count : 0;
 }
 
-static size_t collect_header(char *bytes, size_t size, size_t count, void *data)
+static size_t collect_header(char *bytes, size_t, size_t count, void *data)
 {
     Transfer *transfer = data;
     g_autofree char *line = g_strndup(bytes, count);
@@ -105,7 +106,7 @@ static bool add_headers(Transfer *transfer, GError **error)
         if (!add_header(transfer, *header, error))
             return false;
     }
-    g_autofree char *bearer = g_strconcat("Authorization: Bearer ", request->token, NULL);
+    g_autofree char *bearer = g_strconcat("Authorization: Bearer ", request->token, nullptr);
     return add_header(transfer, "Expect:", error) &&
            (!needs_type || add_header(transfer, "Content-Type: application/json", error)) &&
            (!request->token || add_header(transfer, bearer, error));
@@ -113,8 +114,8 @@ static bool add_headers(Transfer *transfer, GError **error)
 
 bool http_is_loopback(const char *url)
 {
-    g_autofree char *host = NULL;
-    return g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &host, NULL, NULL) &&
+    g_autofree char *host = nullptr;
+    return g_uri_split_network(url, G_URI_FLAGS_NONE, nullptr, &host, nullptr, nullptr) &&
            loopback_has(host);
 }
 
@@ -122,8 +123,8 @@ static bool transfer_prepare(Transfer *transfer, GError **error)
 {
     const HttpRequest *request = transfer->request;
     http_response_clear(transfer->response);
-    transfer->response->body = g_string_new(NULL);
-    transfer->arrived = g_string_new(NULL);
+    transfer->response->body = g_string_new(nullptr);
+    transfer->arrived = g_string_new(nullptr);
     if (!add_headers(transfer, error))
         return false;
 
@@ -145,7 +146,7 @@ static bool transfer_prepare(Transfer *transfer, GError **error)
     return true;
 }
 
-static void advance_transfers(void)
+static void advance_transfers()
 {
     int count;
     curl_multi_perform(connections, &count);
@@ -182,7 +183,7 @@ static bool drain(Transfer *transfer, Sink sink, void *data, GError **error)
 {
     while (transfer->arrived->len) {
         g_autoptr(GString) bytes = transfer->arrived;
-        transfer->arrived = g_string_new(NULL);
+        transfer->arrived = g_string_new(nullptr);
         if (!sink(data, transfer->response, bytes, error))
             return false;
     }
@@ -194,7 +195,7 @@ static void attend(HttpStream *stream)
     if (!stream || stream->deaf)
         return;
     stream->deaf = true;
-    stream->deaf = !drain(&stream->transfer, take_body, stream->events, NULL);
+    stream->deaf = !drain(&stream->transfer, take_body, stream->events, nullptr);
 }
 
 /* With no sink, only until the head has come. */
@@ -222,7 +223,7 @@ static bool transfer_run(Transfer *transfer, Sink sink, void *data, GError **err
             return fail_as(error, OV_LATER, "silent for %d seconds", patience);
         if (!pulse(true, error))
             return false;
-        curl_multi_poll(connections, NULL, 0, PULSE_MS, NULL);
+        curl_multi_poll(connections, nullptr, 0, PULSE_MS, nullptr);
     }
 }
 
@@ -232,8 +233,9 @@ bool http_send(const HttpRequest *request, HttpResponse *response, GError **erro
     if (!transfer_prepare(&transfer, error))
         return false;
     g_autoptr(SseReader) events =
-        request->on_event ? sse_reader_new(request->on_event, request->data, response->body) : NULL;
-    GError *cause = NULL;
+        request->on_event ? sse_reader_new(request->on_event, request->data, response->body)
+                          : nullptr;
+    GError *cause = nullptr;
     if (transfer_run(&transfer, take_body, events, &cause) && events)
         sse_finish(events, &cause);
     if (cause)
@@ -261,9 +263,9 @@ HttpStream *http_stream_open(const HttpRequest *request, GError **error)
     stream->request = *request;
     stream->transfer = (Transfer){.request = &stream->request, .response = &stream->response};
     if (!transfer_prepare(&stream->transfer, error) ||
-        !transfer_run(&stream->transfer, NULL, NULL, error) ||
+        !transfer_run(&stream->transfer, nullptr, nullptr, error) ||
         (stream->response.status && !is_success(&stream->response, "", error)))
-        return NULL;
+        return nullptr;
     stream->events = sse_reader_new(request->on_event, request->data, stream->response.body);
     return g_steal_pointer(&stream);
 }
@@ -278,7 +280,7 @@ void http_stream_free(HttpStream *stream)
 
 jv http_json(const HttpRequest *request, GError **error)
 {
-    g_auto(HttpResponse) response = {0};
+    g_auto(HttpResponse) response = {};
     if (!http_send(request, &response, error) || !is_success(&response, response.body->str, error))
         return jv_invalid();
     return json_parse(response.body->str, response.body->len, error);
@@ -304,7 +306,7 @@ static bool save_bytes(void *data, HttpResponse *response, const GString *bytes,
                 return fail_errno(error, "cannot empty '%s'", saving->part);
         }
         const char *length = http_header(response, "content-length");
-        saving->total = MAX(saving->have + g_ascii_strtoll(length, NULL, 10), 1);
+        saving->total = MAX(saving->have + g_ascii_strtoll(length, nullptr, 10), 1);
     }
     g_checksum_update(saving->sum, (guchar *)bytes->str, bytes->len);
     saving->have += bytes->len;
@@ -321,12 +323,12 @@ static bool save_rest(Saving *saving, GError **error)
         g_checksum_update(saving->sum, chunk, got);
 
     HttpRequest request = {.url = saving->download->url, .first_secs = DOWNLOAD_WAIT_SECS};
-    g_auto(HttpResponse) response = {0};
+    g_auto(HttpResponse) response = {};
     g_auto(Transfer) transfer = {.request = &request, .response = &response};
     if (!transfer_prepare(&transfer, error))
         return false;
     g_autofree char *range = g_strdup_printf("%" G_GINT64_FORMAT "-", saving->have);
-    curl_easy_setopt(transfer.curl, CURLOPT_RANGE, saving->have ? range : NULL);
+    curl_easy_setopt(transfer.curl, CURLOPT_RANGE, saving->have ? range : nullptr);
     curl_easy_setopt(transfer.curl, CURLOPT_FOLLOWLOCATION, 1L);
     curl_easy_setopt(transfer.curl, CURLOPT_MAXREDIRS, 10L);
     bool saved =
@@ -339,8 +341,8 @@ static bool save_rest(Saving *saving, GError **error)
 
 bool http_download(const Download *download, GError **error)
 {
-    g_autofree char *part = g_strconcat(download->path, ".part", NULL);
-    g_autofree char *lock_path = g_strconcat(download->path, ".lock", NULL);
+    g_autofree char *part = g_strconcat(download->path, ".part", nullptr);
+    g_autofree char *lock_path = g_strconcat(download->path, ".lock", nullptr);
     auto_fd lock = pulse_lock(lock_path, error);
     if (lock < 0 || file_exists(download->path))
         return lock >= 0;

@@ -4,14 +4,14 @@
 #include "base/json.h"
 #include "net/sse.h"
 
-#define HTTP_BODY_LIMIT ((size_t)16 * 1024 * 1024)
+constexpr size_t HTTP_BODY_LIMIT = 16 * 1024 * 1024;
 
 typedef struct HttpStream HttpStream;
 
 typedef struct {
-    const char *method;         /* NULL: POST if there is a body, else GET */
+    const char *method;         /* nullptr: POST if there is a body, else GET */
     const char *url;            /* http or https; loopback is never reached through a proxy */
-    const char *const *headers; /* "Name: value", then NULL; a line break in one is an error */
+    const char *const *headers; /* "Name: value", then nullptr; a line break in one is an error */
     const char *token;          /* for "Authorization: Bearer" */
     const char *body;           /* JSON, unless `headers` has a Content-Type */
     int first_secs;             /* the wait for the body to begin; 0: 30 */
@@ -58,7 +58,7 @@ typedef struct {
     const char *url; /* redirects are followed */
     const char *path;
     const char *sha256;
-    void (*progress)(void *data, gint64 have, gint64 total); /* may be NULL */
+    void (*progress)(void *data, gint64 have, gint64 total); /* may be nullptr */
     void *data;
 } Download;
 

@@ -18,7 +18,8 @@ struct SseReader {
 SseReader *sse_reader_new(SseHandler handler, void *data, GString *stray)
 {
     SseReader *reader = g_new(SseReader, 1);
-    *reader = (SseReader){handler, data, g_string_new(NULL), g_string_new(NULL), .stray = stray};
+    *reader =
+        (SseReader){handler, data, g_string_new(nullptr), g_string_new(nullptr), .stray = stray};
     return reader;
 }
 
@@ -49,9 +50,9 @@ static bool dispatch(SseReader *reader, GError **error)
 static const char *field(const char *line, const char *name)
 {
     if (!g_str_has_prefix(line, name))
-        return NULL;
+        return nullptr;
     line += strlen(name);
-    return *line == ':' ? line + 1 + (line[1] == ' ') : *line ? NULL : line;
+    return *line == ':' ? line + 1 + (line[1] == ' ') : *line ? nullptr : line;
 }
 
 static void replace(char **text, const char *value)
@@ -63,7 +64,7 @@ static void replace(char **text, const char *value)
 static void set_retry(SseReader *reader, const char *value)
 {
     guint64 ms;
-    if (g_ascii_string_to_unsigned(value, 10, 0, G_MAXINT, &ms, NULL))
+    if (g_ascii_string_to_unsigned(value, 10, 0, G_MAXINT, &ms, nullptr))
         reader->retry_ms = (int)ms;
 }
 
@@ -83,7 +84,7 @@ static bool take_line(SseReader *reader, GError **error)
         set_retry(reader, value);
     else if (*line != ':')
         g_string_append_c(g_string_append(reader->stray, line), '\n');
-    reader->has_field |= value != NULL;
+    reader->has_field |= value != nullptr;
     return true;
 }
 

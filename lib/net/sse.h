@@ -6,7 +6,7 @@
 typedef struct {
     const char *type; /* "message", unless the event names another */
     const char *data; /* may be empty */
-    const char *id;   /* the last that the stream gave, or NULL */
+    const char *id;   /* the last that the stream gave, or nullptr */
     int retry_ms;     /* likewise, or 0 */
 } SseEvent;
 

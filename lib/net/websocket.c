@@ -13,10 +13,12 @@
 #include <wslay/wslay.h>
 
 #define ACCEPT_SALT "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
-#define HEAD_LIMIT (16 * KIB)
-#define MESSAGE_LIMIT (4 * MIB)
+constexpr size_t HEAD_LIMIT = 16 * KIB;
+constexpr size_t MESSAGE_LIMIT = 4 * MIB;
 
-enum { PATIENCE_SECS = 10, KEY_BYTES = 16, SHA1_BYTES = 20 };
+constexpr int PATIENCE_SECS = 10;
+constexpr int KEY_BYTES = 16;
+constexpr int SHA1_BYTES = 20;
 
 struct WebSocket {
     CURL *curl;
@@ -58,16 +60,16 @@ static ssize_t receive(WebSocket *socket, void *bytes, size_t room)
     return got ? (ssize_t)got : -1;
 }
 
-static ssize_t on_send(wslay_event_context_ptr frames, const uint8_t *bytes, size_t length,
-                       int flags, void *socket)
+static ssize_t on_send(wslay_event_context_ptr frames, const uint8_t *bytes, size_t length, int,
+                       void *socket)
 {
-    if (send_all(socket, bytes, length, NULL))
+    if (send_all(socket, bytes, length, nullptr))
         return length;
     wslay_event_set_error(frames, WSLAY_ERR_CALLBACK_FAILURE);
     return -1;
 }
 
-static ssize_t on_receive(wslay_event_context_ptr frames, uint8_t *bytes, size_t room, int flags,
+static ssize_t on_receive(wslay_event_context_ptr frames, uint8_t *bytes, size_t room, int,
                           void *socket)
 {
     ssize_t got = receive(socket, bytes, room);
@@ -77,28 +79,28 @@ static ssize_t on_receive(wslay_event_context_ptr frames, uint8_t *bytes, size_t
     return -1;
 }
 
-static int on_mask(wslay_event_context_ptr frames, uint8_t *bytes, size_t length, void *socket)
+static int on_mask(wslay_event_context_ptr, uint8_t *bytes, size_t length, void *)
 {
     return getentropy(bytes, length);
 }
 
-static void on_message(wslay_event_context_ptr frames,
-                       const struct wslay_event_on_msg_recv_arg *message, void *data)
+static void on_message(wslay_event_context_ptr, const struct wslay_event_on_msg_recv_arg *message,
+                       void *data)
 {
     WebSocket *socket = data;
     if (message->opcode == WSLAY_TEXT_FRAME && message->msg_length)
         g_queue_push_tail(&socket->arrived, g_strndup((char *)message->msg, message->msg_length));
 }
 
-static int on_progress(void *data, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
+static int on_progress(void *, curl_off_t, curl_off_t, curl_off_t, curl_off_t)
 {
-    return !pulse(true, NULL);
+    return !pulse(true, nullptr);
 }
 
 /* libcurl brings the proxy and TLS, and then stands aside. */
 static bool connect_to(WebSocket *socket, const char *url, GError **error)
 {
-    g_autofree char *as_http = g_strconcat("http", url + strlen("ws"), NULL);
+    g_autofree char *as_http = g_strconcat("http", url + strlen("ws"), nullptr);
     CURL *curl = socket->curl = handle_new(as_http);
     curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
@@ -146,14 +148,14 @@ static bool shake_hands(WebSocket *socket, GUri *uri, GError **error)
     if (getentropy(noise, sizeof noise) < 0)
         return fail_errno(error, "cannot get random bytes");
     g_autofree char *key = g_base64_encode(noise, sizeof noise);
-    g_autofree char *origin = g_uri_join(G_URI_FLAGS_NONE, "ws", NULL, g_uri_get_host(uri),
-                                         g_uri_get_port(uri), "", NULL, NULL);
+    g_autofree char *origin = g_uri_join(G_URI_FLAGS_NONE, "ws", nullptr, g_uri_get_host(uri),
+                                         g_uri_get_port(uri), "", nullptr, nullptr);
     const char *path = g_uri_get_path(uri), *query = g_uri_get_query(uri);
     g_autofree char *request = g_strdup_printf(
         "GET %s%s%s HTTP/1.1\r\nHost: %s\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
         "Sec-WebSocket-Key: %s\r\nSec-WebSocket-Version: 13\r\n\r\n",
         *path ? path : "/", query ? "?" : "", query ?: "", origin + strlen("ws://"), key);
-    g_autoptr(GString) head = g_string_new(NULL);
+    g_autoptr(GString) head = g_string_new(nullptr);
     if (!send_all(socket, request, strlen(request), error) || !read_head(socket, head, error))
         return false;
     return accepts(head->str, key) || fail_as(error, OV_LATER, "the handshake was refused: %.*s",
@@ -164,16 +166,16 @@ WebSocket *websocket_open(const char *url, GError **error)
 {
     static const struct wslay_event_callbacks callbacks = {on_receive, on_send, on_mask,
                                                            .on_msg_recv_callback = on_message};
-    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_ENCODED, NULL);
+    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_ENCODED, nullptr);
     bool is_private = g_str_has_prefix(url, "wss://") ||
                       (g_str_has_prefix(url, "ws://") && http_is_loopback(url));
     if (!uri || !is_private) {
         fail(error, "a WebSocket's address must begin with wss://");
-        return NULL;
+        return nullptr;
     }
     g_autoptr(WebSocket) socket = g_new0(WebSocket, 1);
     if (!connect_to(socket, url, error) || !shake_hands(socket, uri, error))
-        return NULL;
+        return nullptr;
     wslay_event_context_client_init(&socket->frames, &callbacks, socket);
     wslay_event_config_set_max_recv_msg_length(socket->frames, MESSAGE_LIMIT);
     return g_steal_pointer(&socket);
@@ -182,7 +184,7 @@ WebSocket *websocket_open(const char *url, GError **error)
 void websocket_free(WebSocket *socket)
 {
     if (socket->frames && !socket->broken &&
-        wslay_event_queue_close(socket->frames, WSLAY_CODE_NORMAL_CLOSURE, NULL, 0) == 0)
+        wslay_event_queue_close(socket->frames, WSLAY_CODE_NORMAL_CLOSURE, nullptr, 0) == 0)
         wslay_event_send(socket->frames);
     g_clear_pointer(&socket->frames, wslay_event_context_free);
     g_queue_clear_full(&socket->arrived, g_free);

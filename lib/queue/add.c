@@ -124,11 +124,11 @@ jv add_read_file(const Project *project, const char *path, jv overrides, GString
                  GError **error)
 {
     bool is_stdin = g_str_equal(path, "-");
-    g_autofree char *whole = g_canonicalize_filename(path, NULL);
+    g_autofree char *whole = g_canonicalize_filename(path, nullptr);
     g_autofree char *folder = g_path_get_dirname(whole);
     const char *name = is_stdin ? "stdin" : project_relative(project, whole);
     auto_fd fd = is_stdin ? dup(STDIN_FILENO) : file_open(path, O_RDONLY, error);
-    g_autoptr(GString) text = fd < 0 ? NULL : fd_read(fd, name, REQUEST_LIMIT, error);
+    g_autoptr(GString) text = fd < 0 ? nullptr : fd_read(fd, name, REQUEST_LIMIT, error);
     jv draft =
         text ? request_from_markdown(text, name, overrides, project->config, error) : jv_invalid();
 

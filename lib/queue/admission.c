@@ -7,7 +7,7 @@
 
 void admission_require(jv *draft, jv author)
 {
-    g_autofree char *message = g_strconcat("a prompt from ", json_str(author, "name"), NULL);
+    g_autofree char *message = g_strconcat("a prompt from ", json_str(author, "name"), nullptr);
     jv gates[] = {gate_new(GATE_OTHER, message), gate_new(GATE_APPROVAL, message)};
     json_set_str(&gates[0], "type", SCREENING);
     json_del(draft, "gates");

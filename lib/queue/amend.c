@@ -23,7 +23,7 @@ bool amend_is_other_work(jv a, jv b)
 static jv words_of(const char *text)
 {
     jv words = jv_object();
-    g_auto(GStrv) tokens = g_str_tokenize_and_fold(text, NULL, NULL);
+    g_auto(GStrv) tokens = g_str_tokenize_and_fold(text, nullptr, nullptr);
     for (char **token = tokens; *token; token++)
         json_set_member(&words, *token, jv_true());
     return words;

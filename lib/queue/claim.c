@@ -16,7 +16,7 @@
 
 #include <unistd.h>
 
-enum { LANDING_BATCH = 64 };
+constexpr int LANDING_BATCH = 64;
 
 /* A claim makes a task look started. If no stage got anywhere with it, it is pending still. */
 static void give_back(jv *task, jv claim)

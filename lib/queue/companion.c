@@ -8,14 +8,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define NEVER G_MAXINT64
-#define RESTART_PAUSE (5 * SECOND)
+constexpr Time NEVER = G_MAXINT64;
+constexpr Time RESTART_PAUSE = 5 * SECOND;
 
 pid_t companion_start(const char *const *argv, const char *folder, int output, GError **error)
 {
     g_autofree char *program = path_of_program(argv[0]);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, "setpriv", "--pdeathsig", "TERM", program, NULL);
+    g_strv_builder_add_many(words, "setpriv", "--pdeathsig", "TERM", program, nullptr);
     g_strv_builder_addv(words, (const char **)argv + 1);
     g_auto(GStrv) whole = g_strv_builder_end(words);
     Process process = {(const char *const *)whole, .folder = folder};
@@ -24,7 +24,7 @@ pid_t companion_start(const char *const *argv, const char *folder, int output, G
 
 bool companion_reap(pid_t *pid, int *status)
 {
-    siginfo_t ended = {0};
+    siginfo_t ended = {};
     if (*pid <= 0 || waitid(P_PID, *pid, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 || !ended.si_pid)
         return false;
     *status = process_end(*pid);
@@ -39,19 +39,19 @@ static Time keep(Companion *companion, const char *const *argv, const char *fold
         companion->not_before =
             status > 128 || status == OV_LATER ? time_steady() + RESTART_PAUSE : NEVER;
     if (companion->pid <= 0 && companion->not_before <= time_steady()) {
-        companion->pid = companion_start(argv, folder, -1, NULL);
+        companion->pid = companion_start(argv, folder, -1, nullptr);
         companion->not_before = time_steady() + RESTART_PAUSE;
     }
     return companion->pid > 0 ? NEVER : companion->not_before;
 }
 
-static bool has_slack_tokens(void)
+static bool has_slack_tokens()
 {
     return *(g_getenv("SLACK_BOT_TOKEN") ?: "") && *(g_getenv("SLACK_APP_TOKEN") ?: "");
 }
 
 /* These end a command line. */
-#define SLACK_OPTIONS(fleet) (fleet) ? "--fleet" : NULL, "--config", (fleet)
+#define SLACK_OPTIONS(fleet) (fleet) ? "--fleet" : nullptr, "--config", (fleet)
 
 Time companion_keep_slack(Companion *companion, const char *folder, const char *fleet)
 {
@@ -84,18 +84,18 @@ bool companion_github_is_at_hand(const Project *project)
 const char *companion_github_advice(const Project *project)
 {
     if (companion_github_is_wanted(project) || !*(g_getenv("GITHUB_TOKEN") ?: ""))
-        return NULL;
+        return nullptr;
     g_autofree char *remotes =
-        process_output(&(Process){ARGV("git", "remote", "-v"), .folder = project->root}, NULL);
+        process_output(&(Process){ARGV("git", "remote", "-v"), .folder = project->root}, nullptr);
     return remotes && g_regex_match_simple(GITHUB_REMOTE, remotes, G_REGEX_RAW, 0)
                ? "the daemon takes no GitHub issues until .overseer/config.yaml has "
                  "'github: {sweep_secs: 300}' (see ov-github(1))"
-               : NULL;
+               : nullptr;
 }
 
 Time companion_keep_github(Companion *companion, const Project *project)
 {
-    const char *advice = companion->advised ? NULL : companion_github_advice(project);
+    const char *advice = companion->advised ? nullptr : companion_github_advice(project);
     companion->advised = true;
     if (advice)
         event_log(project, EVENT_INFO, jv_null(), "github", "%s", advice);
@@ -108,5 +108,5 @@ void companion_end(Companion *companion)
 {
     if (companion->pid > 0)
         process_end(companion->pid);
-    *companion = (Companion){0};
+    *companion = (Companion){};
 }

@@ -15,7 +15,7 @@ typedef struct {
 } Companion;
 
 /* Call these at first, on SIGCHLD, and at the time_steady that they gave: G_MAXINT64 for never.
- * Each does nothing unless its adapter has been set up. `fleet` is an overlord.yml, or NULL. */
+ * Each does nothing unless its adapter has been set up. `fleet` is an overlord.yml, or nullptr. */
 Time companion_keep_slack(Companion *companion, const char *folder, const char *fleet);
 Time companion_keep_github(Companion *companion, const Project *project);
 void companion_end(Companion *companion);
@@ -32,7 +32,8 @@ bool companion_reap(pid_t *pid, int *status);
 
 /* Whether the config asks for GitHub, so that a daemon may call it. A token alone does not. */
 bool companion_github_is_wanted(const Project *project);
-/* What is left to set if it does not, but there is a token and a github.com remote; else NULL. */
+/* What is left to set if it does not, but there is a token and a github.com remote; else nullptr.
+ */
 const char *companion_github_advice(const Project *project);
 /* Either of the two: whether a sweep of the whole fleet takes in this project. */
 bool companion_github_is_at_hand(const Project *project);

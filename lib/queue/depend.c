@@ -18,7 +18,7 @@ static jv resolve_one(Store *store, const char *name, jv coming, GError **error)
 
     const char *digits = name + (g_ascii_strncasecmp(name, "os-", 3) ? 0 : 3);
     auto_jv task =
-        store_resolve(store, name, digits > name && !request_has_extension(name) ? error : NULL);
+        store_resolve(store, name, digits > name && !request_has_extension(name) ? error : nullptr);
     if (json_ok(task) && (digits > name || strlen(name) >= 4))
         return jv_string(task_id(task));
     return digits > name && !request_has_extension(name) ? jv_invalid() : jv_string(name);
@@ -46,7 +46,7 @@ static const char *name_of(jv task)
 /* Whether `task` has `other` among its dependencies, by id or by name. */
 static bool names(jv task, jv other)
 {
-    g_autofree char *stem = json_has(other, "source") ? request_stem(name_of(other)) : NULL;
+    g_autofree char *stem = json_has(other, "source") ? request_stem(name_of(other)) : nullptr;
     jv dependencies = json_peek(task, "dependencies");
     json_each(dependencies, dependency) {
         g_autofree char *need = index_need(json_str(dependency, ""));
@@ -91,7 +91,7 @@ bool depend_check(Store *store, jv task, GError **error)
                 g_string_append_printf(ring, " -> %s", name_of(last));
             return fail(error, "the dependencies form a cycle: %s", ring->str);
         }
-        g_autofree char *stem = json_has(last, "source") ? request_stem(name_of(last)) : NULL;
+        g_autofree char *stem = json_has(last, "source") ? request_stem(name_of(last)) : nullptr;
         auto_jv waiting = waiting_for(store, task_id(last), stem);
         json_each(waiting, other) {
             if (json_has(json_peek_member(awaited, task_id(other)), ""))
@@ -105,7 +105,7 @@ bool depend_check(Store *store, jv task, GError **error)
 
 void depend_redirect(Store *store, const char *from, const char *to)
 {
-    auto_jv waiting = waiting_for(store, from, NULL);
+    auto_jv waiting = waiting_for(store, from, nullptr);
     json_each(waiting, item) {
         auto_jv other = jv_copy(item);
         json_del(&other, "dependencies");
@@ -121,7 +121,7 @@ void depend_redirect(Store *store, const char *from, const char *to)
 
 char *depend_describe(Store *store, jv task)
 {
-    g_autofree char *moving = NULL;
+    g_autofree char *moving = nullptr;
     jv dependencies = json_peek(task, "dependencies");
     json_each(dependencies, dependency) {
         const char *name = json_str(dependency, "");

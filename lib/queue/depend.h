@@ -12,5 +12,5 @@ bool depend_check(Store *store, jv task, GError **error);
 void depend_redirect(Store *store, const char *from, const char *to);
 /* The task's dependencies that another clone landed, so that our target may lack them. */
 jv depend_landed_elsewhere(Store *store, jv task);
-/* What keeps a pending task from starting, or NULL. */
+/* What keeps a pending task from starting, or nullptr. */
 char *depend_describe(Store *store, jv task);

@@ -94,7 +94,7 @@ void edit_start_over(jv *task)
     /* A gate that was asked for will open again. One that the work ran into is past. */
     bool shut = json_has(*task, "gate") && !json_has(*task, "gate.cleared_at");
     if (shut && !json_has(*task, "gate.when"))
-        gate_close(task, "expired", NULL);
+        gate_close(task, "expired", nullptr);
     else if (shut && json_is(*task, "gate.status", "expired"))
         gate_renew(task);
     if (json_has(*task, "approval"))

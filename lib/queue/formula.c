@@ -6,9 +6,9 @@
 
 #include <string.h>
 
-#define MOST_FILLED (16 * REQUEST_LIMIT)
+constexpr size_t MOST_FILLED = 16 * REQUEST_LIMIT;
 
-enum { MOST_STEPS = 100 };
+constexpr int MOST_STEPS = 100;
 
 typedef struct {
     jv values;
@@ -19,7 +19,7 @@ typedef struct {
 /* In a command, a value is one quoted word whatever it holds. */
 static jv fill_text(Variables *variables, const char *text, bool command, GError **error)
 {
-    g_autoptr(GString) filled = g_string_new(NULL);
+    g_autoptr(GString) filled = g_string_new(nullptr);
     for (const char *open, *close; (open = strstr(text, "{{")) && (close = strstr(open, "}}"));
          text = close + 2) {
         g_autofree char *name = g_strstrip(g_strndup(open + 2, close - open - 2));
@@ -134,7 +134,7 @@ jv formula_apply(jv typed, const Origin *origin, jv request, jv config, GError *
         {.key = "variables", .kind = FIELD_MAP},
         {.key = "steps", .kind = FIELD_LIST},
         {.key = "test_step"},
-        {0},
+        {},
     };
     auto_jv formula = fields_read(keys, typed, origin, error), values = jv_object();
     if (!json_ok(formula))

@@ -71,7 +71,7 @@ Index *index_open(const char *path)
 
     /* By default SQLite touches pools of memory of which a lookup uses little. It refuses
      * these harmlessly once it is running. */
-    sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
+    sqlite3_config(SQLITE_CONFIG_PAGECACHE, nullptr, 0, 0);
     sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0, 0);
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     /* The store's lock covers the index, so SQLite needs none of its own. */
@@ -118,8 +118,8 @@ bool index_check(const Index *index, GError **error)
 /* Takes over `sql`. */
 static sqlite3_stmt *prepare(Index *index, char *sql)
 {
-    sqlite3_stmt *statement = NULL;
-    succeeds(index, sqlite3_prepare_v2(index->db, sql, -1, &statement, NULL));
+    sqlite3_stmt *statement = nullptr;
+    succeeds(index, sqlite3_prepare_v2(index->db, sql, -1, &statement, nullptr));
     sqlite3_free(sql);
     return statement;
 }
@@ -133,7 +133,7 @@ static bool step(Index *index, sqlite3_stmt *statement)
 void index_run(Index *index, const char *format, ...)
 {
     char *sql = SQL_OF(format);
-    succeeds(index, sqlite3_exec(index->db, sql, NULL, NULL, NULL));
+    succeeds(index, sqlite3_exec(index->db, sql, nullptr, nullptr, nullptr));
     sqlite3_free(sql);
 }
 
@@ -200,7 +200,7 @@ static bool set_row(Index *index, jv task, Place place)
     };
     int column = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        sqlite3_bind_text(row, ++column, *texts[i] ? texts[i] : NULL, -1, SQLITE_TRANSIENT);
+        sqlite3_bind_text(row, ++column, *texts[i] ? texts[i] : nullptr, -1, SQLITE_TRANSIENT);
 
     Time wake = wake_of(task), due = json_time(task, "due_at");
     const gint64 numbers[] = {
@@ -268,7 +268,7 @@ void index_load_junk(Index *index, Place place, gint64 line)
 void index_loaded(Index *index)
 {
     index_run(index, indexes);
-    count_unmet(index, "true", NULL);
+    count_unmet(index, "true", nullptr);
 }
 
 void index_update(Index *index, jv task, Place place)

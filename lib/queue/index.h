@@ -10,7 +10,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
 /* Goes up with each change to the tables or to what fills them. */
-enum { INDEX_VERSION = 3 };
+constexpr int INDEX_VERSION = 3;
 
 /* A line of the log, with no line end. */
 typedef struct {

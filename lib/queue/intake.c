@@ -14,9 +14,9 @@
 
 #define WHY ".why"
 /* Where the kernel will not tell us of a writer, a file counts as closed once it is this old. */
-#define QUIET_SPAN (2 * SECOND)
+constexpr Time QUIET_SPAN = 2 * SECOND;
 /* The longest that a script may pause between two appends to one request. */
-#define APPEND_SPAN (10 * SECOND)
+constexpr Time APPEND_SPAN = 10 * SECOND;
 
 static Time changed_at(const struct stat *file)
 {
@@ -26,7 +26,7 @@ static Time changed_at(const struct stat *file)
 /* The kernel grants a read lease only on a file that nobody has open for writing. */
 static bool is_being_written(const char *path, const struct stat *file)
 {
-    auto_fd fd = file_open(path, O_RDONLY | O_NONBLOCK, NULL);
+    auto_fd fd = file_open(path, O_RDONLY | O_NONBLOCK, nullptr);
     fcntl(fd, F_SETSIG, SIGURG); /* a writer who comes just now sends this, which does nothing */
     if (fcntl(fd, F_SETLEASE, F_RDLCK) == 0)
         return false;
@@ -38,12 +38,12 @@ DropFolder intake_look(const Project *project)
     DropFolder folder = {.ready = jv_array(), .ignored = jv_array()};
     g_auto(GStrv) names = folder_list(project->requests);
     for (char **name = names; *name; name++) {
-        g_autofree char *path = g_build_filename(project->requests, *name, NULL);
+        g_autofree char *path = g_build_filename(project->requests, *name, nullptr);
         struct stat file;
         if (strchr(".#~", **name) || g_str_has_suffix(*name, "~") || stat(path, &file) < 0)
             continue;
         if (!request_has_extension(*name) || !S_ISREG(file.st_mode) || file.st_size == 0 ||
-            !g_utf8_validate(*name, -1, NULL)) {
+            !g_utf8_validate(*name, -1, nullptr)) {
             json_append(&folder.ignored, "", jv_string(*name));
         } else if (is_being_written(path, &file)) {
             folder.busy = true;
@@ -64,31 +64,32 @@ void drop_folder_clear(DropFolder *folder)
 static char *beside_requests(const Project *project, const char *folder, const char *name)
 {
     g_autofree char *parent = g_path_get_dirname(project->requests);
-    return g_build_filename(parent, folder, name, NULL);
+    return g_build_filename(parent, folder, name, nullptr);
 }
 
 /* The path for `name` in that folder. An earlier file of that name gets the time added to its. */
 static char *make_room(const Project *project, const char *folder, const char *name, GError **error)
 {
-    g_autofree char *parent = beside_requests(project, folder, NULL);
+    g_autofree char *parent = beside_requests(project, folder, nullptr);
     g_autofree char *path = beside_requests(project, folder, name);
     g_autofree char *older =
         g_strdup_printf("%s/%" G_GINT64_FORMAT "-%.200s", parent, time_now(), name);
     bool made = folder_make(parent, error) && (rename(path, older) == 0 || errno == ENOENT ||
                                                fail_errno(error, "cannot move '%s'", path));
-    return made ? g_steal_pointer(&path) : NULL;
+    return made ? g_steal_pointer(&path) : nullptr;
 }
 
 char *intake_keep(const Project *project, const char *name, const GString *bytes, GError **error)
 {
     g_autofree char *path = make_room(project, "requests_processed", name, error);
-    return path && file_write(path, bytes->str, bytes->len, error) ? g_steal_pointer(&path) : NULL;
+    return path && file_write(path, bytes->str, bytes->len, error) ? g_steal_pointer(&path)
+                                                                   : nullptr;
 }
 
 /* Changes when the file is saved again. */
 static jv version_of(const char *path)
 {
-    struct stat file = {0};
+    struct stat file = {};
     stat(path, &file);
     return JV_ARRAY(jv_number(file.st_ino), jv_number(file.st_size), jv_number(changed_at(&file)));
 }
@@ -98,10 +99,10 @@ static bool put_away(const Project *project, jv taken, GError **error)
 {
     const char *name = json_str(taken, "file");
     bool refused = json_has(taken, "why");
-    g_autofree char *from = g_build_filename(project->requests, name, NULL);
+    g_autofree char *from = g_build_filename(project->requests, name, nullptr);
     g_autofree char *refusal = beside_requests(project, "requests_refused", name);
-    g_autofree char *why = g_strconcat(refusal, WHY, NULL);
-    g_autofree char *reason = g_strconcat(json_str(taken, "why"), "\n", NULL);
+    g_autofree char *why = g_strconcat(refusal, WHY, nullptr);
+    g_autofree char *reason = g_strconcat(json_str(taken, "why"), "\n", nullptr);
     auto_jv version = version_of(from);
     if (!json_equal(version, json_peek(taken, "version")))
         return true;
@@ -112,7 +113,7 @@ static bool put_away(const Project *project, jv taken, GError **error)
         return false;
     if (refused) {
         event_log(project, EVENT_ERROR, jv_null(), "refused", "%s", json_str(taken, "why"));
-        file_write(why, reason, -1, NULL);
+        file_write(why, reason, -1, nullptr);
     } else {
         unlink(why);
     }
@@ -128,25 +129,25 @@ static void rejoin(const Project *project, const char *path, const char *name)
     if (stat(earlier, &first) < 0 || stat(path, &second) < 0 ||
         ABS(changed_at(&second) - changed_at(&first)) > APPEND_SPAN)
         return;
-    g_autoptr(GString) text = file_read(earlier, REQUEST_LIMIT, NULL);
-    g_autoptr(GString) rest = file_read(path, REQUEST_LIMIT, NULL);
+    g_autoptr(GString) text = file_read(earlier, REQUEST_LIMIT, nullptr);
+    g_autoptr(GString) rest = file_read(path, REQUEST_LIMIT, nullptr);
     if (!text || !rest || !request_has_opening(text->str) || request_has_opening(rest->str))
         return;
     g_string_append_len(text, rest->str, rest->len);
-    file_write_synced(path, text->str, text->len, NULL);
+    file_write_synced(path, text->str, text->len, nullptr);
 }
 
 static jv take(Store *store, const char *name, const Adding *how, jv *result)
 {
     const Project *project = store_project(store);
-    g_autofree char *path = g_build_filename(project->requests, name, NULL);
+    g_autofree char *path = g_build_filename(project->requests, name, nullptr);
     rejoin(project, path, name);
     jv taken = jv_object();
     json_set_str(&taken, "file", name);
     json_set(&taken, "version", version_of(path));
 
-    g_autoptr(GError) cause = NULL;
-    auto_jv draft = add_read_file(project, path, jv_null(), NULL, &cause);
+    g_autoptr(GError) cause = nullptr;
+    auto_jv draft = add_read_file(project, path, jv_null(), nullptr, &cause);
     auto_jv tasks = json_ok(draft) ? add_request(store, draft, how, &cause) : jv_invalid();
     if (json_ok(draft) && cause)
         fail_within(&cause, "%s", project_relative(project, path));
@@ -195,13 +196,13 @@ jv intake_run(const Project *project, GError **error)
 
 jv intake_refusals(const Project *project)
 {
-    g_autofree char *folder = beside_requests(project, "requests_refused", NULL);
+    g_autofree char *folder = beside_requests(project, "requests_refused", nullptr);
     g_auto(GStrv) names = folder_list(folder);
     jv refusals = jv_array();
     for (char **name = names; *name; name++) {
-        g_autofree char *path = g_build_filename(folder, *name, NULL);
-        g_autofree char *why_path = g_strconcat(path, WHY, NULL);
-        g_autoptr(GString) why = file_read(why_path, MIB, NULL);
+        g_autofree char *path = g_build_filename(folder, *name, nullptr);
+        g_autofree char *why_path = g_strconcat(path, WHY, nullptr);
+        g_autoptr(GString) why = file_read(why_path, MIB, nullptr);
         if (!why)
             continue;
         jv refusal = jv_object();

@@ -25,7 +25,8 @@ static void start_over(Store *store, jv *task)
     auto_jv children = open_children(store, *task);
     json_each(children, item) {
         auto_jv child = jv_copy(item);
-        if (verb_cancel(store, &child, &(Saying){task_id(*task), .text = "it starts over"}, NULL))
+        if (verb_cancel(store, &child, &(Saying){task_id(*task), .text = "it starts over"},
+                        nullptr))
             edit_store(store, &child);
     }
     json_del(task, "subtasks");
@@ -117,5 +118,5 @@ char *kin_describe(Store *store, jv task)
     return json_len(children, "")
                ? g_strdup_printf("waits for %d of its %d subtasks", json_len(children, ""),
                                  json_len(task, "subtasks.parts"))
-               : NULL;
+               : nullptr;
 }

@@ -13,5 +13,5 @@ void kin_drop_if_idle(Store *store, jv *task);
 /* Brings the parent up to a subtask that has landed on its branch. */
 void kin_note_landing(Store *store, jv subtask);
 
-/* "waits for 2 of its 3 subtasks", or NULL. */
+/* "waits for 2 of its 3 subtasks", or nullptr. */
 char *kin_describe(Store *store, jv task);

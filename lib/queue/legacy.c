@@ -18,14 +18,14 @@ static const char rows[] =
 
 bool legacy_rescue(const char *database, const char *log, GError **error)
 {
-    g_autoptr(sqlite3) db = NULL;
-    g_autoptr(sqlite3_stmt) query = NULL;
-    sqlite3_open_v2(database, &db, SQLITE_OPEN_READWRITE, NULL);
-    if (sqlite3_exec(db, "SELECT count(*) FROM workers", NULL, NULL, NULL) != SQLITE_OK)
+    g_autoptr(sqlite3) db = nullptr;
+    g_autoptr(sqlite3_stmt) query = nullptr;
+    sqlite3_open_v2(database, &db, SQLITE_OPEN_READWRITE, nullptr);
+    if (sqlite3_exec(db, "SELECT count(*) FROM workers", nullptr, nullptr, nullptr) != SQLITE_OK)
         return true;
 
-    g_autoptr(GString) text = g_string_new(NULL);
-    sqlite3_prepare_v2(db, rows, -1, &query, NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
+    sqlite3_prepare_v2(db, rows, -1, &query, nullptr);
     while (sqlite3_step(query) == SQLITE_ROW)
         g_string_append_printf(text, "%s\n", sqlite3_column_text(query, 0));
     if (sqlite3_errcode(db) != SQLITE_DONE)

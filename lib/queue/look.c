@@ -8,9 +8,9 @@
 #include "queue/sync.h"
 
 /* A network share sends no events, so we also look this often. */
-#define RESCAN (30 * SECOND)
+constexpr Time RESCAN = 30 * SECOND;
 /* A script may write a file in several steps, and close it after each. */
-#define SETTLE (250 * G_TIME_SPAN_MILLISECOND)
+constexpr Time SETTLE = 250 * G_TIME_SPAN_MILLISECOND;
 
 static void wake_by(Look *look, Time time)
 {
@@ -40,7 +40,8 @@ static bool look_at_requests(Look *look, GError **error)
     if (fresh || folder.busy)
         wake_by(look, time_now() + SETTLE);
     json_each(fresh ? jv_null() : folder.ready, name) {
-        g_autofree char *path = g_build_filename(look->project->requests, json_str(name, ""), NULL);
+        g_autofree char *path =
+            g_build_filename(look->project->requests, json_str(name, ""), nullptr);
         note(look, "request", "file", path);
     }
     return true;
@@ -50,7 +51,7 @@ static Store *open_to_watch(const Look *look, GError **error)
 {
     return watch_folder(look, look->project->tasks, error)
                ? store_open(look->project, STORE_READ, error)
-               : NULL;
+               : nullptr;
 }
 
 static bool look_at_queue(Look *look, GError **error)

@@ -8,7 +8,7 @@ typedef struct {
     const Project *project;
     int watch;         /* gets the folders that are looked at; or -1 */
     bool patient;      /* a request that was written a moment ago is left for the next look */
-    const char *only;  /* the one task to heed, with its children; or NULL */
+    const char *only;  /* the one task to heed, with its children; or nullptr */
     EventTail *events; /* for the subject "events" */
     unsigned changes;  /* that ended the last wait */
 

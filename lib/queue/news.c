@@ -29,7 +29,7 @@ static jv describe(jv old, jv task)
 {
     State state = task_state(task);
     const char *title = json_str(task, "title"), *name = states[state].name;
-    g_autofree char *wait = gate_holds(task) ? gate_describe(json_peek(task, "gate")) : NULL;
+    g_autofree char *wait = gate_holds(task) ? gate_describe(json_peek(task, "gate")) : nullptr;
     g_autofree char *landed =
         g_strdup_printf("landed as %.12s: %s", json_str(task, "commit"), title);
     if (json_bool(task, "deleted"))
@@ -37,7 +37,7 @@ static jv describe(jv old, jv task)
     if (gate_needs_a_person(task) && !json_is(task, "gate.type", "screening"))
         return event_new(EVENT_WARN, task, "needs-you", wait);
     if (!json_has(old, "")) {
-        g_autofree char *added = g_strconcat("added: ", title, NULL);
+        g_autofree char *added = g_strconcat("added: ", title, nullptr);
         return event_new(EVENT_INFO, task, "added", added);
     }
     if (state == TASK_COMPLETED)
@@ -72,7 +72,7 @@ jv news_of(jv old, jv task)
 static void notify(const Project *project, jv event)
 {
     g_autofree char *json = json_dump(event);
-    g_autofree char *line = g_strconcat(json, "\n", NULL);
+    g_autofree char *line = g_strconcat(json, "\n", nullptr);
     g_autofree char *log = event_child_log(project, "notify");
     auto_jv failure =
         event_new(EVENT_ERROR, jv_null(), "notify", "notify.command failed; see notify.log");
@@ -80,7 +80,7 @@ static void notify(const Project *project, jv event)
     Process command = {ARGV("/bin/sh", "-c", "/bin/sh -c \"$0\" || printf '%s\\n' \"$1\" >>\"$2\"",
                             json_str(project->config, "notify.command"), complaint, events),
                        .folder = project->root, .input = line};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!process_detach(&command, log, &error))
         event_log(project, EVENT_ERROR, jv_null(), "notify", "%s", error->message);
 }
@@ -98,7 +98,7 @@ static void send_spans(const Project *project)
     g_autofree char *program = path_of_program("ov-trace");
     g_autofree char *log = event_child_log(project, "trace");
     process_detach(&(Process){ARGV(program, "--unless-queued"), .folder = project->root}, log,
-                   NULL);
+                   nullptr);
 }
 
 void news_publish(const Project *project, jv news)

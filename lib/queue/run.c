@@ -9,10 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FIRST_PAUSE (2 * SECOND)
-#define LONGEST_PAUSE MINUTE
+constexpr Time FIRST_PAUSE = 2 * SECOND;
+constexpr Time LONGEST_PAUSE = MINUTE;
 
-int run_id(void)
+int run_id()
 {
     const char *shell = g_getenv("OVERSEER_RUN");
     return shell ? atoi(shell) : -getpgrp(); /* as kill(2) takes them */
@@ -23,7 +23,7 @@ static bool is_gone(int run)
     return kill(run, 0) < 0 && errno == ESRCH;
 }
 
-bool run_is_over(void)
+bool run_is_over()
 {
     return is_gone(run_id());
 }
@@ -35,8 +35,8 @@ static char *hold_path(const Project *project, Lane lane)
 
 static jv read_hold(const char *path)
 {
-    g_autoptr(GString) text = file_read(path, MIB, NULL);
-    return text ? json_parse(text->str, text->len, NULL) : jv_invalid();
+    g_autoptr(GString) text = file_read(path, MIB, nullptr);
+    return text ? json_parse(text->str, text->len, nullptr) : jv_invalid();
 }
 
 /* A hold that ends further off than it was long dates from before the clock was put back. */
@@ -56,7 +56,7 @@ static void drop_dead_holds(const Project *project)
 {
     g_auto(GStrv) names = folder_list(project->tasks);
     for (char **name = names; *name; name++) {
-        g_autofree char *path = g_build_filename(project->tasks, *name, NULL);
+        g_autofree char *path = g_build_filename(project->tasks, *name, nullptr);
         if (g_str_has_prefix(*name, "hold.") && is_gone(atoi(*name + strlen("hold."))))
             unlink(path);
     }
@@ -76,8 +76,8 @@ bool run_back_off(const Project *project, Lane lane, const char *why)
     g_autofree char *text = json_dump(hold), *outage = outage_path(project, lane);
     g_autofree char *now = time_show(time_now(), TIME_TO_THE_MINUTE);
     g_autofree char *note = g_strdup_printf("at %s: %s", now, why);
-    file_write(outage, note, -1, NULL);
-    file_write(path, text, -1, NULL);
+    file_write(outage, note, -1, nullptr);
+    file_write(path, text, -1, nullptr);
     return first;
 }
 
@@ -97,17 +97,17 @@ Time run_held_until(const Project *project, Lane lane)
 
 char *run_outage(const Project *project)
 {
-    GString *note = NULL;
+    GString *note = nullptr;
     for (Lane lane = LANE_WORK; lane <= LANE_LAND && !note; lane++) {
         g_autofree char *path = outage_path(project, lane);
-        note = file_read(path, MIB, NULL);
+        note = file_read(path, MIB, nullptr);
     }
-    return note ? g_string_free(note, false) : NULL;
+    return note ? g_string_free(note, false) : nullptr;
 }
 
 static char *pause_path(const Project *project)
 {
-    return g_build_filename(project->tasks, "paused", NULL);
+    return g_build_filename(project->tasks, "paused", nullptr);
 }
 
 bool run_is_paused(const Project *project)

@@ -5,9 +5,9 @@
 #include "task/project.h"
 #include "task/record.h"
 
-int run_id(void);
+int run_id();
 /* Whether the ov-run that started us has died. */
-bool run_is_over(void);
+bool run_is_over();
 
 /* Keeps this run from claiming in `lane` for a while: twice as long each time, up to a minute.
  * True if it was not yet backing off. */
@@ -15,7 +15,7 @@ bool run_back_off(const Project *project, Lane lane, const char *why);
 void run_recover(const Project *project, Lane lane);
 /* When this run may claim in `lane` again. */
 Time run_held_until(const Project *project, Lane lane);
-/* When and why a run last backed off; NULL if a task has got through since. */
+/* When and why a run last backed off; nullptr if a task has got through since. */
 char *run_outage(const Project *project);
 
 bool run_is_paused(const Project *project);

@@ -14,7 +14,7 @@
 #include <string.h>
 
 /* How long a plain claim may be on its way between two stages. */
-#define UNHELD_SPAN (30 * SECOND)
+constexpr Time UNHELD_SPAN = 30 * SECOND;
 
 ClaimHealth schedule_health(const Project *project, jv task)
 {
@@ -81,7 +81,7 @@ static bool yields_to(const Project *project, jv task, jv other)
     return !task_is_subtask(task) || !split_is_waiting(other);
 }
 
-/* The id of the one of `others` whose scope is in the way of this task's, or NULL. */
+/* The id of the one of `others` whose scope is in the way of this task's, or nullptr. */
 static const char *scope_rival(const Project *project, jv task, jv others)
 {
     /* Resolutions of one file take turns. */
@@ -95,7 +95,7 @@ static const char *scope_rival(const Project *project, jv task, jv others)
                     yields_to(project, task, other))
                     return task_id(other);
     }
-    return NULL;
+    return nullptr;
 }
 
 #define PARENT_IS_PAUSED                                                                           \
@@ -119,7 +119,7 @@ static char *takeable(Store *store, const Shift *shift)
         " AND (+token IS NULL OR +id IN (%s))"
         " AND coalesce(owner = %Q, owner IS NULL) AND NOT " PARENT_IS_PAUSED "%z",
         now, now, lapsed->str, clone,
-        shift->only ? sqlite3_mprintf(" AND +id IN " LINEAGE, shift->only) : NULL);
+        shift->only ? sqlite3_mprintf(" AND +id IN " LINEAGE, shift->only) : nullptr);
 }
 
 static void add_work(Store *store, const char *clause, GArray *ready, guint limit)
@@ -191,9 +191,10 @@ Time schedule_wake(Store *store, Time now)
 char *schedule_describe(Store *store, jv task)
 {
     State state = task_state(task);
-    g_autofree char *clone = json_has(task, "owner") ? sync_clone_name(store_project(store)) : NULL;
+    g_autofree char *clone =
+        json_has(task, "owner") ? sync_clone_name(store_project(store)) : nullptr;
     if (states[state].finished)
-        return NULL;
+        return nullptr;
     if (json_bool(task, "paused"))
         return g_strdup("paused");
     if (gate_holds(task))
@@ -202,13 +203,13 @@ char *schedule_describe(Store *store, jv task)
         return g_strdup_printf("belongs to the clone %s", json_str(task, "owner"));
     if (state == TASK_CONFLICT) {
         g_autofree char *files = json_join(task, "conflict_files", ", ");
-        return g_strconcat("waits for the resolution of ", files, NULL);
+        return g_strconcat("waits for the resolution of ", files, nullptr);
     }
     if (state != TASK_PENDING)
         return kin_describe(store, task);
     if (json_time(task, "defer_until") > time_now()) {
         g_autofree char *until = time_show(json_time(task, "defer_until"), TIME_TO_THE_MINUTE);
-        return g_strconcat("deferred until ", until, NULL);
+        return g_strconcat("deferred until ", until, nullptr);
     }
     char *dependency = depend_describe(store, task);
     auto_jv moving = !dependency && (json_len(task, "files") || json_has(task, "resolves"))

@@ -5,13 +5,13 @@
 
 #define BOTH_LANES ((Lane)(LANE_WORK | LANE_LAND))
 /* Nothing wakes us when a worker dies, so claims are looked at this often. */
-#define CLAIM_CHECK SECOND
+constexpr Time CLAIM_CHECK = SECOND;
 
 typedef struct {
     /* One lane alone also means taking a seat in it: there are workers.count for work, and one
      * for landing. */
     Lane lanes;
-    const char *only; /* just this task and its descendants, with no need of a seat; or NULL */
+    const char *only; /* just this task and its descendants, with no need of a seat; or nullptr */
 } Shift;
 
 typedef enum {
@@ -43,5 +43,5 @@ Time schedule_wake(Store *store, Time now);
     "(WITH RECURSIVE kin (id) AS (SELECT %Q UNION SELECT t.id FROM tasks AS t JOIN kin ON "        \
     "t.parent = kin.id) SELECT id FROM kin)"
 
-/* Why an unfinished task is not being worked on, or NULL if it only waits for its turn. */
+/* Why an unfinished task is not being worked on, or nullptr if it only waits for its turn. */
 char *schedule_describe(Store *store, jv task);

@@ -12,8 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define COMPACT_ABOVE ((gint64)MIB)
-#define READ_AHEAD ((gint64)(64 * KIB))
+constexpr gint64 COMPACT_ABOVE = MIB;
+constexpr gint64 READ_AHEAD = 64 * KIB;
 
 /* What the files were like when the index last matched the log. It is kept in the lock file, and
  * wiped while we write. The boot is in it because the index is not synced. */
@@ -42,17 +42,17 @@ struct Store {
 
 char *store_log_path(const Project *project)
 {
-    return g_build_filename(project->tasks, "tasks.jsonl", NULL);
+    return g_build_filename(project->tasks, "tasks.jsonl", nullptr);
 }
 
 static Stamp stamp_now(const Store *store)
 {
     Stamp stamp = {.version = INDEX_VERSION};
-    auto_fd boot = file_open("/proc/sys/kernel/random/boot_id", O_RDONLY, NULL);
+    auto_fd boot = file_open("/proc/sys/kernel/random/boot_id", O_RDONLY, nullptr);
     if (read(boot, stamp.boot, sizeof stamp.boot) < 0)
         *stamp.boot = '\0';
     for (int i = 0; i < 2; i++) {
-        struct stat file = {0};
+        struct stat file = {};
         stat(i ? store->index_path : store->log_path, &file);
         *(i ? &stamp.index : &stamp.log) = (typeof(stamp.log)){
             file.st_ino, file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
@@ -94,8 +94,8 @@ static void load_line(Store *store, const char *text, Place place, gint64 number
     text += mark;
     while (place.length && g_ascii_isspace(text[place.length - 1]))
         place.length--;
-    auto_jv task = g_utf8_validate_len(text, place.length, NULL)
-                       ? json_parse(text, place.length, NULL)
+    auto_jv task = g_utf8_validate_len(text, place.length, nullptr)
+                       ? json_parse(text, place.length, nullptr)
                        : jv_invalid();
     if (task_id_is_valid(task_id(task)))
         index_load(store->index, task, place);
@@ -126,10 +126,10 @@ static bool rebuild_index(Store *store, GError **error)
 
     store->index = index_open(store->index_path);
     index_create(store->index);
-    g_autofree char *text = NULL;
+    g_autofree char *text = nullptr;
     size_t capacity = 0;
     gint64 number = 0;
-    for (Place place = {0}; (place.length = getline(&text, &capacity, log)) > 0;
+    for (Place place = {}; (place.length = getline(&text, &capacity, log)) > 0;
          place.offset += place.length)
         load_line(store, text, place, ++number);
     if (ferror(log))
@@ -146,11 +146,11 @@ Store *store_open(const Project *project, StoreMode mode, GError **error)
     g_autoptr(Store) store = g_new(Store, 1);
     *store = (Store){.project = project,
                      .log_path = store_log_path(project),
-                     .index_path = g_build_filename(project->tasks, "tasks.db", NULL),
+                     .index_path = g_build_filename(project->tasks, "tasks.db", nullptr),
                      .log = -1,
-                     .unsaved = g_string_new(NULL),
-                     .window = g_string_new(NULL),
-                     .line = g_string_new(NULL),
+                     .unsaved = g_string_new(nullptr),
+                     .window = g_string_new(nullptr),
+                     .line = g_string_new(nullptr),
                      .news = jv_array()};
     store->lock = -1;
     if (mode == STORE_READ && !file_exists(project->tasks)) { /* looking leaves no folder behind */
@@ -161,12 +161,12 @@ Store *store_open(const Project *project, StoreMode mode, GError **error)
     }
     g_autofree char *lock = project_path(project, "store.lock");
     if ((store->lock = file_lock(lock, mode == STORE_WRITE ? LOCK_EX : LOCK_SH, error)) < 0)
-        return NULL;
+        return nullptr;
     /* Another reader may mend the index while we wait to do so. */
     if (!stamp_holds(store) && (flock(store->lock, LOCK_EX) < 0 || !stamp_holds(store)))
-        return rebuild_index(store, error) ? g_steal_pointer(&store) : NULL;
+        return rebuild_index(store, error) ? g_steal_pointer(&store) : nullptr;
     store->index = index_open(store->index_path);
-    return open_log(store, error) ? g_steal_pointer(&store) : NULL;
+    return open_log(store, error) ? g_steal_pointer(&store) : nullptr;
 }
 
 static bool save(Store *store, GError **error)
@@ -189,7 +189,7 @@ static bool compact(Store *store, GError **error)
         store->index,
         "SELECT offset, length FROM (SELECT offset, length, 0 AS kind, rowid AS n FROM "
         "tasks UNION ALL SELECT offset, length, 1, line FROM junk) ORDER BY kind, n");
-    g_autofree char *draft = g_strconcat(store->log_path, ".tmp", NULL);
+    g_autofree char *draft = g_strconcat(store->log_path, ".tmp", nullptr);
     g_autoptr(FILE) log = fopen(draft, "we");
     bool copied = log;
     for (guint i = 0; i < places->len && copied; i++) {
@@ -214,12 +214,12 @@ bool store_close(Store *store, GError **error)
     bool saved = index_check(store->index, error) && (!writes || save(store, error));
     if (saved)
         news_publish(store->project, store->news);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    sigprocmask(SIG_SETMASK, &before, nullptr);
 
     if (saved && store->compact)
         saved = compact(store, error);
     else if (saved && writes && store->garbage > MAX(store->size / 2, COMPACT_ABOVE))
-        compact(store, NULL); /* what was put is safe, whether or not this works */
+        compact(store, nullptr); /* what was put is safe, whether or not this works */
     if (saved && store->index)
         index_park(g_steal_pointer(&store->index));
     g_clear_pointer(&store->index, index_free);
@@ -265,7 +265,7 @@ static void read_around(Store *store, Place place)
 static const char *bytes_in(const GString *text, gint64 start, Place place)
 {
     bool within = place.offset >= start && place.offset + place.length <= start + (gint64)text->len;
-    return within ? text->str + (place.offset - start) : NULL;
+    return within ? text->str + (place.offset - start) : nullptr;
 }
 
 const char *store_line(Store *store, Place place)
@@ -281,7 +281,7 @@ const char *store_line(Store *store, Place place)
 
 jv store_read(Store *store, Place place)
 {
-    return json_parse(store_line(store, place), -1, NULL);
+    return json_parse(store_line(store, place), -1, nullptr);
 }
 
 jv store_read_all(Store *store, GArray *places)
@@ -312,7 +312,8 @@ jv store_get(Store *store, const char *id)
 jv store_resolve(Store *store, const char *prefix, GError **error)
 {
     g_autofree char *lower = g_ascii_strdown(prefix, -1);
-    g_autofree char *start = g_strconcat(g_str_has_prefix(lower, "os-") ? "" : "os-", lower, NULL);
+    g_autofree char *start =
+        g_strconcat(g_str_has_prefix(lower, "os-") ? "" : "os-", lower, nullptr);
     auto_jv found = store_select(store, "id = %Q AND NOT deleted", prefix);
     if (!json_len(found, ""))
         json_assign(&found,
@@ -339,7 +340,7 @@ static bool ends_in_torn_line(const Store *store)
 static void append(Store *store, jv *task, gint64 least_rev)
 {
     if (store->unsaved->len == 0) {
-        stamp_write(store, (Stamp){0});
+        stamp_write(store, (Stamp){});
         g_string_append(store->unsaved, ends_in_torn_line(store) ? "\n" : "");
     }
     auto_jv old = store_get(store, task_id(*task));
@@ -382,11 +383,11 @@ void store_compact(Store *store)
 char *store_complaint(Store *store)
 {
     g_autoptr(GArray) junk = index_places(store->index, "SELECT min(line), count(*) FROM junk");
-    Place first = junk->len ? g_array_index(junk, Place, 0) : (Place){0};
+    Place first = junk->len ? g_array_index(junk, Place, 0) : (Place){};
     g_autofree char *more = g_strdup_printf(", like %d more", (int)first.length - 1);
     return first.length
                ? g_strdup_printf("%s:%d: not a task record; the line is kept and skipped%s",
                                  project_relative(store->project, store->log_path),
                                  (int)first.offset, first.length > 1 ? more : "")
-               : NULL;
+               : nullptr;
 }

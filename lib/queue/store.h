@@ -30,7 +30,8 @@ jv store_read(Store *store, Place place);
 jv store_read_all(Store *store, GArray *places);
 #define store_select(store, ...) store_read_all(store, store_find(store, __VA_ARGS__))
 
-/* Takes over `places`, closes the store, and prints their records, through `filter` if not NULL. */
+/* Takes over `places`, closes the store, and prints their records, through `filter` if not nullptr.
+ */
 bool store_print(Store *store, GArray *places, Filter *filter, GError **error);
 
 /* The record, even a tombstone; null if there is none. */
@@ -48,6 +49,6 @@ void store_spare_sync(Store *store);
 /* Has store_close rewrite the log with one line a task. */
 void store_compact(Store *store);
 
-/* "tasks.jsonl:3: ..." about lines that are not tasks, or NULL if there are none. */
+/* "tasks.jsonl:3: ..." about lines that are not tasks, or nullptr if there are none. */
 char *store_complaint(Store *store);
 char *store_log_path(const Project *project);

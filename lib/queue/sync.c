@@ -16,10 +16,11 @@
 #include <sys/stat.h>
 
 #define FETCHED "refs/overseer-remote"
-#define REMOTE_PERIOD MINUTE
+constexpr Time REMOTE_PERIOD = MINUTE;
 #define SHARD "lower(substr(id || '_', 4, 2))"
 
-enum { PUSH_ATTEMPTS = 8, NETWORK_SECS = 120 };
+constexpr int PUSH_ATTEMPTS = 8;
+constexpr int NETWORK_SECS = 120;
 
 typedef struct {
     const Project *project;
@@ -38,7 +39,7 @@ static char *git(const Project *project, const char *input, const char *const *a
                        .timeout_secs = NETWORK_SECS};
     return process_output(&process, error);
 }
-#define GIT(project, error, ...) git(project, NULL, ARGV("git", __VA_ARGS__), error)
+#define GIT(project, error, ...) git(project, nullptr, ARGV("git", __VA_ARGS__), error)
 
 /* "" if there is no such ref. */
 static char *commit_at(const Project *project, const char *ref, GError **error)
@@ -54,15 +55,15 @@ static char *mark_path(const Project *project)
 static jv read_mark(const Project *project)
 {
     g_autofree char *path = mark_path(project);
-    g_autoptr(GString) text = file_read(path, MIB, NULL);
-    return text ? json_parse(text->str, text->len, NULL) : jv_null();
+    g_autoptr(GString) text = file_read(path, MIB, nullptr);
+    return text ? json_parse(text->str, text->len, nullptr) : jv_null();
 }
 
 /* A compacted log may get the inode of an earlier one, but not its time of birth. */
 static void mark_log(const Project *project, jv *mark)
 {
     g_autofree char *path = store_log_path(project);
-    struct statx log = {0};
+    struct statx log = {};
     statx(AT_FDCWD, path, 0, STATX_INO | STATX_SIZE | STATX_BTIME, &log);
     json_set_printf(mark, "inode", "%llu %lld.%u", log.stx_ino, log.stx_btime.tv_sec,
                     log.stx_btime.tv_nsec);
@@ -72,7 +73,7 @@ static void mark_log(const Project *project, jv *mark)
 char *sync_clone_name(const Project *project)
 {
     auto_jv mark = read_mark(project);
-    return json_has(mark, "clone") ? g_strdup(json_str(mark, "clone")) : NULL;
+    return json_has(mark, "clone") ? g_strdup(json_str(mark, "clone")) : nullptr;
 }
 
 Time sync_due(const Project *project)
@@ -93,12 +94,12 @@ static bool name_clone(Sync *sync, GError **error)
     g_autofree char *folder = GIT(sync->project, error, "rev-parse", "--absolute-git-dir");
     if (!folder)
         return false;
-    g_autofree char *path = g_build_filename(folder, "overseer-clone", NULL);
+    g_autofree char *path = g_build_filename(folder, "overseer-clone", nullptr);
     g_autofree char *digits = text_random_hex(8);
     g_autofree char *fresh = g_strdup_printf("%s-%s", g_get_host_name(), digits);
     if (sync->remote && !file_exists(path) && !file_write_synced(path, fresh, -1, error))
         return false;
-    g_autoptr(GString) name = file_read(path, KIB, NULL);
+    g_autoptr(GString) name = file_read(path, KIB, nullptr);
     if (name)
         json_set_str(&sync->mark, "clone", name->str);
     return true;
@@ -145,7 +146,7 @@ static void import_line(Sync *sync, Store *store, const char *line)
         g_autofree char *shard = g_strndup(line + strlen("diff --git "), 2);
         json_set_member(&sync->shards, shard, jv_true());
     }
-    auto_jv task = *line == '+' ? json_parse(line + 1, -1, NULL) : jv_invalid();
+    auto_jv task = *line == '+' ? json_parse(line + 1, -1, nullptr) : jv_invalid();
     if (!task_id_is_valid(task_id(task)))
         return;
     auto_jv ours = store_get(store, task_id(task));
@@ -172,8 +173,8 @@ static bool import(Sync *sync, const char *from, const char *to, GError **error)
     g_autofree char *base = *from ? g_strdup(from) : GIT(sync->project, error, "mktree");
     g_autofree char *patch =
         base ? GIT(sync->project, error, "diff-tree", "-U0", "--text", "--no-prefix", base, to)
-             : NULL;
-    g_autoptr(Store) store = patch ? store_open(sync->project, STORE_WRITE, error) : NULL;
+             : nullptr;
+    g_autoptr(Store) store = patch ? store_open(sync->project, STORE_WRITE, error) : nullptr;
     if (!store)
         return false;
     for (char *rest = patch, *line; (line = strsep(&rest, "\n"));)
@@ -236,12 +237,12 @@ static bool write_shards(Sync *sync, GString *script, GError **error)
                          " ORDER BY " SHARD ", id",
                    same_log ? json_int(before, "size") : 0, listed);
 
-    g_autoptr(GString) lines = g_string_new(NULL);
+    g_autoptr(GString) lines = g_string_new(nullptr);
     g_autofree char *current = g_strdup("");
     for (guint i = 0; i < places->len; i++) {
         Place place = g_array_index(places, Place, i);
         auto_jv task = store_read(store, place);
-        g_autofree char *id = g_strconcat(task_id(task), "_", NULL);
+        g_autofree char *id = g_strconcat(task_id(task), "_", nullptr);
         char *shard = g_ascii_strdown(id + strlen("os-"), 2);
         if (!g_str_equal(shard, current))
             write_shard(script, current, lines);
@@ -263,7 +264,7 @@ static char *commit_shards(Sync *sync, const char *parent, GError **error)
         g_string_append_printf(script, "from %s\n", parent);
     size_t header = script->len;
     if (!write_shards(sync, script, error))
-        return NULL;
+        return nullptr;
     if (script->len == header)
         return g_strdup(parent);
     g_string_append(script, "\nget-mark :1\n");
@@ -291,14 +292,14 @@ static bool export(Sync *sync, const char *parent, GError **error)
     return moved;
 }
 
-/* The remote's commit, "" if it has none, or NULL. */
+/* The remote's commit, "" if it has none, or nullptr. */
 static char *fetch(const Sync *sync, GError **error)
 {
     static const char refs[] = "+refs/overseer/*:" FETCHED "/*";
     g_autofree char *fetched =
         GIT(sync->project, error, "fetch", "--quiet", "--prune", "--no-tags",
             "--no-write-fetch-head", "--no-recurse-submodules", "--", sync->remote, refs);
-    return fetched ? commit_at(sync->project, FETCHED "/queue", error) : NULL;
+    return fetched ? commit_at(sync->project, FETCHED "/queue", error) : nullptr;
 }
 
 /* Reads all of the ref back, unless the log is the one that we saved, or that has grown since. */
@@ -322,7 +323,7 @@ static bool exchange(Sync *sync, GError **trouble, GError **error)
     if (!ours || !restore(sync, ours, error))
         return false;
     sync->restored = true;
-    g_autofree char *theirs = sync->remote ? fetch(sync, trouble) : NULL;
+    g_autofree char *theirs = sync->remote ? fetch(sync, trouble) : nullptr;
     if (theirs && !import(sync, ours, theirs, error))
         return false;
     if (!export(sync, theirs && *theirs ? theirs : ours, error))
@@ -330,7 +331,7 @@ static bool exchange(Sync *sync, GError **trouble, GError **error)
     sync->raced = theirs && !json_is(sync->mark, "commit", theirs);
     g_autofree char *pushed = sync->raced ? GIT(sync->project, trouble, "push", "--quiet",
                                                 "--no-verify", "--", sync->remote, refs)
-                                          : NULL;
+                                          : nullptr;
     sync->raced &= !pushed;
     return true;
 }
@@ -350,7 +351,7 @@ static bool settle(Sync *sync, GError **error)
     if ((sync->remote && !name_clone(sync, error)) || !write_mark(sync, error))
         return false;
     for (int attempt = 1;; attempt++) {
-        g_autoptr(GError) trouble = NULL;
+        g_autoptr(GError) trouble = nullptr;
         if (!exchange(sync, &trouble, error) || !write_mark(sync, error))
             return false;
         if (!sync->raced || attempt == PUSH_ATTEMPTS)
@@ -379,20 +380,20 @@ jv sync_run(const Project *project, const char *remote, GError **error)
 void sync_tidy(const Project *project)
 {
     /* Refs and their logs are left alone, since a worker that found one locked would fail. */
-    g_free(GIT(project, NULL, "-c", "gc.packRefs=false", "-c", "gc.reflogExpire=never", "-c",
+    g_free(GIT(project, nullptr, "-c", "gc.packRefs=false", "-c", "gc.reflogExpire=never", "-c",
                "gc.reflogExpireUnreachable=never", "gc", "--auto", "--quiet"));
 }
 
 Project *sync_open_project(GError **error)
 {
     Project *project = project_open(error);
-    g_autofree char *log = project ? store_log_path(project) : NULL;
+    g_autofree char *log = project ? store_log_path(project) : nullptr;
     if (!log || file_exists(log))
         return project;
     spare_restore(project, log);
-    g_autofree char *saved = commit_at(project, SYNC_REF, NULL);
+    g_autofree char *saved = commit_at(project, SYNC_REF, nullptr);
     if (saved && *saved)
-        jv_free(sync_run(project, NULL, NULL));
+        jv_free(sync_run(project, nullptr, nullptr));
     return project;
 }
 
@@ -400,5 +401,5 @@ void sync_save(const Project *project)
 {
     Time due = sync_due(project);
     if (due && due <= time_now())
-        jv_free(sync_run(project, NULL, NULL));
+        jv_free(sync_run(project, nullptr, nullptr));
 }

@@ -42,7 +42,7 @@ static State resume_by_phase(jv task)
     return json_is(task, "phase", "implement") ? TASK_IMPLEMENTING : TASK_PLANNING;
 }
 
-bool verb_approve(Store *store, jv *task, const Saying *saying, GError **error)
+bool verb_approve(Store *, jv *task, const Saying *saying, GError **error)
 {
     const char *head = json_str(*task, "head");
     if (admission_awaits_host(*task)) { /* which says nothing about the change to come */
@@ -69,7 +69,7 @@ bool verb_approve(Store *store, jv *task, const Saying *saying, GError **error)
     return true;
 }
 
-bool verb_deny(Store *store, jv *task, const Saying *saying, GError **error)
+bool verb_deny(Store *, jv *task, const Saying *saying, GError **error)
 {
     if (admission_awaits_host(*task) || admission_awaits_screening(*task)) {
         /* The gate stays shut, so that a retry asks again. */
@@ -87,13 +87,13 @@ bool verb_deny(Store *store, jv *task, const Saying *saying, GError **error)
         return true;
     }
     g_autofree char *feedback =
-        g_strconcat("A person reviewed the change, and asks for this:\n\n", saying->text, NULL);
+        g_strconcat("A person reviewed the change, and asks for this:\n\n", saying->text, nullptr);
     json_del(task, "attempts");
     task_send_back(task, feedback);
     return true;
 }
 
-bool verb_answer(Store *store, jv *task, const Saying *saying, GError **error)
+bool verb_answer(Store *, jv *task, const Saying *saying, GError **error)
 {
     GateType type = gate_type(json_peek(*task, "gate"));
     if (!gate_holds(*task) || (type != GATE_QUESTION && type != GATE_HUMAN_INPUT))
@@ -121,7 +121,7 @@ bool verb_cancel(Store *store, jv *task, const Saying *saying, GError **error)
     return true;
 }
 
-bool verb_retry(Store *store, jv *task, const Saying *saying, GError **error)
+bool verb_retry(Store *store, jv *task, const Saying *, GError **error)
 {
     State state = task_state(*task);
     if (state != TASK_FAILED && state != TASK_CANCELLED &&
@@ -135,13 +135,13 @@ bool verb_retry(Store *store, jv *task, const Saying *saying, GError **error)
     return true;
 }
 
-bool verb_pause(Store *store, jv *task, const Saying *saying, GError **error)
+bool verb_pause(Store *, jv *task, const Saying *, GError **error)
 {
     json_set_bool(task, "paused", true);
     return is_unfinished(*task, error);
 }
 
-bool verb_resume(Store *store, jv *task, const Saying *saying, GError **error)
+bool verb_resume(Store *, jv *task, const Saying *, GError **error)
 {
     bool paused = json_bool(*task, "paused");
     json_del(task, "paused");
@@ -163,7 +163,7 @@ bool verb_gate(Store *store, jv *task, const Saying *saying, GError **error)
     return true;
 }
 
-bool verb_clear(Store *store, jv *task, const Saying *saying, GError **error)
+bool verb_clear(Store *, jv *task, const Saying *saying, GError **error)
 {
     if (task_state(*task) == TASK_REVIEW)
         return fail(error, "%s is in review (overseer approve %s)", task_id(*task), task_id(*task));
@@ -176,7 +176,7 @@ bool verb_clear(Store *store, jv *task, const Saying *saying, GError **error)
     return true;
 }
 
-bool verb_adopt(Store *store, jv *task, const Saying *saying, GError **error)
+bool verb_adopt(Store *store, jv *task, const Saying *, GError **error)
 {
     g_autofree char *clone = sync_clone_name(store_project(store));
     if (clone)

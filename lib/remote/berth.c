@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-const char *berth_node_name(void)
+const char *berth_node_name()
 {
     return g_getenv("SLURMD_NODENAME") ?: g_get_host_name();
 }
@@ -17,7 +17,7 @@ static bool remove_all_but(const char *folder, const char *const *kept, GError *
 {
     g_auto(GStrv) names = folder_list(folder);
     for (char **name = names; *name; name++) {
-        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        g_autofree char *path = g_build_filename(folder, *name, nullptr);
         if (!g_strv_contains(kept, *name) && !path_remove(path, error))
             return false;
     }
@@ -26,7 +26,7 @@ static bool remove_all_but(const char *folder, const char *const *kept, GError *
 
 static bool clear(const Berth *berth, GError **error)
 {
-    g_autofree char *state = g_build_filename(berth->root, ".overseer", NULL);
+    g_autofree char *state = g_build_filename(berth->root, ".overseer", nullptr);
     return remove_all_but(berth->root, ARGV(".overseer"), error) &&
            remove_all_but(state, ARGV("trees", "runs", "cache", "story.db"), error);
 }
@@ -37,7 +37,7 @@ void berth_leave(Berth *berth)
     g_clear_pointer(&berth->repo, repo_free);
     g_clear_pointer(&berth->project, project_free);
     if (berth->lock >= 0)
-        clear(berth, NULL);
+        clear(berth, nullptr);
     fd_close(&berth->lock);
     g_free(berth->root);
     g_free(berth);
@@ -47,7 +47,7 @@ static bool lock_first_free(Berth *berth, const char *folder, GError **error)
 {
     for (;;) {
         g_autofree char *path = g_strdup_printf("%s/berth-%d.lock", folder, ++berth->number);
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         if ((berth->lock = file_lock(path, LOCK_EX | LOCK_NB, &cause)) >= 0)
             break;
         if (error_code(cause) != OV_LATER)
@@ -59,7 +59,7 @@ static bool lock_first_free(Berth *berth, const char *folder, GError **error)
 
 static bool put(const char *folder, const char *name, const char *text, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *path = g_build_filename(folder, name, nullptr);
     return file_write(path, text, -1, error);
 }
 
@@ -67,16 +67,16 @@ static bool put(const char *folder, const char *name, const char *text, GError *
  * exists is harmless, so jobs that start together need no lock. */
 static bool make_git_folder(const char *path, GError **error)
 {
-    g_autofree char *refs = g_build_filename(path, "refs", NULL);
+    g_autofree char *refs = g_build_filename(path, "refs", nullptr);
     return folder_make(refs, error) && put(path, "HEAD", "ref: refs/heads/overseer/none\n", error);
 }
 
 static bool make_repositories(const Berth *berth, const char *store, GError **error)
 {
-    g_autofree char *objects = g_build_filename(store, "objects", NULL);
-    g_autofree char *packs = g_build_filename(objects, "pack", NULL);
-    g_autofree char *own = g_build_filename(berth->root, ".git", NULL);
-    g_autofree char *link = g_build_filename(own, "objects", NULL);
+    g_autofree char *objects = g_build_filename(store, "objects", nullptr);
+    g_autofree char *packs = g_build_filename(objects, "pack", nullptr);
+    g_autofree char *own = g_build_filename(berth->root, ".git", nullptr);
+    g_autofree char *link = g_build_filename(own, "objects", nullptr);
     return folder_make(packs, error) && make_git_folder(store, error) &&
            make_git_folder(own, error) &&
            (symlink(objects, link) == 0 || fail_errno(error, "cannot make '%s'", link));
@@ -88,7 +88,7 @@ static bool open_repositories(Berth *berth, const char *store, jv papers, GError
         return false;
     berth->store = g_new0(Repo, 1);
     berth->store->project = berth->project;
-    g_autoptr(git_config) config = NULL;
+    g_autoptr(git_config) config = nullptr;
     if (git_repository_open_bare(&berth->store->git, store) ||
         git_repository_config(&config, berth->repo->git) ||
         git_config_set_string(config, "user.name", json_str(papers, "user.name")) ||
@@ -110,13 +110,14 @@ static bool has_mapped_folders(const Project *project, GError **error)
 Berth *berth_take(jv papers, GError **error)
 {
     /* Nodes that share a home each have a cache of their own. */
-    g_autofree char *facts = g_strjoin("\n", json_str(papers, "project"), berth_node_name(), NULL);
+    g_autofree char *facts =
+        g_strjoin("\n", json_str(papers, "project"), berth_node_name(), nullptr);
     g_autofree char *name = cache_name(facts), *folder = cache_path("nodes/%s", name);
-    g_autofree char *store = g_build_filename(folder, "store.git", NULL);
+    g_autofree char *store = g_build_filename(folder, "store.git", nullptr);
     g_autofree char *config = json_dump(json_peek(papers, "config"));
     if (g_mkdir_with_parents(folder, 0700) < 0) {
         fail_errno(error, "cannot make '%s'", folder);
-        return NULL;
+        return nullptr;
     }
     g_autoptr(Berth) berth = g_new0(Berth, 1);
     bool ready = lock_first_free(berth, folder, error) && clear(berth, error) &&
@@ -126,7 +127,7 @@ Berth *berth_take(jv papers, GError **error)
                  has_mapped_folders(berth->project, error) &&
                  open_repositories(berth, store, papers, error) &&
                  ration_charge(berth->project, json_peek(papers, "usage"), error);
-    return ready ? g_steal_pointer(&berth) : NULL;
+    return ready ? g_steal_pointer(&berth) : nullptr;
 }
 
 static int note_held(git_reference *taken, void *commits)
@@ -149,16 +150,16 @@ void berth_hold(Berth *berth, jv commits)
 {
     json_each(commits, commit) {
         g_autofree char *name = g_strdup_printf("refs/berth-%d/%d", berth->number, commit_index);
-        g_autoptr(git_reference) ref = NULL;
+        g_autoptr(git_reference) ref = nullptr;
         git_oid id;
         if (git_oid_fromstr(&id, json_str(commit, "")) == 0)
-            git_reference_create(&ref, berth->store->git, name, &id, true, NULL);
+            git_reference_create(&ref, berth->store->git, name, &id, true, nullptr);
     }
 }
 
 bool berth_put_file(Berth *berth, jv message, const GString *body, GError **error)
 {
-    g_autofree char *path = g_build_filename(berth->root, json_str(message, "path"), NULL);
+    g_autofree char *path = g_build_filename(berth->root, json_str(message, "path"), nullptr);
     g_autofree char *folder = g_path_get_dirname(path);
     mode_t mode = (mode_t)json_int(message, "mode");
     if (S_ISLNK(mode))
@@ -178,12 +179,12 @@ bool berth_put_file(Berth *berth, jv message, const GString *body, GError **erro
 static void tidy_store(Berth *berth)
 {
     const char *store = git_repository_path(berth->store->git);
-    g_autofree char *path = g_build_filename(berth->root, ".git/shallow", NULL);
-    g_autoptr(GString) shallow = file_read(path, 16 * MIB, NULL);
+    g_autofree char *path = g_build_filename(berth->root, ".git/shallow", nullptr);
+    g_autoptr(GString) shallow = file_read(path, 16 * MIB, nullptr);
     if (shallow)
-        put(store, "shallow", shallow->str, NULL);
+        put(store, "shallow", shallow->str, nullptr);
     Process gc = {.argv = ARGV("--git-dir", store, "-c", "gc.autoDetach=false", "gc", "--auto")};
-    g_free(repo_git(berth->store, &gc, NULL));
+    g_free(repo_git(berth->store, &gc, nullptr));
 }
 
 bool berth_arrange(Berth *berth, jv order, GError **error)
@@ -194,11 +195,12 @@ bool berth_arrange(Berth *berth, jv order, GError **error)
         return false;
     jv branches = json_peek(order, "branches"), submodules = json_peek(order, "submodules");
     json_each_member(branches, name, tip)
-        if (!repo_move_branch(berth->repo, name, NULL, json_str(tip, ""), error))
+        if (!repo_move_branch(berth->repo, name, nullptr, json_str(tip, ""), error))
             return false;
-    g_autofree char *link = g_strconcat("gitdir: ", git_repository_path(berth->store->git), NULL);
+    g_autofree char *link =
+        g_strconcat("gitdir: ", git_repository_path(berth->store->git), nullptr);
     json_each(submodules, place) {
-        g_autofree char *name = g_build_filename(json_str(place, ""), ".git", NULL);
+        g_autofree char *name = g_build_filename(json_str(place, ""), ".git", nullptr);
         if (!put(berth->root, name, link, error))
             return false;
     }

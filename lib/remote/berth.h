@@ -18,7 +18,7 @@ typedef struct {
 } Berth;
 
 /* This machine, as people and Slurm call it. */
-const char *berth_node_name(void);
+const char *berth_node_name();
 
 /* A free berth with nothing of an earlier task in it, set up as the message "begin" says. */
 Berth *berth_take(jv papers, GError **error);

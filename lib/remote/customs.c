@@ -8,14 +8,14 @@
 static const char *const made_by_work[] = {
     "attempts", "base",     "error", "feedback", "gate",    "gates", "handoff_due", "handoffs",
     "head",     "left_out", "meta",  "passes",   "phase",   "round", "servers",     "state",
-    "subtasks", "summary",  "tier",  "usage",    "verdict", NULL,
+    "subtasks", "summary",  "tier",  "usage",    "verdict", nullptr,
 };
 
 /* Of a subtask: what its planner decides, and what it has from its parent at home. */
 static const char *const made_by_a_plan[] = {
-    "dependencies", "description", "files", "id", "priority", "tier", "title", NULL,
+    "dependencies", "description", "files", "id", "priority", "tier", "title", nullptr,
 };
-static const char *const handed_down[] = {"author", "model", "submitted_by", NULL};
+static const char *const handed_down[] = {"author", "model", "submitted_by", nullptr};
 
 static bool is_work(State state)
 {

@@ -8,9 +8,9 @@
 #include "task/record.h"
 
 /* After a loss the launcher may offer the same node again, until it has noticed too. */
-enum { TRIES_AFTER_A_LOSS = 3 };
+constexpr int TRIES_AFTER_A_LOSS = 3;
 /* How long a launcher that failed is passed over, while there are others. */
-#define SHUNNED MINUTE
+constexpr Time SHUNNED = MINUTE;
 
 struct Dispatch {
     char *pipeline;
@@ -22,7 +22,7 @@ struct Dispatch {
 Dispatch *dispatch_new(const char *pipeline)
 {
     Dispatch *dispatch = g_new(Dispatch, 1);
-    *dispatch = (Dispatch){g_strdup(pipeline), NULL, -1, jv_object()};
+    *dispatch = (Dispatch){g_strdup(pipeline), nullptr, -1, jv_object()};
     return dispatch;
 }
 
@@ -57,7 +57,7 @@ static const char *choose(Dispatch *dispatch, const Project *project, jv launche
             if (failed_at(dispatch, launcher) > forgiven)
                 continue;
             g_autofree char *path = project_path(project, "launchers/%d.%d", launcher_index, depth);
-            g_autoptr(GError) taken = NULL;
+            g_autoptr(GError) taken = nullptr;
             dispatch->place = file_lock(path, LOCK_EX | LOCK_NB, &taken);
             if (!taken || error_code(taken) != OV_LATER)
                 return json_str(launcher, "");
@@ -71,7 +71,7 @@ static bool start_job(Dispatch *dispatch, const Project *project, const char *la
     auto_jv news = JV_OBJECT(jv_string("node"), jv_null());
     json_set_printf(&news, "tool", "waiting for a node (%s)", launcher);
     pulse_report(news);
-    return (dispatch->job = launcher_start(project, launcher, 0, error)) != NULL;
+    return (dispatch->job = launcher_start(project, launcher, 0, error)) != nullptr;
 }
 
 /* One try, with the job that we have or a new one. */
@@ -100,14 +100,14 @@ static bool try_once(Dispatch *dispatch, Repo *repo, jv launchers, jv *task, jv 
 bool dispatch_task(Dispatch *dispatch, const Project *project, jv *task, jv *born, GError **error)
 {
     auto_jv launchers = launcher_list(project, error);
-    g_autoptr(Repo) repo = json_ok(launchers) ? repo_open(project, error) : NULL;
-    g_autofree char *target = repo ? repo_target(repo, error) : NULL;
+    g_autoptr(Repo) repo = json_ok(launchers) ? repo_open(project, error) : nullptr;
+    g_autofree char *target = repo ? repo_target(repo, error) : nullptr;
     if (!target || !repo_branch_is_free(repo, json_str(*task, "branch"), error))
         return false;
 
     int count = json_len(launchers, ""), allowed = count;
     for (int tries = 1;; tries++) {
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         VisitReach reach;
         if (try_once(dispatch, repo, launchers, task, born, &reach, &cause))
             return true;

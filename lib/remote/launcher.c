@@ -14,19 +14,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { COMPLAINT_BYTES = 600, NAME_COLUMNS = 64, FAREWELL_MS = 1000 };
+constexpr int COMPLAINT_BYTES = 600;
+constexpr int NAME_COLUMNS = 64;
+constexpr int FAREWELL_MS = 1000;
 
 /* srun hands its whole environment to the node, so a launcher gets only what launchers need. */
 static const char *const launcher_variables[] = {
     "HOME",    "KRB5CCNAME", "KUBECONFIG",    "LANG", "LC_*", "LOGNAME",         "PATH",
-    "SLURM_*", "SRUN_*",     "SSH_AUTH_SOCK", "TZ",   "USER", "XDG_RUNTIME_DIR", NULL,
+    "SLURM_*", "SRUN_*",     "SSH_AUTH_SOCK", "TZ",   "USER", "XDG_RUNTIME_DIR", nullptr,
 };
 
 /* One line, however it was wrapped in YAML. The words that we add need no quotes, so they suit ssh,
  * which has a shell read them, and srun alike. `env` lets it begin with NAME=VALUE. */
 static char *command_for(const char *launcher)
 {
-    GString *command = g_string_new(NULL);
+    GString *command = g_string_new(nullptr);
     g_string_printf(command, "exec env %s ov-remote --serve", launcher);
     g_string_replace(command, "\\\n", " ", 0);
     return g_strdelimit(g_string_free(command, false), "\n", ' ');
@@ -36,10 +38,10 @@ static char *command_for(const char *launcher)
 static bool is_prefix(const char *launcher)
 {
     g_autofree char *command = command_for(launcher);
-    g_auto(GStrv) words = NULL;
+    g_auto(GStrv) words = nullptr;
     int count;
-    return g_shell_parse_argv(launcher, NULL, NULL, NULL) &&
-           g_shell_parse_argv(command, &count, &words, NULL) &&
+    return g_shell_parse_argv(launcher, nullptr, nullptr, nullptr) &&
+           g_shell_parse_argv(command, &count, &words, nullptr) &&
            g_str_equal(words[count - 1], "--serve");
 }
 
@@ -88,12 +90,12 @@ static void await_exit(const Job *job)
 {
     auto_fd handle = process_handle(job->pid);
     poll(&(struct pollfd){.fd = handle, .events = POLLIN}, 1, FAREWELL_MS);
-    pulse(true, NULL);
+    pulse(true, nullptr);
 }
 
 jv launcher_receive(Job *job, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     auto_jv message = wire_receive(job->wire, &cause);
     if (json_is(message, "type", "error")) {
         fail_as(error, OV_LATER, "%s", json_str(message, "message"));
@@ -153,11 +155,11 @@ Job *launcher_start(const Project *project, const char *launcher, GTimeSpan pati
     g_autoptr(Job) job = g_new(Job, 1);
     *job = (Job){g_strdup(launcher), .complaints = memfd_create("stderr", MFD_CLOEXEC)};
     if (!launch(job, project, error))
-        return NULL;
+        return nullptr;
     wire_set_patience(job->wire, patience);
     if (!greet(job, error)) {
         fail_within(error, "no node through '%s'", launcher);
-        return NULL;
+        return nullptr;
     }
     wire_set_patience(job->wire, relay_patience(project));
     return g_steal_pointer(&job);

@@ -32,19 +32,19 @@ static const char *const travelling_settings[] = {
     "paths.source",
     "workers.max_handoffs",
     "workers.silence_secs",
-    NULL,
+    nullptr,
 };
 
 /* The user's own resources under .overseer/, and what of .git says how to read the objects. */
-static const char *const resources[] = {"prompts", "tools", "models.yaml", "probe.yaml", NULL};
-static const char *const git_files[] = {"shallow", "info/exclude", NULL};
+static const char *const resources[] = {"prompts", "tools", "models.yaml", "probe.yaml", nullptr};
+static const char *const git_files[] = {"shallow", "info/exclude", nullptr};
 
 jv luggage_variables(const Project *project)
 {
     jv variables = jv_object(), entries = json_peek(project->config, "workers.env");
     json_each(entries, entry) {
         g_auto(GStrv) parts = g_strsplit(json_str(entry, ""), "=", 2);
-        const char *value = parts[0] ? parts[1] ?: g_getenv(parts[0]) : NULL;
+        const char *value = parts[0] ? parts[1] ?: g_getenv(parts[0]) : nullptr;
         if (value)
             json_set_member(&variables, parts[0], jv_string(value));
     }
@@ -69,10 +69,11 @@ char *luggage_missing(const Project *project)
  * holds now lead to. */
 static char *name_of_cache(Repo *repo)
 {
-    g_autofree char *path = g_build_filename(git_repository_commondir(repo->git), "shallow", NULL);
-    g_autoptr(GString) shallow = file_read(path, 16 * MIB, NULL);
-    g_autofree char *facts =
-        g_strjoin("\n", g_get_host_name(), repo->project->root, shallow ? shallow->str : "", NULL);
+    g_autofree char *path =
+        g_build_filename(git_repository_commondir(repo->git), "shallow", nullptr);
+    g_autoptr(GString) shallow = file_read(path, 16 * MIB, nullptr);
+    g_autofree char *facts = g_strjoin("\n", g_get_host_name(), repo->project->root,
+                                       shallow ? shallow->str : "", nullptr);
     return cache_name(facts);
 }
 
@@ -107,8 +108,8 @@ static bool send_entries(Wire *wire, const char *folder, const char *place, GErr
 {
     g_auto(GStrv) names = folder_list(folder);
     for (char **name = names; *name; name++) {
-        g_autofree char *path = g_build_filename(folder, *name, NULL);
-        g_autofree char *inner = g_build_filename(place, *name, NULL);
+        g_autofree char *path = g_build_filename(folder, *name, nullptr);
+        g_autofree char *inner = g_build_filename(place, *name, nullptr);
         if (!send_path(wire, path, inner, false, error))
             return false;
     }
@@ -122,9 +123,9 @@ static bool send_path(Wire *wire, const char *path, const char *place, bool name
     struct stat status;
     if ((named ? stat : lstat)(path, &status) < 0)
         return true;
-    g_autoptr(GString) body = NULL;
+    g_autoptr(GString) body = nullptr;
     if (S_ISLNK(status.st_mode)) {
-        g_autofree char *target = g_file_read_link(path, NULL);
+        g_autofree char *target = g_file_read_link(path, nullptr);
         body = g_string_new(target);
     } else if (S_ISREG(status.st_mode)) {
         if (!(body = file_read(path, WIRE_BODY_LIMIT, error)))
@@ -144,8 +145,8 @@ static bool send_some(Wire *wire, const char *folder, const char *place, const c
                       GError **error)
 {
     for (; *names; names++) {
-        g_autofree char *path = g_build_filename(folder, *names, NULL);
-        g_autofree char *inner = g_build_filename(place, *names, NULL);
+        g_autofree char *path = g_build_filename(folder, *names, nullptr);
+        g_autofree char *inner = g_build_filename(place, *names, nullptr);
         if (!send_path(wire, path, inner, true, error))
             return false;
     }
@@ -193,7 +194,7 @@ static int note_submodule(const char *folder, const git_tree_entry *entry, void 
     if (git_tree_entry_type(entry) != GIT_OBJECT_COMMIT)
         return 0;
     jv *modules = data;
-    g_autofree char *path = g_strconcat(folder, git_tree_entry_name(entry), NULL);
+    g_autofree char *path = g_strconcat(folder, git_tree_entry_name(entry), nullptr);
     jv commits = jv_copy(json_peek_member(*modules, path));
     json_append(&commits, "", jv_string(git_oid_tostr_s(git_tree_entry_id(entry))));
     json_set_member(modules, path, commits);
@@ -205,7 +206,7 @@ static jv submodules_of(Repo *repo, jv commits)
 {
     jv modules = jv_object();
     json_each(commits, id) {
-        g_autoptr(git_tree) tree = repo_tree(repo, json_str(id, ""), NULL);
+        g_autoptr(git_tree) tree = repo_tree(repo, json_str(id, ""), nullptr);
         if (tree && git_tree_entry_byname(tree, ".gitmodules"))
             git_tree_walk(tree, GIT_TREEWALK_PRE, note_submodule, &modules);
     }
@@ -224,10 +225,10 @@ static bool ship(Shipment *shipment, Repo *repo, const char *prefix, jv commits,
 
     auto_jv modules = submodules_of(repo, commits);
     json_each_member(modules, name, ids) {
-        g_autofree char *place = g_build_filename(prefix, name, NULL);
-        g_autofree char *path = g_build_filename(repo->project->root, place, NULL);
-        g_autoptr(git_repository) git = NULL;
-        if (git_repository_open_ext(&git, path, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL))
+        g_autofree char *place = g_build_filename(prefix, name, nullptr);
+        g_autofree char *path = g_build_filename(repo->project->root, place, nullptr);
+        g_autoptr(git_repository) git = nullptr;
+        if (git_repository_open_ext(&git, path, GIT_REPOSITORY_OPEN_NO_SEARCH, nullptr))
             continue;
         Repo module = {repo->project, .git = git};
         g_autofree char *text = json_dump(ids);
@@ -279,7 +280,7 @@ gint64 luggage_send(Wire *wire, Repo *repo, jv task, const char *pipeline, jv he
     mirror_look(workspace, repo, &commits);
     bool sent = send_files(wire, repo, error) && mirror_send(workspace, wire, error) &&
                 ship(&shipment, repo, "", commits, error) &&
-                wire_send(wire, "task", shipment.order, NULL, error);
+                wire_send(wire, "task", shipment.order, nullptr, error);
     json_clear(&shipment.order);
     return sent ? shipment.objects : -1;
 }

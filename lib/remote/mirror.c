@@ -8,7 +8,7 @@
 
 typedef struct {
     struct stat status; /* when it was read */
-    GString *bytes;     /* NULL once the file is gone */
+    GString *bytes;     /* nullptr once the file is gone */
     size_t shared;      /* how many of them the other end has */
     bool is_news;
 } Copy;
@@ -48,12 +48,12 @@ static bool is_unchanged(const struct stat *old, const struct stat *new)
 /* Whether there is news of the file. */
 static bool read_copy(Copy *copy, const char *path)
 {
-    struct stat status = {0};
+    struct stat status = {};
     bool there = lstat(path, &status) == 0 && S_ISREG(status.st_mode);
     if (there ? is_unchanged(&copy->status, &status) : !copy->bytes)
         return false;
     g_autoptr(GString) old = copy->bytes;
-    GString *new = there ? file_read(path, WIRE_BODY_LIMIT, NULL) : NULL;
+    GString *new = there ? file_read(path, WIRE_BODY_LIMIT, nullptr) : nullptr;
     bool grew = old && new && old->len <= new->len && !memcmp(old->str, new->str, old->len);
     *copy = (Copy){status, new, grew ? old->len : 0, .is_news = true};
     return true;
@@ -70,7 +70,7 @@ void mirror_look(Mirror *mirror, Repo *repo, jv *commits)
     g_hash_table_iter_init(&each, mirror->copies);
     for (void *name, *data; g_hash_table_iter_next(&each, &name, &data);) {
         Copy *copy = data;
-        g_autofree char *path = g_build_filename(mirror->folder, name, NULL);
+        g_autofree char *path = g_build_filename(mirror->folder, name, nullptr);
         if (read_copy(copy, path) && copy->bytes)
             pack_note_commits(repo, copy->bytes->str + copy->shared, commits);
     }
@@ -80,7 +80,7 @@ static bool send_copy(Wire *wire, const char *name, const Copy *copy, GError **e
 {
     auto_jv message = JV_OBJECT(jv_string("name"), jv_string(name));
     if (!copy->bytes)
-        return wire_send(wire, "workspace", message, NULL, error);
+        return wire_send(wire, "workspace", message, nullptr, error);
     json_set_num(&message, "at", (double)copy->shared);
     GString rest = {copy->bytes->str + copy->shared, copy->bytes->len - copy->shared, 0};
     return wire_send(wire, "workspace", message, &rest, error);
@@ -110,7 +110,7 @@ bool mirror_apply(const Project *project, jv task, jv message, const GString *bo
     if (!json_int(message, "at"))
         return file_write(path, body->str, (gssize)body->len, error);
 
-    auto_fd file = file_open(path, O_WRONLY | O_APPEND, NULL);
+    auto_fd file = file_open(path, O_WRONLY | O_APPEND, nullptr);
     struct stat status;
     if (fstat(file, &status) < 0 || status.st_size != json_int(message, "at"))
         return fail_as(error, OV_LATER, "'%s' was changed at both ends", path);

@@ -21,9 +21,9 @@
 #include <unistd.h>
 
 /* A task that has only changed phase comes straight back, and need not queue for a node again. */
-#define LINGER (5 * SECOND)
+constexpr Time LINGER = 5 * SECOND;
 /* Home says nothing while it packs a large repository. */
-#define PACKING HOUR
+constexpr Time PACKING = HOUR;
 
 typedef struct {
     Wire *wire;
@@ -35,26 +35,26 @@ typedef struct {
 
 static volatile sig_atomic_t told_to_end;
 
-static void note_signal(int number)
+static void note_signal(int)
 {
     told_to_end = true;
 }
 
 /* The relay has waits of its own, in which this is called again. */
-static bool beat(void *data, bool progress)
+static bool beat(void *data, bool)
 {
     Node *node = data;
     Relay *relay = g_steal_pointer(&node->relay);
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     bool wanted =
-        !told_to_end && wire_tend(node->wire, NULL) && (!relay || relay_catch_up(relay, &cause));
+        !told_to_end && wire_tend(node->wire, nullptr) && (!relay || relay_catch_up(relay, &cause));
     if (cause && !node->fault)
         node->fault = g_steal_pointer(&cause);
     node->relay = relay;
     return wanted;
 }
 
-static void ignore_news(void *data, jv news)
+static void ignore_news(void *, jv)
 {
 }
 
@@ -66,7 +66,7 @@ static bool begin(Node *node, jv papers, GError **error)
     if (!(node->berth = berth_take(papers, error)))
         return false;
     auto_jv reply = JV_OBJECT(jv_string("commits"), berth_held(node->berth));
-    return wire_send(node->wire, "held", reply, NULL, error);
+    return wire_send(node->wire, "held", reply, nullptr, error);
 }
 
 static bool take_file(Node *node, jv message, GError **error)
@@ -79,7 +79,7 @@ static bool take_workspace(Node *node, jv message, GError **error)
     return mirror_apply(node->berth->project, node->papers, message, wire_body(node->wire), error);
 }
 
-static bool take_pack(Node *node, jv message, GError **error)
+static bool take_pack(Node *node, jv, GError **error)
 {
     return pack_store(node->berth->repo, wire_body(node->wire), false, error);
 }
@@ -88,7 +88,7 @@ static bool finish(Node *node, jv records, GError **error)
 {
     g_clear_pointer(&node->berth, berth_leave);
     auto_jv reply = JV_OBJECT(jv_string("records"), jv_copy(records));
-    bool sent = wire_send(node->wire, "done", reply, NULL, error);
+    bool sent = wire_send(node->wire, "done", reply, nullptr, error);
     wire_set_patience(node->wire, LINGER);
     return sent;
 }
@@ -101,7 +101,7 @@ static GStrv environment_for(const Node *node)
     json_each_member(variables, name, value)
         env = g_environ_setenv(env, name, json_str(value, ""), true);
     g_autofree char *ours = path_of_program(".");
-    g_autofree char *path = g_strjoin(":", ours, g_environ_getenv(env, "PATH"), NULL);
+    g_autofree char *path = g_strjoin(":", ours, g_environ_getenv(env, "PATH"), nullptr);
     return g_environ_setenv(env, "PATH", path, true);
 }
 
@@ -110,7 +110,7 @@ static jv read_records(const Outcome *outcome, GError **error)
     auto_jv records = jv_array();
     g_auto(GStrv) lines = g_strsplit(outcome->out->str, "\n", -1);
     for (char **line = lines; *line; line++) {
-        auto_jv record = json_parse(*line, -1, NULL);
+        auto_jv record = json_parse(*line, -1, nullptr);
         if (json_has(record, "id"))
             json_append(&records, "", jv_copy(record));
     }
@@ -127,18 +127,18 @@ static bool work(Node *node, jv order, GError **error)
     auto_jv task = jv_copy(json_peek(order, "task"));
     g_autoptr(Relay) relay = berth_arrange(node->berth, order, error)
                                  ? relay_new(node->wire, node->berth, order, &task, error)
-                                 : NULL;
+                                 : nullptr;
     if (!relay)
         return false;
-    g_autofree char *record = json_dump(task), *line = g_strconcat(record, "\n", NULL);
+    g_autofree char *record = json_dump(task), *line = g_strconcat(record, "\n", nullptr);
     g_auto(GStrv) env = environment_for(node);
     Process stages = {ARGV("sh", "-c", json_str(order, "pipeline")), project->root,
                       (const char *const *)env, .input = line};
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     wire_set_patience(node->wire, relay_patience(project));
     node->relay = relay;
     bool ran = process_run(&stages, &outcome, error);
-    node->relay = NULL;
+    node->relay = nullptr;
     auto_jv records = ran ? read_records(&outcome, error) : jv_invalid();
     return json_ok(records) && relay_finish(relay, records, error) && finish(node, records, error);
 }
@@ -149,13 +149,13 @@ static bool reaches_model(const Node *node, GError **error)
     g_autofree char *program = path_of_program("ov-model");
     g_auto(GStrv) env = environment_for(node);
     Process find = {ARGV(program, "find"), project->root, .env = (const char *const *)env};
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     return json_has(project->config, "agent.command") ||
            (process_run(&find, &outcome, error) &&
             (!outcome.status || fail(error, "%s", g_strstrip(outcome.err->str))));
 }
 
-static bool check(Node *node, jv message, GError **error)
+static bool check(Node *node, jv, GError **error)
 {
     return sandbox_check(node->berth->project, error) && reaches_model(node, error) &&
            finish(node, jv_null(), error);
@@ -186,22 +186,22 @@ static bool converse(Node *node, GError **error)
     wire_set_patience(node->wire, MINUTE);
     if (isatty(STDIN_FILENO))
         return fail(error, "a terminal would cut long lines (use a launcher that makes none)");
-    if (!wire_send(node->wire, "hello", message, NULL, error))
+    if (!wire_send(node->wire, "hello", message, nullptr, error))
         return false;
-    while (!told_to_end && json_assign(&message, wire_receive(node->wire, NULL)))
+    while (!told_to_end && json_assign(&message, wire_receive(node->wire, nullptr)))
         if (!take(node, message, error))
             return false;
     return true;
 }
 
-bool node_serve(GError **error)
+bool node_serve(GError **)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         signal(numbers[i], note_signal);
     g_autoptr(Wire) wire = wire_new(STDIN_FILENO, STDOUT_FILENO);
     Node node = {wire, .papers = jv_null()};
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     pulse_listen(&(PulseListener){beat, ignore_news, &node});
     bool served = converse(&node, &cause);
     g_clear_pointer(&node.berth, berth_leave);
@@ -209,8 +209,8 @@ bool node_serve(GError **error)
     g_autoptr(GError) fault = node.fault;
     if (!served && (fault || error_code(cause) != OV_STOPPED)) {
         auto_jv complaint = JV_OBJECT(jv_string("message"), jv_string((fault ?: cause)->message));
-        wire_send(wire, "error", complaint, NULL, NULL);
+        wire_send(wire, "error", complaint, nullptr, nullptr);
     }
-    pulse_listen(NULL);
+    pulse_listen(nullptr);
     return served;
 }

@@ -14,7 +14,7 @@ enum {
 static bool is_commit(Repo *repo, const char *id)
 {
     git_oid oid;
-    g_autoptr(git_commit) commit = NULL;
+    g_autoptr(git_commit) commit = nullptr;
     return strlen(id) == ID_DIGITS && git_oid_fromstr(&oid, id) == 0 &&
            git_commit_lookup(&commit, repo->git, &oid) == 0 &&
            !git_oid_is_zero(git_commit_tree_id(commit));
@@ -24,7 +24,7 @@ void pack_note_commits(Repo *repo, const char *text, jv *commits)
 {
     for (size_t length; *text; text += MAX(length, 1)) {
         length = strspn(text, "0123456789abcdef");
-        g_autofree char *id = length == ID_DIGITS ? g_strndup(text, length) : NULL;
+        g_autofree char *id = length == ID_DIGITS ? g_strndup(text, length) : nullptr;
         if (id && !json_lists(*commits, "", id) && is_commit(repo, id))
             json_append(commits, "", jv_string(id));
     }
@@ -40,7 +40,7 @@ static guint32 count_objects(const GString *pack)
 
 gint64 pack_send(Wire *wire, Repo *repo, jv wanted, jv held, GError **error)
 {
-    g_autoptr(GString) revisions = g_string_new(NULL);
+    g_autoptr(GString) revisions = g_string_new(nullptr);
     json_each(wanted, id)
         if (!json_lists(held, "", json_str(id, "")))
             g_string_append_printf(revisions, "%s\n", json_str(id, ""));
@@ -56,7 +56,7 @@ gint64 pack_send(Wire *wire, Repo *repo, jv wanted, jv held, GError **error)
         ARGV("pack-objects", "--revs", "--thin", "--shallow", "--delta-base-offset", "--stdout"),
         .folder = git_repository_path(repo->git), .input = revisions->str,
         .timeout_secs = PACKING_SECS};
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!repo_git_run(repo, &git, &outcome, error))
         return -1;
     if (outcome.status) {
@@ -69,11 +69,11 @@ gint64 pack_send(Wire *wire, Repo *repo, jv wanted, jv held, GError **error)
 
 bool pack_store(Repo *repo, const GString *pack, bool strict, GError **error)
 {
-    const char *check = strict ? "--strict" : NULL;
+    const char *check = strict ? "--strict" : nullptr;
     const char *const *loose = ARGV("unpack-objects", "-q", check);
     const char *const *packed = ARGV("index-pack", "--stdin", "--fix-thin", check);
     Process git = {count_objects(pack) < FEW_OBJECTS ? loose : packed, .input = pack->str,
                    .input_length = pack->len, .timeout_secs = PACKING_SECS};
     g_autofree char *output = repo_git(repo, &git, error);
-    return output != NULL;
+    return output != nullptr;
 }

@@ -32,7 +32,7 @@ Relay *relay_new(Wire *wire, Berth *berth, jv order, jv *task, GError **error)
     const Project *project = berth->project;
     auto_fd lease = lease_create(project, TOKEN, error);
     if (lease < 0)
-        return NULL;
+        return nullptr;
     json_set_str(task, "context.lease", TOKEN);
     const char *branch = json_str(*task, "branch");
     Relay *relay = g_new(Relay, 1);
@@ -49,7 +49,7 @@ Relay *relay_new(Wire *wire, Berth *berth, jv order, jv *task, GError **error)
     };
     auto_jv named = jv_array();
     mirror_look(relay->workspace, berth->repo, &named);
-    mirror_send(relay->workspace, NULL, NULL);
+    mirror_send(relay->workspace, nullptr, nullptr);
     return relay;
 }
 
@@ -81,7 +81,7 @@ static bool send_work(Relay *relay, const char *records, GError **error)
     json_assign(&relay->commits, jv_copy(commits));
     if (moved)
         json_set_str(&relay->branch, "tip", tip);
-    return (!moved || wire_send(relay->wire, "branch", relay->branch, NULL, error)) &&
+    return (!moved || wire_send(relay->wire, "branch", relay->branch, nullptr, error)) &&
            mirror_send(relay->workspace, relay->wire, error);
 }
 
@@ -90,7 +90,7 @@ static bool send_events(Relay *relay, GError **error)
     auto_jv event = jv_null();
     while (event_tail_next(relay->events, &event)) {
         auto_jv message = JV_OBJECT(jv_string("event"), jv_copy(event));
-        if (!wire_send(relay->wire, "event", message, NULL, error))
+        if (!wire_send(relay->wire, "event", message, nullptr, error))
             return false;
     }
     return true;
@@ -108,7 +108,7 @@ static bool send_usage(Relay *relay, GError **error)
         json_add(&spent, key, json_num(amount, "") - (new_day ? 0 : json_num(relay->usage, key)));
     json_set(&message, "spent", spent);
     json_assign(&relay->usage, jv_copy(today));
-    return wire_send(relay->wire, "usage", message, NULL, error);
+    return wire_send(relay->wire, "usage", message, nullptr, error);
 }
 
 static bool send_status(Relay *relay, GError **error)
@@ -120,7 +120,7 @@ static bool send_status(Relay *relay, GError **error)
     relay->progress = lease.progress;
     json_assign(&relay->status, jv_copy(lease.status));
     auto_jv message = JV_OBJECT(jv_string("status"), jv_copy(lease.status));
-    return wire_send(relay->wire, "status", message, NULL, error);
+    return wire_send(relay->wire, "status", message, nullptr, error);
 }
 
 bool relay_catch_up(Relay *relay, GError **error)

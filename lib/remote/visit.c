@@ -15,10 +15,10 @@ typedef struct {
     Job *job;
     Repo *repo;
     jv task;
-    char *tip; /* of the task's branch, as the node knows it; NULL if there is none */
+    char *tip; /* of the task's branch, as the node knows it; nullptr if there is none */
 } Visit;
 
-static bool take_pack(Visit *visit, jv message, GError **error)
+static bool take_pack(Visit *visit, jv, GError **error)
 {
     return pack_store(visit->repo, wire_body(visit->job->wire), true, error);
 }
@@ -48,7 +48,7 @@ static bool take_workspace(Visit *visit, jv message, GError **error)
 }
 
 /* The component names a log file. */
-static bool take_event(Visit *visit, jv message, GError **error)
+static bool take_event(Visit *visit, jv message, GError **)
 {
     if (customs_doubts(visit->repo->project, json_peek(message, "event.verdict")))
         return true; /* home will log its own */
@@ -68,7 +68,7 @@ static bool take_usage(Visit *visit, jv message, GError **error)
 }
 
 /* The watchdog ends the process that a status names, so that has to stay ours. */
-static bool take_status(Visit *visit, jv message, GError **error)
+static bool take_status(Visit *visit, jv message, GError **)
 {
     auto_jv status = JV_OBJECT(jv_string("tool"), jv_string(""));
     json_update(&status, json_peek(message, "status"));
@@ -109,8 +109,9 @@ static jv begin(Job *job, Repo *repo, jv task, GError **error)
     auto_jv papers = luggage_papers(repo);
     json_set_str(&papers, "id", task_id(task));
     wire_set_patience(job->wire, relay_patience(repo->project));
-    return wire_send(job->wire, "begin", papers, NULL, error) ? launcher_await(job, "held", error)
-                                                              : jv_invalid();
+    return wire_send(job->wire, "begin", papers, nullptr, error)
+               ? launcher_await(job, "held", error)
+               : jv_invalid();
 }
 
 static bool hand_over(Visit *visit, const char *pipeline, jv held, GError **error)
@@ -147,7 +148,7 @@ bool visit_run(Job *job, Repo *repo, const char *pipeline, jv *task, jv *born, V
 bool visit_check(Job *job, Repo *repo, GError **error)
 {
     auto_jv reply = begin(job, repo, jv_null(), error);
-    return (json_ok(reply) && wire_send(job->wire, "check", jv_null(), NULL, error) &&
+    return (json_ok(reply) && wire_send(job->wire, "check", jv_null(), nullptr, error) &&
             json_assign(&reply, launcher_await(job, "done", error))) ||
            fail_within(error, "node %s", job->node);
 }

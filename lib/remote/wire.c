@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CHUNK (48 * KIB)
-#define BEAT SECOND
+constexpr size_t CHUNK = 48 * KIB;
+constexpr Time BEAT = SECOND;
 
 struct Wire {
     int input, output;
@@ -28,8 +28,8 @@ Wire *wire_new(int input, int output)
     fcntl(input, F_SETFL, O_NONBLOCK);
     fcntl(output, F_SETFL, O_NONBLOCK);
     Wire *wire = g_new(Wire, 1);
-    *wire =
-        (Wire){input, output, g_string_new(NULL), g_string_new(NULL), .body = g_string_new(NULL)};
+    *wire = (Wire){input, output, g_string_new(nullptr), g_string_new(nullptr),
+                   .body = g_string_new(nullptr)};
     return wire;
 }
 
@@ -147,7 +147,7 @@ static jv read_line(Wire *wire, char *line)
         g_base64_decode_inplace(line + 1, &length);
         g_string_append_len(wire->body, line + 1, (gssize)length);
     }
-    auto_jv message = *line == '{' ? json_parse(line, -1, NULL) : jv_null();
+    auto_jv message = *line == '{' ? json_parse(line, -1, nullptr) : jv_null();
     return json_has(message, "type") ? jv_copy(message) : jv_null();
 }
 
@@ -170,7 +170,7 @@ jv wire_receive(Wire *wire, GError **error)
 {
     if (wire->body_is_spent) {
         g_string_free(wire->body, true);
-        wire->body = g_string_new(NULL);
+        wire->body = g_string_new(nullptr);
     }
     jv message = read_inbox(wire);
     if (json_has(message, ""))

@@ -9,9 +9,9 @@
 #include "base/time.h"
 
 /* Both ends must speak the same. */
-enum { WIRE_VERSION = 1 };
+constexpr int WIRE_VERSION = 1;
 
-#define WIRE_BODY_LIMIT (2048 * MIB)
+constexpr size_t WIRE_BODY_LIMIT = 2048 * MIB;
 
 typedef struct Wire Wire;
 
@@ -31,7 +31,7 @@ size_t wire_sent(const Wire *wire);
 
 /* Shows that we live, and takes in what has come, without waiting. */
 bool wire_tend(Wire *wire, GError **error);
-/* Waits, with a pulse, until all is written. `members` may be null, and `body` NULL. */
+/* Waits, with a pulse, until all is written. `members` may be null, and `body` nullptr. */
 bool wire_send(Wire *wire, const char *type, jv members, const GString *body, GError **error);
 /* The next message, or null if none comes within one pulse. */
 jv wire_receive(Wire *wire, GError **error);

@@ -9,7 +9,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_reflog, git_reflog_free)
 
 static git_reference *find_branch(Repo *repo, const char *branch)
 {
-    git_reference *ref = NULL;
+    git_reference *ref = nullptr;
     git_branch_lookup(&ref, repo->git, branch, GIT_BRANCH_LOCAL);
     return ref;
 }
@@ -17,7 +17,7 @@ static git_reference *find_branch(Repo *repo, const char *branch)
 char *repo_branch(Repo *repo, const char *branch)
 {
     g_autoptr(git_reference) ref = find_branch(repo, branch);
-    return ref ? repo_resolve(repo, git_reference_name(ref), NULL) : NULL;
+    return ref ? repo_resolve(repo, git_reference_name(ref), nullptr) : nullptr;
 }
 
 const char *repo_target_name(const Repo *repo)
@@ -40,12 +40,12 @@ char *repo_target(Repo *repo, GError **error)
 bool repo_move_branch(Repo *repo, const char *branch, const char *from, const char *to,
                       GError **error)
 {
-    g_autofree char *name = g_strconcat("refs/heads/", branch, NULL);
-    g_autoptr(git_reference) moved = NULL;
+    g_autofree char *name = g_strconcat("refs/heads/", branch, nullptr);
+    g_autoptr(git_reference) moved = nullptr;
     git_oid old, new;
     if (git_oid_fromstr(&new, to) || (from && git_oid_fromstr(&old, from)) ||
-        git_reference_create_matching(&moved, repo->git, name, &new, from != NULL,
-                                      from ? &old : NULL, REFLOG_MARK))
+        git_reference_create_matching(&moved, repo->git, name, &new, from != nullptr,
+                                      from ? &old : nullptr, REFLOG_MARK))
         return from
                    ? fail_git(error, "cannot move the branch '%s'", branch)
                    : fail_git(error, "cannot make the branch '%s' (see git.branch_prefix)", branch);
@@ -64,8 +64,8 @@ bool repo_delete_branch(Repo *repo, const char *branch, GError **error)
 
 bool repo_branch_is_ours(Repo *repo, const char *branch)
 {
-    g_autofree char *name = g_strconcat("refs/heads/", branch, NULL);
-    g_autoptr(git_reflog) log = NULL;
+    g_autofree char *name = g_strconcat("refs/heads/", branch, nullptr);
+    g_autoptr(git_reflog) log = nullptr;
     size_t count = git_reflog_read(&log, repo->git, name) ? 0 : git_reflog_entrycount(log);
     for (size_t i = 0; i < count; i++)
         if (g_strcmp0(git_reflog_entry_message(git_reflog_entry_byindex(log, i)), REFLOG_MARK) != 0)
@@ -88,7 +88,7 @@ char *repo_fork_point(Repo *repo, const char *a, const char *b, GError **error)
     if (git_oid_fromstr(&one, a) || git_oid_fromstr(&other, b) ||
         git_merge_base(&common, repo->git, &one, &other)) {
         fail_git(error, "%.12s and %.12s share no history", a, b);
-        return NULL;
+        return nullptr;
     }
     return repo_hex(&common);
 }
@@ -96,7 +96,7 @@ char *repo_fork_point(Repo *repo, const char *a, const char *b, GError **error)
 /* The recorded base stands, unless someone has rebased the branch or merged the target into it. */
 static char *base_of(Repo *repo, jv task, const char *head, const char *target, GError **error)
 {
-    g_autofree char *base = repo_resolve(repo, json_str(task, "base"), NULL);
+    g_autofree char *base = repo_resolve(repo, json_str(task, "base"), nullptr);
     g_autofree char *fork = repo_fork_point(repo, head, target, error);
     if (fork && base && repo_contains(repo, head, base) &&
         (g_str_equal(fork, head) || !repo_contains(repo, fork, base)))
@@ -121,9 +121,9 @@ bool repo_locate_task(Repo *repo, jv *task, GError **error)
 
     g_autofree char *head = repo_branch(repo, branch);
     if (!head) {
-        head = repo_resolve(repo, json_str(*task, "head"), NULL);
+        head = repo_resolve(repo, json_str(*task, "head"), nullptr);
         head = head ? head : g_strdup(target);
-        if (!repo_move_branch(repo, branch, NULL, head, error))
+        if (!repo_move_branch(repo, branch, nullptr, head, error))
             return false;
     }
     g_autofree char *base = base_of(repo, *task, head, target, error);

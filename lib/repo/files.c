@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MOST_RECORDED (1024 * MIB)
+constexpr size_t MOST_RECORDED = 1024 * MIB;
 
 /* What stays out of commits, and what a reset spares. */
 
@@ -55,7 +55,7 @@ static bool is_kept(const Tree *tree, const char *path)
 static bool is_compiled(const char *file)
 {
     char magic[4];
-    auto_fd fd = file_open(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, NULL);
+    auto_fd fd = file_open(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, nullptr);
     return read(fd, magic, sizeof magic) == sizeof magic && memcmp(magic, "\177ELF", 4) == 0;
 }
 
@@ -65,7 +65,7 @@ static bool is_test_report(const Tree *tree, const char *path, const char *file)
         !strstr(json_str(tree->repo->project->config, "test.command"), path))
         return false;
     char top[256] = "";
-    auto_fd fd = file_open(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, NULL);
+    auto_fd fd = file_open(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, nullptr);
     return read(fd, top, sizeof top - 1) > 0 && strstr(top, "<testsuite") &&
            !strstr(top, "<phpunit");
 }
@@ -76,12 +76,12 @@ static bool is_litter(const Tree *tree, git_tree *committed, const char *path)
 {
     for (const char *end = strchr(path, '/'); end; end = strchr(end + 1, '/')) {
         g_autofree char *folder = g_strndup(path, end - path);
-        g_autoptr(git_tree_entry) entry = NULL;
+        g_autoptr(git_tree_entry) entry = nullptr;
         if (git_tree_entry_bypath(&entry, committed, folder) &&
             is_build_folder(tree, path, end - path))
             return true;
     }
-    g_autofree char *file = g_build_filename(tree->path, path, NULL);
+    g_autofree char *file = g_build_filename(tree->path, path, nullptr);
     return is_provisioned(tree, path) || is_compiled(file) || is_test_report(tree, path, file);
 }
 
@@ -95,10 +95,10 @@ static GStrv list_new(const Module *module, const Survey *survey, GError **error
     if (!any)
         return g_strv_builder_end(paths);
 
-    g_autoptr(GString) output =
-        module_git(module, ARGV("ls-files", "-z", "--others", "--exclude-standard"), NULL, error);
+    g_autoptr(GString) output = module_git(
+        module, ARGV("ls-files", "-z", "--others", "--exclude-standard"), nullptr, error);
     if (!output)
-        return NULL;
+        return nullptr;
     for (const char *path = output->str; *path; path += strlen(path) + 1)
         g_strv_builder_add(paths, path);
     return g_strv_builder_end(paths);
@@ -106,7 +106,7 @@ static GStrv list_new(const Module *module, const Survey *survey, GError **error
 
 GStrv files_extra(Tree *tree, GError **error)
 {
-    g_auto(Survey) survey = {0};
+    g_auto(Survey) survey = {};
     survey_take(&survey, &(Module){tree, tree->repo->git, ""}, SURVEY_NAMES, error);
     return g_steal_pointer(&survey.extra);
 }
@@ -118,15 +118,16 @@ static bool check_out(const Module *module, const char *commit, bool was_there, 
 static bool has_submodules(const Module *module)
 {
     g_autofree char *listing =
-        g_build_filename(module->tree->path, module->prefix, ".gitmodules", NULL);
+        g_build_filename(module->tree->path, module->prefix, ".gitmodules", nullptr);
     return file_exists(listing);
 }
 
 static git_repository *open_submodule(const Tree *tree, const char *prefix)
 {
-    g_autofree char *theirs = g_build_filename(tree->repo->project->root, prefix, NULL);
-    git_repository *git = NULL;
-    return git_repository_open_ext(&git, theirs, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL) ? NULL : git;
+    g_autofree char *theirs = g_build_filename(tree->repo->project->root, prefix, nullptr);
+    git_repository *git = nullptr;
+    return git_repository_open_ext(&git, theirs, GIT_REPOSITORY_OPEN_NO_SEARCH, nullptr) ? nullptr
+                                                                                         : git;
 }
 
 /* A submodule is filled from the user's own copy of it, and stays empty if they have none. */
@@ -134,17 +135,17 @@ static bool check_out_submodule(const Module *parent, const git_index_entry *ent
                                 GError **error)
 {
     Tree *tree = parent->tree;
-    g_autofree char *prefix = g_strconcat(parent->prefix, entry->path, "/", NULL);
+    g_autofree char *prefix = g_strconcat(parent->prefix, entry->path, "/", nullptr);
     g_autofree char *commit = repo_hex(&entry->id);
     g_autoptr(git_repository) git = open_submodule(tree, prefix);
-    g_autoptr(git_commit) found = NULL;
+    g_autoptr(git_commit) found = nullptr;
     if (!git)
         return true;
     if (git_commit_lookup(&found, git, &entry->id))
         return fail_as(error, OV_LATER,
                        "the submodule %s lacks the commit %.12s (try: git submodule update)",
                        prefix, commit);
-    g_autofree char *ours = g_build_filename(tree->path, parent->prefix, entry->path, NULL);
+    g_autofree char *ours = g_build_filename(tree->path, parent->prefix, entry->path, nullptr);
     if (g_file_test(ours, G_FILE_TEST_IS_SYMLINK))
         unlink(ours);
     return folder_make(ours, error) &&
@@ -156,18 +157,18 @@ static bool sweep(const Module *module, const Survey *survey, GError **error)
     Tree *tree = module->tree;
     g_auto(GStrv) paths = tree->branch ? list_new(module, survey, error) : g_strdupv(survey->extra);
     for (char **path = paths; path && *path; path++) {
-        g_autofree char *suffix = g_strconcat("/", module->prefix, *path, NULL);
+        g_autofree char *suffix = g_strconcat("/", module->prefix, *path, nullptr);
         if (!is_kept(tree, suffix + 1) && !tree_remove(tree, suffix, error))
             return false;
     }
-    return paths != NULL;
+    return paths != nullptr;
 }
 
 /* Whether the index is that of `commit`. */
 static bool holds_commit(const Module *module, git_index *index, const char *commit)
 {
     git_oid id, held;
-    g_autoptr(git_commit) wanted = NULL;
+    g_autoptr(git_commit) wanted = nullptr;
     return git_oid_fromstr(&id, commit) == 0 && git_commit_lookup(&wanted, module->git, &id) == 0 &&
            git_index_write_tree_to(&held, index, module->git) == 0 &&
            git_oid_equal(&held, git_commit_tree_id(wanted));
@@ -175,26 +176,27 @@ static bool holds_commit(const Module *module, git_index *index, const char *com
 
 static bool read_tree(const Module *module, const char *how, const char *commit, GError **error)
 {
-    g_autoptr(GString) done = module_git(module, ARGV("read-tree", how, "-u", commit), NULL, error);
-    return done != NULL;
+    g_autoptr(GString) done =
+        module_git(module, ARGV("read-tree", how, "-u", commit), nullptr, error);
+    return done != nullptr;
 }
 
 /* The quick way, for files that are as the index has them: git then looks only at those that
  * differ in `commit`. A branch's tree is swept by the new commit's rules for what is ignored. */
 static bool move_files(const Module *module, const char *commit, bool was_there)
 {
-    g_auto(Survey) survey = {0};
+    g_auto(Survey) survey = {};
     bool by_rules = module->tree->branch;
-    return survey_take(&survey, module, SURVEY_CONTENTS, NULL) && !*survey.changed &&
-           git_index_entrycount(survey.index) && (by_rules || sweep(module, &survey, NULL)) &&
+    return survey_take(&survey, module, SURVEY_CONTENTS, nullptr) && !*survey.changed &&
+           git_index_entrycount(survey.index) && (by_rules || sweep(module, &survey, nullptr)) &&
            ((was_there && holds_commit(module, survey.index, commit)) ||
-            read_tree(module, "-m", commit, NULL)) &&
-           (!by_rules || sweep(module, &survey, NULL));
+            read_tree(module, "-m", commit, nullptr)) &&
+           (!by_rules || sweep(module, &survey, nullptr));
 }
 
 static bool reset_files(const Module *module, const char *commit, GError **error)
 {
-    g_auto(Survey) survey = {0};
+    g_auto(Survey) survey = {};
     /* Git takes a file for present if a link to a folder leads to it, until that link is swept. */
     return read_tree(module, "--reset", commit, error) &&
            survey_take(&survey, module, SURVEY_NAMES, error) && sweep(module, &survey, error) &&
@@ -215,13 +217,13 @@ static bool check_out(const Module *module, const char *commit, bool was_there, 
             !check_out_submodule(module, entry, was_there, error))
             return false;
     }
-    return index != NULL;
+    return index != nullptr;
 }
 
 bool files_check_out(Tree *tree, const char *commit, GError **error)
 {
     g_autofree char *head = gitdir_head(tree);
-    g_autofree char *had = repo_tree_id(tree->repo, head, NULL);
+    g_autofree char *had = repo_tree_id(tree->repo, head, nullptr);
     g_autofree char *wanted = repo_tree_id(tree->repo, commit, error);
     return wanted && check_out(&(Module){tree, tree->repo->git, ""}, commit,
                                g_strcmp0(had, wanted) == 0, error);
@@ -239,9 +241,9 @@ static GStrv list_new_flat(const Module *module, const Survey *survey, GError **
         for (char **path = paths; path && *path; path++) {
             if (!g_str_has_suffix(*path, "/") || is_provisioned(module->tree, *path))
                 continue;
-            g_autofree char *suffix = g_strconcat("/", *path, ".git", NULL);
+            g_autofree char *suffix = g_strconcat("/", *path, ".git", nullptr);
             if (!tree_remove(module->tree, suffix, error))
-                return NULL;
+                return nullptr;
             nested = true;
         }
         if (!nested)
@@ -256,13 +258,13 @@ static bool update_index(const Module *module, const char *how, const GString *p
         return true;
     g_autoptr(GString) done =
         module_git(module, ARGV("update-index", how, "--replace", "-z", "--stdin"), paths, error);
-    return done != NULL;
+    return done != nullptr;
 }
 
 /* Whether git could add what is at `path`: a file or a link, with no link on the way to it. */
 static bool is_addable(const Tree *tree, const char *path)
 {
-    g_autofree char *file = g_build_filename(tree->path, path, NULL);
+    g_autofree char *file = g_build_filename(tree->path, path, nullptr);
     struct stat status;
     if (lstat(file, &status) < 0 || !(S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)))
         return false;
@@ -276,7 +278,7 @@ static bool is_addable(const Tree *tree, const char *path)
 
 static bool is_submodule(git_tree *committed, const char *path)
 {
-    g_autoptr(git_tree_entry) entry = NULL;
+    g_autoptr(git_tree_entry) entry = nullptr;
     return git_tree_entry_bypath(&entry, committed, path) == 0 &&
            git_tree_entry_type(entry) == GIT_OBJECT_COMMIT;
 }
@@ -291,7 +293,7 @@ static bool is_bearable(const Tree *tree, const GString *paths, GError **error)
 {
     size_t total = 0;
     for (const char *path = paths->str; *path; path += strlen(path) + 1) {
-        g_autofree char *file = g_build_filename(tree->path, path, NULL);
+        g_autofree char *file = g_build_filename(tree->path, path, nullptr);
         struct stat status;
         if (lstat(file, &status) == 0 && (total += status.st_size) > MOST_RECORDED)
             return fail(error,
@@ -306,14 +308,14 @@ bool files_record(Tree *tree, git_oid *id, GError **error)
 {
     Module module = {tree, tree->repo->git, ""};
     g_autoptr(git_tree) committed = repo_tree(tree->repo, tree->commit, error);
-    g_auto(Survey) survey = {0};
+    g_auto(Survey) survey = {};
     if (!committed || !survey_take(&survey, &module, SURVEY_CONTENTS, error))
         return false;
     g_auto(GStrv) new = list_new_flat(&module, &survey, error);
     if (!new)
         return false;
 
-    g_autoptr(GString) gone = g_string_new(NULL), present = g_string_new(NULL);
+    g_autoptr(GString) gone = g_string_new(nullptr), present = g_string_new(nullptr);
     for (char **path = survey.changed; *path; path++)
         if (!is_submodule(committed, *path))
             append_path(is_addable(tree, *path) ? present : gone, *path);
@@ -339,25 +341,25 @@ static bool list_submodule_edits(const Module *module, jv *paths, GError **error
         const git_index_entry *entry = git_index_get_byindex(index, i);
         if (entry->mode != GIT_FILEMODE_COMMIT)
             continue;
-        g_autofree char *prefix = g_strconcat(module->prefix, entry->path, "/", NULL);
-        g_autofree char *ours = g_build_filename(module->tree->path, prefix, NULL);
+        g_autofree char *prefix = g_strconcat(module->prefix, entry->path, "/", nullptr);
+        g_autofree char *ours = g_build_filename(module->tree->path, prefix, nullptr);
         g_autoptr(git_repository) git = open_submodule(module->tree, prefix);
         if (!git || !file_exists(ours))
             continue;
         Module inner = {module->tree, git, prefix};
         g_autoptr(GString) edited = module_git(
-            &inner, ARGV("ls-files", "-z", "--modified", "--others", "--exclude-standard"), NULL,
+            &inner, ARGV("ls-files", "-z", "--modified", "--others", "--exclude-standard"), nullptr,
             error);
         if (!edited || !list_submodule_edits(&inner, paths, error))
             return false;
         for (const char *path = edited->str; *path; path += strlen(path) + 1) {
-            g_autofree char *whole = g_strconcat(prefix, path, NULL),
-                            *file = g_strconcat(ours, path, NULL);
+            g_autofree char *whole = g_strconcat(prefix, path, nullptr),
+                            *file = g_strconcat(ours, path, nullptr);
             if (!is_compiled(file) && !is_provisioned(module->tree, whole))
                 json_append(paths, "", jv_string(whole));
         }
     }
-    return index != NULL;
+    return index != nullptr;
 }
 
 jv tree_submodule_edits(Tree *tree, GError **error)

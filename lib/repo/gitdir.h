@@ -25,6 +25,6 @@ typedef struct {
 
 char *module_index_path(const Module *module);
 git_index *module_index(const Module *module, GError **error);
-/* Runs a git command on the module, and gives its output. `input` may be NULL. */
+/* Runs a git command on the module, and gives its output. `input` may be nullptr. */
 GString *module_git(const Module *module, const char *const *args, const GString *input,
                     GError **error);

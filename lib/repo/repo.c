@@ -12,10 +12,11 @@ Repo *repo_open(const Project *project, GError **error)
     ready = ready || git_libgit2_init() > 0;
     g_autoptr(Repo) repo = g_new0(Repo, 1);
     repo->project = project;
-    if (git_repository_open_ext(&repo->git, project->root, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL)) {
+    if (git_repository_open_ext(&repo->git, project->root, GIT_REPOSITORY_OPEN_NO_SEARCH,
+                                nullptr)) {
         fail_as(error, OV_LATER, "cannot open a git repository at '%s': %s", project->root,
                 git_error_last()->message);
-        return NULL;
+        return nullptr;
     }
     shallow_stand_in(repo->git);
     return g_steal_pointer(&repo);
@@ -44,8 +45,8 @@ char *repo_hex(const git_oid *id)
 
 static void *look_up(Repo *repo, const char *revision, git_object_t type, GError **error)
 {
-    g_autoptr(git_object) named = NULL;
-    git_object *peeled = NULL;
+    g_autoptr(git_object) named = nullptr;
+    git_object *peeled = nullptr;
     /* libgit2 would take a missing branch with "-g" in its name for the output of git describe. */
     git_oid id;
     bool is_missing = g_str_has_prefix(revision, "refs/") &&
@@ -64,7 +65,7 @@ git_commit *repo_commit(Repo *repo, const char *revision, GError **error)
 char *repo_resolve(Repo *repo, const char *revision, GError **error)
 {
     g_autoptr(git_commit) commit = repo_commit(repo, revision, error);
-    return commit ? repo_hex(git_commit_id(commit)) : NULL;
+    return commit ? repo_hex(git_commit_id(commit)) : nullptr;
 }
 
 git_tree *repo_tree(Repo *repo, const char *revision, GError **error)
@@ -75,13 +76,13 @@ git_tree *repo_tree(Repo *repo, const char *revision, GError **error)
 char *repo_tree_id(Repo *repo, const char *revision, GError **error)
 {
     g_autoptr(git_tree) tree = repo_tree(repo, revision, error);
-    return tree ? repo_hex(git_tree_id(tree)) : NULL;
+    return tree ? repo_hex(git_tree_id(tree)) : nullptr;
 }
 
 bool repo_contains(Repo *repo, const char *commit, const char *ancestor)
 {
-    g_autoptr(git_commit) late = repo_commit(repo, commit, NULL);
-    g_autoptr(git_commit) early = repo_commit(repo, ancestor, NULL);
+    g_autoptr(git_commit) late = repo_commit(repo, commit, nullptr);
+    g_autoptr(git_commit) early = repo_commit(repo, ancestor, nullptr);
     return late && early &&
            (git_oid_equal(git_commit_id(late), git_commit_id(early)) ||
             git_graph_descendant_of(repo->git, git_commit_id(late), git_commit_id(early)) == 1);
@@ -89,13 +90,13 @@ bool repo_contains(Repo *repo, const char *commit, const char *ancestor)
 
 RepoWalk *repo_walk(Repo *repo, const char *since, const char *tip, GError **error)
 {
-    g_autoptr(git_commit) known = repo_commit(repo, since, NULL);
-    g_autoptr(RepoWalk) walk = NULL;
+    g_autoptr(git_commit) known = repo_commit(repo, since, nullptr);
+    g_autoptr(RepoWalk) walk = nullptr;
     git_oid id;
     if (git_oid_fromstr(&id, tip) || git_revwalk_new(&walk, repo->git) ||
         git_revwalk_push(walk, &id) || (known && git_revwalk_hide(walk, git_commit_id(known)))) {
         fail_git(error, "cannot read the history of %.12s", tip);
-        return NULL;
+        return nullptr;
     }
     return g_steal_pointer(&walk);
 }
@@ -104,7 +105,7 @@ bool repo_signs(Repo *repo, const char *key)
 {
     if (json_has(repo->project->config, "git.sign_commits"))
         return json_bool(repo->project->config, "git.sign_commits");
-    g_autoptr(git_config) config = NULL;
+    g_autoptr(git_config) config = nullptr;
     int signs;
     return git_repository_config_snapshot(&config, repo->git) == 0 &&
            git_config_get_bool(&signs, config, key) == 0 && signs;
@@ -112,7 +113,7 @@ bool repo_signs(Repo *repo, const char *key)
 
 git_signature *repo_signature(Repo *repo)
 {
-    git_signature *signature = NULL;
+    git_signature *signature = nullptr;
     if (git_signature_default(&signature, repo->git))
         git_signature_now(&signature, "Overseer", "overseer@localhost");
     return signature;
@@ -120,19 +121,19 @@ git_signature *repo_signature(Repo *repo)
 
 GString *repo_read(Repo *repo, const char *revision, const char *path)
 {
-    g_autoptr(git_tree) tree = repo_tree(repo, revision, NULL);
-    g_autoptr(git_tree_entry) entry = NULL;
-    g_autoptr(git_blob) blob = NULL;
+    g_autoptr(git_tree) tree = repo_tree(repo, revision, nullptr);
+    g_autoptr(git_tree_entry) entry = nullptr;
+    g_autoptr(git_blob) blob = nullptr;
     if (!tree || git_tree_entry_bypath(&entry, tree, path) ||
         git_blob_lookup(&blob, repo->git, git_tree_entry_id(entry)))
-        return NULL;
+        return nullptr;
     return g_string_new_len(git_blob_rawcontent(blob), (gssize)git_blob_rawsize(blob));
 }
 
 static int list_entry(const char *folder, const git_tree_entry *entry, void *paths)
 {
     if (git_tree_entry_type(entry) != GIT_OBJECT_TREE)
-        g_ptr_array_add(paths, g_strconcat(folder, git_tree_entry_name(entry), NULL));
+        g_ptr_array_add(paths, g_strconcat(folder, git_tree_entry_name(entry), nullptr));
     return 0;
 }
 
@@ -141,18 +142,18 @@ GStrv repo_list(Repo *repo, const char *revision, GError **error)
     g_autoptr(git_tree) tree = repo_tree(repo, revision, error);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     if (!tree)
-        return NULL;
+        return nullptr;
     if (git_tree_walk(tree, GIT_TREEWALK_PRE, list_entry, paths)) {
         fail_git(error, "cannot list the files of %s", revision);
-        return NULL;
+        return nullptr;
     }
-    g_ptr_array_add(paths, NULL);
-    return (GStrv)g_ptr_array_steal(paths, NULL);
+    g_ptr_array_add(paths, nullptr);
+    return (GStrv)g_ptr_array_steal(paths, nullptr);
 }
 
 size_t repo_size(Repo *repo, const git_diff_file *side)
 {
-    g_autoptr(git_odb) objects = NULL;
+    g_autoptr(git_odb) objects = nullptr;
     size_t size = 0;
     git_object_t type;
     if (side->mode && git_repository_odb(&objects, repo->git) == 0)
@@ -164,7 +165,7 @@ size_t repo_size(Repo *repo, const git_diff_file *side)
  * came with each that went. */
 static int find_renames(Repo *repo, git_diff *diff)
 {
-    enum { MOST_PAIRS = 250 * 250 };
+    constexpr int MOST_PAIRS = 250 * 250;
     size_t pairs = git_diff_num_deltas_of_type(diff, GIT_DELTA_ADDED) *
                    git_diff_num_deltas_of_type(diff, GIT_DELTA_DELETED);
     bool costly = pairs > MOST_PAIRS;
@@ -182,12 +183,12 @@ static int find_renames(Repo *repo, git_diff *diff)
 git_diff *repo_changes(Repo *repo, const char *from, const char *to, GError **error)
 {
     g_autoptr(git_tree) old = repo_tree(repo, from, error);
-    g_autoptr(git_tree) new = old ? repo_tree(repo, to, error) : NULL;
+    g_autoptr(git_tree) new = old ? repo_tree(repo, to, error) : nullptr;
     if (!new)
-        return NULL;
+        return nullptr;
     git_diff_options options = {GIT_DIFF_OPTIONS_VERSION, GIT_DIFF_INCLUDE_TYPECHANGE,
                                 .context_lines = 3, .max_size = REPO_LARGE};
-    git_diff *diff = NULL;
+    git_diff *diff = nullptr;
     if (git_diff_tree_to_tree(&diff, repo->git, old, new, &options))
         fail_git(error, "cannot compare %.12s with %.12s", from, to);
     return diff;
@@ -199,13 +200,13 @@ git_diff *repo_diff(Repo *repo, const char *from, const char *to, GError **error
     if (!diff || find_renames(repo, diff) == 0)
         return g_steal_pointer(&diff);
     fail_git(error, "cannot find the renames between %.12s and %.12s", from, to);
-    return NULL;
+    return nullptr;
 }
 
-static int clip_line(const git_diff_delta *delta, const git_diff_hunk *hunk,
-                     const git_diff_line *line, void *clip)
+static int clip_line(const git_diff_delta *, const git_diff_hunk *, const git_diff_line *line,
+                     void *clip)
 {
-    clip_append(clip, &line->origin, strchr("+- ", line->origin) != NULL);
+    clip_append(clip, &line->origin, strchr("+- ", line->origin) != nullptr);
     clip_append(clip, line->content, line->content_len);
     return 0;
 }
@@ -217,7 +218,7 @@ char *repo_diff_text(Repo *repo, const char *from, const char *to, size_t limit,
     bool printed = diff && (git_diff_print(diff, GIT_DIFF_FORMAT_PATCH, clip_line, &clip) == 0 ||
                             fail_git(error, "cannot compare %.12s with %.12s", from, to));
     g_autoptr(GString) patch = clip_finish(&clip);
-    return printed ? g_utf8_make_valid(patch->str, (gssize)patch->len) : NULL;
+    return printed ? g_utf8_make_valid(patch->str, (gssize)patch->len) : nullptr;
 }
 
 /* The process that runs `git` as `asked`. Its lists are kept in `argv` and `env`. */
@@ -230,7 +231,7 @@ static Process git_process(Repo *repo, const Process *asked, GStrv *argv, GStrv 
 
     g_strv_builder_add_many(list, "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR",
                             "GIT_OBJECT_DIRECTORY", "GIT_PREFIX", "GIT_TERMINAL_PROMPT=0",
-                            "GIT_OPTIONAL_LOCKS=0", "GIT_EDITOR=true", "LANGUAGE=en", NULL);
+                            "GIT_OPTIONAL_LOCKS=0", "GIT_EDITOR=true", "LANGUAGE=en", nullptr);
     if (asked->env)
         g_strv_builder_addv(list, (const char **)asked->env);
     *env = g_strv_builder_end(list);
@@ -244,14 +245,14 @@ static Process git_process(Repo *repo, const Process *asked, GStrv *argv, GStrv 
 
 bool repo_git_run(Repo *repo, const Process *process, Outcome *outcome, GError **error)
 {
-    g_auto(GStrv) argv = NULL, env = NULL;
+    g_auto(GStrv) argv = nullptr, env = nullptr;
     Process git = git_process(repo, process, &argv, &env);
     return process_run(&git, outcome, error);
 }
 
 char *repo_git(Repo *repo, const Process *process, GError **error)
 {
-    g_auto(GStrv) argv = NULL, env = NULL;
+    g_auto(GStrv) argv = nullptr, env = nullptr;
     Process git = git_process(repo, process, &argv, &env);
     return process_output(&git, error);
 }

@@ -46,12 +46,12 @@ char *repo_resolve(Repo *repo, const char *revision, GError **error);
 git_tree *repo_tree(Repo *repo, const char *revision, GError **error);
 char *repo_tree_id(Repo *repo, const char *revision, GError **error);
 
-/* The tip of a local branch; NULL if there is none. */
+/* The tip of a local branch; nullptr if there is none. */
 char *repo_branch(Repo *repo, const char *branch);
 /* git.merge_target, and its tip. The absence of that is OV_LATER, for it is no task's fault. */
 const char *repo_target_name(const Repo *repo);
 char *repo_target(Repo *repo, GError **error);
-/* Moves a branch, only if it is at `from`; with NULL, makes it. It touches no checkout. */
+/* Moves a branch, only if it is at `from`; with nullptr, makes it. It touches no checkout. */
 bool repo_move_branch(Repo *repo, const char *branch, const char *from, const char *to,
                       GError **error);
 /* Refuses one that is checked out. One that is missing is no error. */
@@ -78,7 +78,7 @@ void repo_note_reader(Repo *repo, jv task);
  * making the branch from the target if there is none. */
 bool repo_locate_task(Repo *repo, jv *task, GError **error);
 
-/* A file's bytes as committed; NULL if there is no such file. */
+/* A file's bytes as committed; nullptr if there is no such file. */
 GString *repo_read(Repo *repo, const char *revision, const char *path);
 /* The path of each file, link and submodule, in git's order. */
 GStrv repo_list(Repo *repo, const char *revision, GError **error);

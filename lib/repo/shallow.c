@@ -35,19 +35,19 @@ static void source_free(git_odb_backend *backend)
 
 void shallow_stand_in(git_repository *git)
 {
-    g_autofree char *path = g_build_filename(git_repository_commondir(git), "shallow", NULL);
-    g_autoptr(GString) list = file_read(path, 16 * MIB, NULL);
-    g_autoptr(git_odb) objects = NULL;
+    g_autofree char *path = g_build_filename(git_repository_commondir(git), "shallow", nullptr);
+    g_autoptr(GString) list = file_read(path, 16 * MIB, nullptr);
+    g_autoptr(git_odb) objects = nullptr;
     if (!list || git_repository_odb(&objects, git) < 0)
         return;
 
     Source *source = g_new(Source, 1);
     *source = (Source){{GIT_ODB_BACKEND_VERSION, .read = source_read, .free = source_free},
-                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr)};
     g_auto(GStrv) lines = g_strsplit(list->str, "\n", -1);
     for (char **line = lines; *line; line++) {
         git_oid id;
-        g_autoptr(git_commit) last = NULL;
+        g_autoptr(git_commit) last = nullptr;
         if (git_oid_fromstr(&id, *line) == 0 && git_commit_lookup(&last, git, &id) == 0)
             for (unsigned i = 0; i < git_commit_parentcount(last); i++)
                 g_hash_table_add(source->parents, repo_hex(git_commit_parent_id(last, i)));

@@ -8,7 +8,8 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 /* Most of the time goes to the kernel, a call for each file, and so several cores share it. */
-enum { FOLDERS_A_THREAD = 32, MOST_THREADS = 8 };
+constexpr int FOLDERS_A_THREAD = 32;
+constexpr int MOST_THREADS = 8;
 
 /* It goes down a level at a time. Paths are from `root`, and a folder's ends in "/". */
 typedef struct {
@@ -31,7 +32,7 @@ void survey_clear(Survey *survey)
     git_index_free(survey->index);
     g_strfreev(survey->changed);
     g_strfreev(survey->extra);
-    *survey = (Survey){0};
+    *survey = (Survey){};
 }
 
 static gint64 nanoseconds(struct timespec time)
@@ -56,7 +57,7 @@ static bool is_untouched(const Walk *walk, const git_index_entry *entry, const s
         return false;
     if (nanoseconds(status->st_ctim) < walk->indexed)
         return true;
-    g_autofree char *file = g_build_filename(walk->root, entry->path, NULL);
+    g_autofree char *file = g_build_filename(walk->root, entry->path, nullptr);
     git_oid id;
     return S_ISREG(status->st_mode) && (status->st_mode & S_IXUSR) == (entry->mode & S_IXUSR) &&
            git_odb_hashfile(&id, file, GIT_OBJECT_BLOB) == 0 && git_oid_equal(&id, &entry->id);
@@ -91,7 +92,7 @@ static bool visit(Walk *walk, int folder, const char *name, GString *path, GErro
 
 static bool walk_folder(Walk *walk, const char *prefix, GError **error)
 {
-    g_autofree char *whole = g_build_filename(walk->root, prefix, NULL);
+    g_autofree char *whole = g_build_filename(walk->root, prefix, nullptr);
     g_autoptr(DIR) folder = opendir(whole);
     if (!folder)
         return fail_errno(error, "cannot read '%s'", whole);
@@ -111,7 +112,7 @@ static bool walk_folder(Walk *walk, const char *prefix, GError **error)
 static void *take_folders(void *data)
 {
     Walk *walk = data;
-    GError *error = NULL;
+    GError *error = nullptr;
     for (guint i; !error && (i = g_atomic_int_add(&walk->taken, 1)) < walk->level->len;)
         walk_folder(walk, walk->level->pdata[i], &error);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&walk->lock);
@@ -119,7 +120,7 @@ static void *take_folders(void *data)
         g_clear_error(&walk->error);
         walk->error = error;
     }
-    return NULL;
+    return nullptr;
 }
 
 static void walk_next_level(Walk *walk)
@@ -141,11 +142,11 @@ bool survey_take(Survey *survey, const Module *module, SurveyDepth depth, GError
     survey_clear(survey);
     if (!(survey->index = module_index(module, error)))
         return false;
-    struct stat status = {0};
+    struct stat status = {};
     stat(git_index_path(survey->index), &status);
 
     size_t count = git_index_entrycount(survey->index);
-    g_autofree char *root = g_build_filename(module->tree->path, module->prefix, NULL);
+    g_autofree char *root = g_build_filename(module->tree->path, module->prefix, nullptr);
     g_autofree bool *sound = g_new0(bool, count + 1);
     g_autoptr(GStrvBuilder) changed = g_strv_builder_new(), extra = g_strv_builder_new();
     Walk walk = {root,          survey->index,

@@ -22,7 +22,7 @@ void tree_release(Tree *tree)
 
 static bool save_state(Tree *tree, GError **error)
 {
-    g_autofree char *path = g_strconcat(tree->path, ".json", NULL);
+    g_autofree char *path = g_strconcat(tree->path, ".json", nullptr);
     g_autofree char *text = json_dump(tree->state);
     return file_write(path, text, -1, error);
 }
@@ -55,19 +55,20 @@ char *tree_snapshot(Tree *tree, const char *message, GError **error)
     g_autoptr(git_commit) parent = repo_commit(tree->repo, tree->commit, error);
     git_oid id;
     if (!parent || !files_record(tree, &id, error))
-        return NULL;
+        return nullptr;
     if (git_oid_equal(&id, git_commit_tree_id(parent)))
         return g_strdup(tree->commit);
 
     g_autoptr(git_signature) author = repo_signature(tree->repo);
-    g_autoptr(git_tree) files = NULL;
+    g_autoptr(git_tree) files = nullptr;
     if (git_tree_lookup(&files, git, &id) ||
-        git_commit_create_v(&id, git, NULL, author, author, NULL, message, files, 1, parent)) {
+        git_commit_create_v(&id, git, nullptr, author, author, nullptr, message, files, 1,
+                            parent)) {
         fail_git(error, "cannot commit the files of '%s'", tree->path);
-        return NULL;
+        return nullptr;
     }
     g_autofree char *commit = repo_hex(&id);
-    return seclusion_add(tree, commit, error) ? g_steal_pointer(&commit) : NULL;
+    return seclusion_add(tree, commit, error) ? g_steal_pointer(&commit) : nullptr;
 }
 
 static bool move_branch(Tree *tree, const char *commit, GError **error)
@@ -140,14 +141,15 @@ static Tree *try_tree(Repo *repo, const char *kind, int number, GError **error)
     g_autoptr(Tree) tree = g_new0(Tree, 1);
     tree->repo = repo;
     tree->path = project_path(repo->project, "trees/%s-%d", kind, number);
-    g_autofree char *lock = g_strconcat(tree->path, ".lock", NULL);
+    g_autofree char *lock = g_strconcat(tree->path, ".lock", nullptr);
     tree->lock = file_lock(lock, LOCK_EX | LOCK_NB, error);
     if (tree->lock < 0)
-        return NULL;
-    g_autofree char *path = g_strconcat(tree->path, ".json", NULL);
-    g_autoptr(GString) text = file_read(path, 16 * MIB, NULL);
-    g_autofree char *mark = g_build_filename(tree->path, ".git", NULL);
-    if (!text || !file_exists(mark) || !json_assign(&tree->state, json_parse(text->str, -1, NULL)))
+        return nullptr;
+    g_autofree char *path = g_strconcat(tree->path, ".json", nullptr);
+    g_autoptr(GString) text = file_read(path, 16 * MIB, nullptr);
+    g_autofree char *mark = g_build_filename(tree->path, ".git", nullptr);
+    if (!text || !file_exists(mark) ||
+        !json_assign(&tree->state, json_parse(text->str, -1, nullptr)))
         json_assign(&tree->state, jv_object());
     return g_steal_pointer(&tree);
 }
@@ -156,22 +158,22 @@ static Tree *try_tree(Repo *repo, const char *kind, int number, GError **error)
 static bool is_spoken_for(const Tree *tree)
 {
     return json_has(tree->state, "commit") &&
-           !repo_branch_is_free(tree->repo, json_str(tree->state, "branch"), NULL);
+           !repo_branch_is_free(tree->repo, json_str(tree->state, "branch"), nullptr);
 }
 
 /* The free tree that `branch` had last, or else the first that is free, which may be a new one. */
 static Tree *choose_tree(Repo *repo, const char *kind, const char *branch, GError **error)
 {
-    g_autoptr(Tree) first = NULL;
+    g_autoptr(Tree) first = nullptr;
     for (int number = 1;; number++) {
         g_autofree char *lock = project_path(repo->project, "trees/%s-%d.lock", kind, number);
         if (first && !file_exists(lock))
             return g_steal_pointer(&first);
-        g_autoptr(GError) busy = NULL;
+        g_autoptr(GError) busy = nullptr;
         g_autoptr(Tree) tree = try_tree(repo, kind, number, &busy);
         if (!tree && error_code(busy) != OV_LATER) {
             g_propagate_error(error, g_steal_pointer(&busy));
-            return NULL;
+            return nullptr;
         }
         if (tree && (!branch || json_is(tree->state, "branch", branch)))
             return g_steal_pointer(&tree);
@@ -185,7 +187,7 @@ static bool take_to(Tree *tree, const char *commit, GError **error)
 {
     g_free(tree->commit);
     tree->commit = g_strdup(commit);
-    g_autoptr(GError) first = NULL;
+    g_autoptr(GError) first = nullptr;
     if (tree_reset(tree, commit, &first))
         return true;
     if (error_code(first) == OV_FAILED)
@@ -202,7 +204,7 @@ static bool rescue(Tree *tree, GError **error)
         return true;
     tree->branch = g_strdup(json_str(tree->state, "branch"));
     tree->commit = g_strdup(tip);
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     if (tree_checkpoint(tree, "Keep the work of an agent that was stopped\n", &cause))
         return true;
     /* Files that git cannot record would otherwise fail every later task. */
@@ -218,11 +220,11 @@ Tree *tree_lease_work(Repo *repo, jv *task, GError **error)
     g_autofree char *path = project_path(repo->project, "trees/work.lock");
     auto_fd lock = pulse_lock(path, error);
     g_autoptr(Tree) tree =
-        lock < 0 ? NULL : choose_tree(repo, "work", json_str(*task, "branch"), error);
+        lock < 0 ? nullptr : choose_tree(repo, "work", json_str(*task, "branch"), error);
     if (!tree || !gitdir_prepare(tree, error) || !rescue(tree, error) ||
         !repo_locate_task(repo, task, error) ||
         !repo_branch_is_free(repo, json_str(*task, "branch"), error))
-        return NULL;
+        return nullptr;
     fd_close(&lock);
 
     g_free(tree->branch);
@@ -231,14 +233,14 @@ Tree *tree_lease_work(Repo *repo, jv *task, GError **error)
     bool in_place = tree->commit && json_is(tree->state, "commit", head) &&
                     json_is(tree->state, "branch", tree->branch);
     bool ready = in_place ? seclusion_begin(tree, head, error) : take_to(tree, head, error);
-    return ready ? g_steal_pointer(&tree) : NULL;
+    return ready ? g_steal_pointer(&tree) : nullptr;
 }
 
 Tree *tree_lease_judge(Repo *repo, const char *commit, GError **error)
 {
     g_autofree char *id = repo_resolve(repo, commit, error);
-    g_autoptr(Tree) tree = id ? choose_tree(repo, "judge", NULL, error) : NULL;
+    g_autoptr(Tree) tree = id ? choose_tree(repo, "judge", nullptr, error) : nullptr;
     if (!tree || !gitdir_prepare(tree, error) || !take_to(tree, id, error))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&tree);
 }

@@ -13,7 +13,7 @@ typedef struct {
     Repo *repo; /* must outlive the Tree */
     char *path;
     char *commit; /* that it was last reset or checkpointed to */
-    char *branch; /* that checkpoints go to; NULL in a judge tree */
+    char *branch; /* that checkpoints go to; nullptr in a judge tree */
     jv state;     /* what the next holder needs to know */
     int lock;
 } Tree;

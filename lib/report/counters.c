@@ -40,7 +40,7 @@ static const Counter counters[] = {
 
 static char *labels_of(const Counter *counter, jv event)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (int i = 0; counter->labels[i].name; i++) {
         const char *member = counter->labels[i].member;
         g_autofree char *value =

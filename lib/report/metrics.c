@@ -9,9 +9,9 @@
 /* The totals and their cursor are one file, so that whoever saves last saves a true pair. */
 static jv catch_up(const Project *project)
 {
-    g_autofree char *path = g_build_filename(project->logs, "metrics.json", NULL);
-    g_autoptr(GString) kept = file_read(path, 16 * MIB, NULL);
-    auto_jv saved = kept ? json_parse(kept->str, -1, NULL) : jv_null(), event = jv_null();
+    g_autofree char *path = g_build_filename(project->logs, "metrics.json", nullptr);
+    g_autoptr(GString) kept = file_read(path, 16 * MIB, nullptr);
+    auto_jv saved = kept ? json_parse(kept->str, -1, nullptr) : jv_null(), event = jv_null();
     jv totals = jv_object();
     json_update(&totals, saved);
     g_autoptr(EventTail) tail = event_tail_resume(project, json_str(totals, "cursor"));
@@ -22,7 +22,7 @@ static jv catch_up(const Project *project)
         g_autofree char *cursor = event_tail_cursor(tail);
         json_set_str(&totals, "cursor", cursor);
         g_autofree char *text = json_dump(totals);
-        file_write(path, text, -1, NULL);
+        file_write(path, text, -1, nullptr);
     }
     return totals;
 }
@@ -46,9 +46,9 @@ static bool add_gauges(GString *text, const Project *project, GError **error)
 
 char *metrics_text(const Project *project, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     if (!add_gauges(text, project, error))
-        return NULL;
+        return nullptr;
     auto_jv totals = catch_up(project);
     counters_show(text, totals);
     return g_strdup(text->str);

@@ -6,7 +6,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_ITEMS = 20, MOST_FINDINGS = 5, COSTLIEST = 3, LINE_COLUMNS = 300 };
+constexpr int MOST_ITEMS = 20;
+constexpr int MOST_FINDINGS = 5;
+constexpr int COSTLIEST = 3;
+constexpr int LINE_COLUMNS = 300;
 
 typedef struct {
     GString *text;
@@ -150,7 +153,7 @@ static void say_costliest(Sheet *sheet, jv digest)
 
 static void say_spending(Sheet *sheet, jv digest)
 {
-    g_autoptr(GString) stays = g_string_new(NULL);
+    g_autoptr(GString) stays = g_string_new(nullptr);
     json_each_member(json_peek(digest, "states"), state, secs) {
         g_autofree char *span = secs_show(secs, "");
         g_string_append_printf(stays, "%s%s %s", stays->len ? ", " : "", state, span);
@@ -182,7 +185,7 @@ char *digest_headline(jv digest)
 
 char *digest_show(jv digest, DigestFormat format)
 {
-    Sheet sheet = {g_string_new(NULL), format};
+    Sheet sheet = {g_string_new(nullptr), format};
     g_autofree char *headline = digest_headline(digest);
     g_autofree char *since = time_show(json_time(digest, "since"), TIME_TO_THE_MINUTE);
     say(&sheet, TITLE, "%s, since %s", headline, since);

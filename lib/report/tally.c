@@ -4,7 +4,7 @@
 #include "base/process.h"
 #include "task/record.h"
 
-enum { MOST_DAYS = 366 };
+constexpr int MOST_DAYS = 366;
 #define DATE "%Y-%m-%d"
 
 struct Tally {
@@ -121,7 +121,7 @@ static void count_stay(Tally *tally, const Stay *stay, Time end)
     GTimeSpan span = stay ? end - MAX(stay->began, tally->since) : 0;
     if (span <= 0)
         return;
-    g_autofree char *path = g_strconcat("states.", states[stay->state].name, NULL);
+    g_autofree char *path = g_strconcat("states.", states[stay->state].name, nullptr);
     json_add(&tally->digest, path, (double)span / SECOND);
 }
 
@@ -165,7 +165,7 @@ static jv zeros(const char *const *names)
 /* Steps of half a day miss no date, even where the clocks change. */
 static void list_days(Tally *tally)
 {
-    g_autofree char *last = NULL;
+    g_autofree char *last = nullptr;
     for (Time time = MAX(tally->since, tally->until - MOST_DAYS * DAY);
          time < tally->until + DAY / 2; time += DAY / 2) {
         g_autofree char *date = time_show(MIN(time, tally->until), DATE);
@@ -205,7 +205,7 @@ jv tally_finish(Tally *tally)
     g_autofree Tally *taken = tally;
     GHashTableIter each;
     g_hash_table_iter_init(&each, tally->stays);
-    for (void *stay; g_hash_table_iter_next(&each, NULL, &stay);)
+    for (void *stay; g_hash_table_iter_next(&each, nullptr, &stay);)
         count_stay(tally, stay, tally->until);
     json_each_member(tally->failed, id, failure)
         json_append(&tally->digest, "failed", jv_copy(failure));

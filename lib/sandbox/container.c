@@ -12,7 +12,9 @@
 
 #define CONTAINER_HOME "/overseer/home"
 
-enum { ENGINE_FAILED = 125, CANNOT_START = 127, CHECK_SECS = 60 };
+constexpr int ENGINE_FAILED = 125;
+constexpr int CANNOT_START = 127;
+constexpr int CHECK_SECS = 60;
 
 typedef struct {
     const char *name;
@@ -23,7 +25,7 @@ typedef struct {
 
 static const Engine engines[] = {
     {"podman", ARGV("--http-proxy=false", "--image-volume=ignore"), ",notmpcopyup", true},
-    {"docker", ARGV(NULL), "", false},
+    {"docker", ARGV(nullptr), "", false},
 };
 
 static const char *const confinement[] = {
@@ -37,20 +39,21 @@ static const char *const confinement[] = {
     "--log-driver=none",
     "--stop-timeout=0",
     "--entrypoint=/bin/sh",
-    NULL,
+    nullptr,
 };
 
 /* The engine reads these itself, so they cannot reach the container through its environment. */
 static const char *const engine_variables[] = {
-    "HOME", "PATH", "TMPDIR", "USER", "CONTAINER*", "DOCKER_*", "LD_*", "XDG_*", NULL,
+    "HOME", "PATH", "TMPDIR", "USER", "CONTAINER*", "DOCKER_*", "LD_*", "XDG_*", nullptr,
 };
 
 void container_plan(Plan *plan)
 {
     plan_add(plan, "--tmpfs", "/tmp", "--tmpfs", "/var/tmp");
-    g_autofree char *home =
-        plan->sandbox->tree ? g_strconcat(plan->sandbox->tree, ".home/container", NULL) : NULL;
-    if (home && folder_make(home, NULL))
+    g_autofree char *home = plan->sandbox->tree
+                                ? g_strconcat(plan->sandbox->tree, ".home/container", nullptr)
+                                : nullptr;
+    if (home && folder_make(home, nullptr))
         plan_add(plan, "--bind", home, CONTAINER_HOME);
     else
         plan_add(plan, "--tmpfs", CONTAINER_HOME);
@@ -63,7 +66,7 @@ void container_plan(Plan *plan)
 /* Mounts. */
 
 typedef struct {
-    const char *source; /* NULL: an empty folder */
+    const char *source; /* nullptr: an empty folder */
     const char *target;
     bool read_only;
 } Mount;
@@ -89,7 +92,7 @@ static void add_mount(GArray *mounts, Mount mount)
 /* An engine cannot make mount points in what is read-only already. */
 static void make_read_only(GArray *mounts, const char *target)
 {
-    Mount *outer = NULL;
+    Mount *outer = nullptr;
     for (guint i = 0; i < mounts->len; i++) {
         Mount *mount = &g_array_index(mounts, Mount, i);
         if (g_str_equal(mount->target, target)) {
@@ -97,8 +100,8 @@ static void make_read_only(GArray *mounts, const char *target)
         } else if (outer && path_is_within(mount->target, target) &&
                    g_file_test(mount->source, G_FILE_TEST_IS_REGULAR)) {
             g_autofree char *point =
-                g_build_filename(outer->source, mount->target + strlen(target), NULL);
-            auto_fd made = file_open(point, O_RDONLY | O_CREAT | O_NOFOLLOW, NULL);
+                g_build_filename(outer->source, mount->target + strlen(target), nullptr);
+            auto_fd made = file_open(point, O_RDONLY | O_CREAT | O_NOFOLLOW, nullptr);
         }
     }
 }
@@ -112,7 +115,7 @@ static guint read_option(GArray *mounts, char **words)
             continue;
         bool has_source = mounting_words[i].has_source;
         if (!mounting_words[i].optional || file_exists(words[1]))
-            add_mount(mounts, (Mount){has_source ? words[1] : NULL, words[1 + has_source],
+            add_mount(mounts, (Mount){has_source ? words[1] : nullptr, words[1 + has_source],
                                       mounting_words[i].read_only});
         return 2 + has_source;
     }
@@ -140,7 +143,7 @@ static bool add_mounts(GStrvBuilder *argv, const Plan *plan, const Engine *engin
 
     for (guint i = 0; i < mounts->len; i++) {
         Mount mount = g_array_index(mounts, Mount, i);
-        g_autoptr(GString) option = g_string_new(NULL);
+        g_autoptr(GString) option = g_string_new(nullptr);
         if (mount.source) {
             g_string_printf(option, "--mount=type=bind%s", mount.read_only ? ",readonly" : "");
             append_field(option, "source", mount.source);
@@ -196,10 +199,10 @@ static GStrv add_variables(GStrvBuilder *argv, const Plan *plan)
 static const Engine *engine_of(jv config, GError **error)
 {
     const char *name = json_str(config, "sandbox.engine");
-    const Engine *engine = NULL;
+    const Engine *engine = nullptr;
     for (size_t i = 0; i < G_N_ELEMENTS(engines); i++)
         engine = g_str_equal(name, engines[i].name) ? &engines[i] : engine;
-    g_autofree char *program = engine ? g_find_program_in_path(name) : NULL;
+    g_autofree char *program = engine ? g_find_program_in_path(name) : nullptr;
     if (!engine)
         fail_as(error, OV_LATER, "sandbox.engine is bubblewrap, podman or docker, not '%s'", name);
     else if (!program)
@@ -208,7 +211,7 @@ static const Engine *engine_of(jv config, GError **error)
         fail_as(error, OV_LATER, "%s needs an image with your tools (set sandbox.image)", name);
     else
         return engine;
-    return NULL;
+    return nullptr;
 }
 
 /* One container, and the process that runs it. */
@@ -231,13 +234,13 @@ static bool prepare(Run *run, Plan *plan, const Process *asked, GError **error)
     const Project *project = plan->sandbox->project;
     const char *more = json_str(project->config, "sandbox.arguments");
     const Engine *engine = engine_of(project->config, error);
-    g_auto(GStrv) extra = NULL;
+    g_auto(GStrv) extra = nullptr;
     if (!engine)
         return false;
-    if (*more && !g_shell_parse_argv(more, NULL, &extra, NULL))
+    if (*more && !g_shell_parse_argv(more, nullptr, &extra, nullptr))
         return fail_as(error, OV_LATER, "sandbox.arguments has a quote that is not closed");
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
-    g_strv_builder_add_many(argv, engine->name, "run", NULL);
+    g_strv_builder_add_many(argv, engine->name, "run", nullptr);
     if (!add_mounts(argv, plan, engine, error) || !(run->tether = tether_new(engine->name, error)))
         return false;
 
@@ -255,7 +258,7 @@ static bool prepare(Run *run, Plan *plan, const Process *asked, GError **error)
     if (extra)
         g_strv_builder_addv(argv, (const char **)extra);
     /* The shell stays as process 1, to reap orphans and so that the command can be signalled. */
-    g_strv_builder_add_many(argv, "--", json_str(project->config, "sandbox.image"), "-c", NULL);
+    g_strv_builder_add_many(argv, "--", json_str(project->config, "sandbox.image"), "-c", nullptr);
     add_printf(argv, "PATH=%s$PATH; \"$@\"; exit", plan->own_tools);
     g_strv_builder_add(argv, "sh");
     g_strv_builder_addv(argv, (const char **)asked->argv);
@@ -273,7 +276,7 @@ static bool prepare(Run *run, Plan *plan, const Process *asked, GError **error)
 
 bool container_run(Plan *plan, const Process *process, Outcome *outcome, GError **error)
 {
-    g_auto(Run) run = {0};
+    g_auto(Run) run = {};
     if (!prepare(&run, plan, process, error) || !process_run(&run.process, outcome, error))
         return false;
     if (outcome->timed_out)
@@ -289,7 +292,7 @@ bool container_run(Plan *plan, const Process *process, Outcome *outcome, GError 
 
 pid_t container_start(Plan *plan, const Process *process, const int streams[3], GError **error)
 {
-    g_auto(Run) run = {0};
+    g_auto(Run) run = {};
     pid_t pid =
         prepare(&run, plan, process, error) ? process_start(&run.process, streams, error) : -1;
     if (pid > 0)
@@ -309,7 +312,7 @@ bool container_check(Plan *plan, GError **error)
                           "for tool in bash git awk head; do command -v $tool >/dev/null || "
                           "{ echo \"the image lacks $tool\"; exit 1; }; done"),
                      .merge_stderr = true, .timeout_secs = CHECK_SECS};
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!container_run(plan, &probe, &outcome, error))
         return false;
     g_autofree char *said = text_line(g_strstrip(outcome.out->str), 400);

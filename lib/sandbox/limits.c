@@ -12,11 +12,11 @@
 #include <unistd.h>
 
 /* On a disk with less room than twice this, it is the disk that is at fault. */
-#define LEAST_DISK (256 * MIB)
+constexpr size_t LEAST_DISK = 256 * MIB;
 
 char *limits_show(guint64 bytes)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     g_autofree char *size = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
     g_string_replace(g_string_append(text, size), "\u00a0", " ", 0);
     return g_string_free(text, false);
@@ -31,10 +31,10 @@ static bool read_size(jv config, const char *key, guint64 *bytes, GError **error
         return true;
     char *end;
     double size = g_ascii_strtod(text, &end);
-    const char *unit = *end ? strchr(units, *end) : NULL;
+    const char *unit = *end ? strchr(units, *end) : nullptr;
     size *= unit ? (double)(1ULL << (10 * (unit - units + 1))) : 1;
     if (end == text || !(size >= 0 && size < 0x1p62) ||
-        !g_strv_contains(ARGV("", "b", "ib"), end + (unit != NULL)))
+        !g_strv_contains(ARGV("", "b", "ib"), end + (unit != nullptr)))
         return fail_as(error, OV_LATER, "%s must be a size such as 512m or 8g, not '%s'", key,
                        json_str(config, key));
     *bytes = (guint64)size;
@@ -66,12 +66,12 @@ bool limits_read(Limits *limits, const Project *project, const char *tree, GErro
 static bool add_up(pid_t pid, const char *name, const char *const *keys, guint64 *bytes)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    g_autoptr(GString) text = file_read(path, MIB, NULL);
+    g_autoptr(GString) text = file_read(path, MIB, nullptr);
     for (; text && *keys; keys++) {
         const char *line = strstr(text->str, *keys);
-        *bytes += line ? g_ascii_strtoull(line + strlen(*keys), NULL, 10) * KIB : 0;
+        *bytes += line ? g_ascii_strtoull(line + strlen(*keys), nullptr, 10) * KIB : 0;
     }
-    return text != NULL;
+    return text != nullptr;
 }
 
 /* The quick count has a page once for each process that shares it. The exact one is slow. */
@@ -119,8 +119,8 @@ static void make_expendable(const GArray *family)
     for (guint i = 0; i < family->len; i++) {
         g_autofree char *path =
             g_strdup_printf("/proc/%d/oom_score_adj", g_array_index(family, pid_t, i));
-        auto_fd file = file_open(path, O_WRONLY, NULL);
-        fd_write(file, "1000", strlen("1000"), path, NULL);
+        auto_fd file = file_open(path, O_WRONLY, nullptr);
+        fd_write(file, "1000", strlen("1000"), path, nullptr);
     }
 }
 
@@ -137,7 +137,7 @@ char *limits_object(pid_t pid, void *data)
         free_bytes(limits->tree, limits->was_free) + limits->disk < limits->was_free)
         return more_than(limits->disk, "disk");
     if (!limits->plan)
-        return NULL;
+        return nullptr;
     g_autoptr(GArray) family = family_list(pid, limits->processes ?: G_MAXUINT);
     if (limits->processes && family->len > limits->processes)
         return g_strdup_printf("more than %u processes at once", limits->processes);
@@ -145,5 +145,5 @@ char *limits_object(pid_t pid, void *data)
         make_expendable(family);
     limits->is_expendable = family->len > 1;
     return limits->memory && lacks_memory(limits, family) ? more_than(limits->memory, "memory")
-                                                          : NULL;
+                                                          : nullptr;
 }

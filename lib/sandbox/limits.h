@@ -11,9 +11,10 @@ typedef struct {
     guint processes;
     guint64 memory, disk;
 
-    const char *tree;   /* that is on the disk in question; NULL if the command can write to none */
+    const char
+        *tree; /* that is on the disk in question; nullptr if the command can write to none */
     guint64 was_free;   /* of that disk */
-    char **plan;        /* bubblewrap's words; NULL in a container, whose engine has a cgroup */
+    char **plan;        /* bubblewrap's words; nullptr in a container, whose engine has a cgroup */
     bool is_expendable; /* the kernel has been told to end these processes before any other */
 } Limits;
 

@@ -8,8 +8,8 @@
 /* The objects that a repository borrows from others, as after `git clone --reference`. */
 static void show_alternates(Plan *plan, const char *objects)
 {
-    g_autofree char *path = g_build_filename(objects, "info/alternates", NULL);
-    g_autoptr(GString) text = file_read(path, MIB, NULL);
+    g_autofree char *path = g_build_filename(objects, "info/alternates", nullptr);
+    g_autoptr(GString) text = file_read(path, MIB, nullptr);
     g_auto(GStrv) lines = g_strsplit(text ? text->str : "", "\n", -1);
     for (char **line = lines; *line; line++)
         if (g_path_is_absolute(*line))
@@ -20,9 +20,9 @@ static void show_alternates(Plan *plan, const char *objects)
 static void plan_git(Plan *plan)
 {
     const Sandbox *sandbox = plan->sandbox;
-    g_autofree char *own = g_strconcat(sandbox->tree, ".git", NULL);
-    g_autofree char *scratch = g_strconcat(sandbox->tree, ".scratch", NULL);
-    g_autofree char *objects = g_build_filename(own, "common/objects", NULL);
+    g_autofree char *own = g_strconcat(sandbox->tree, ".git", nullptr);
+    g_autofree char *scratch = g_strconcat(sandbox->tree, ".scratch", nullptr);
+    g_autofree char *objects = g_build_filename(own, "common/objects", nullptr);
     if (!file_exists(objects))
         return;
     const char *place = SANDBOX_TREE "/.git";
@@ -30,8 +30,8 @@ static void plan_git(Plan *plan)
     plan_add(plan, "--bind", sandbox->scratch_git ? scratch : own, place);
     show_alternates(plan, objects);
     for (const char *const *name = ARGV("refs", "packed-refs", "shallow"); *name; name++) {
-        g_autofree char *real = g_build_filename(own, "common", *name, NULL);
-        g_autofree char *inside = g_build_filename(place, *name, NULL);
+        g_autofree char *real = g_build_filename(own, "common", *name, nullptr);
+        g_autofree char *inside = g_build_filename(place, *name, nullptr);
         if (file_exists(real))
             plan_add(plan, "--ro-bind", real, inside);
     }
@@ -43,14 +43,14 @@ static void plan_git(Plan *plan)
 static void hide_state(Plan *plan, const char *source, const char *place)
 {
     const Project *project = plan->sandbox->project;
-    g_autofree char *state = g_build_filename(project->root, ".overseer", NULL);
+    g_autofree char *state = g_build_filename(project->root, ".overseer", nullptr);
     const char *const *folders =
         ARGV(state, project->requests, project->tasks, project->workspaces, project->logs);
     for (const char *const *folder = folders; *folder; folder++) {
         bool covered = folder > folders && path_is_within(*folder, state);
         if (covered || !path_is_within(*folder, source) || !file_exists(*folder))
             continue;
-        g_autofree char *inside = g_build_filename(place, *folder + strlen(source), NULL);
+        g_autofree char *inside = g_build_filename(place, *folder + strlen(source), nullptr);
         if (plan_shows(plan, inside) || !g_str_equal(source, "/"))
             plan_add(plan, "--tmpfs", inside);
     }
@@ -83,7 +83,7 @@ static bool grant(Plan *plan, const char *how, const char *const *paths)
     for (; paths && *paths; paths++) {
         g_autofree char *path = granted_path(plan, *paths);
         /* Nothing can be mounted on a link that already shows, but its target can. */
-        g_autofree char *real = plan_shows(plan, path) ? realpath(path, NULL) : NULL;
+        g_autofree char *real = plan_shows(plan, path) ? realpath(path, nullptr) : nullptr;
         plan_add(plan, how, path, real ? real : path);
         in_checkout |= path_is_within(path, plan->checkout);
     }

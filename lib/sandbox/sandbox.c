@@ -20,7 +20,7 @@ static bool make_plan(Plan *plan, const Sandbox *sandbox, const Process *asked, 
 {
     jv config = sandbox->project->config;
     bool is_set_up = *json_str(config, "test.setup") || json_len(config, "test.copy");
-    char *checkout = realpath(sandbox->project->root, NULL);
+    char *checkout = realpath(sandbox->project->root, nullptr);
     *plan = (Plan){
         .sandbox = sandbox,
         .home = path_is_within("/", g_get_home_dir()) ? "/home" : g_get_home_dir(),
@@ -60,8 +60,9 @@ static Process wrap(Plan *plan, const Process *asked)
     plan_add(plan, "--remount-ro", "/", "--chdir", asked->folder ? asked->folder : SANDBOX_TREE,
              "--");
     plan_add_all(plan, asked->argv);
-    g_ptr_array_add(plan->argv, NULL);
-    g_autofree char *path = g_strconcat(plan->own_tools, g_environ_getenv(plan->env, "PATH"), NULL);
+    g_ptr_array_add(plan->argv, nullptr);
+    g_autofree char *path =
+        g_strconcat(plan->own_tools, g_environ_getenv(plan->env, "PATH"), nullptr);
     plan_set(plan, "PATH", path);
     plan->limits.plan = (char **)plan->argv->pdata;
 
@@ -93,7 +94,7 @@ bool sandbox_check(const Project *project, GError **error)
     if (is_contained(project))
         return container_check(&plan, error);
     Process probe = wrap(&plan, &nothing);
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!is_installed(error) || !process_run(&probe, &outcome, error))
         return false;
     return outcome.status == 0 ||

@@ -13,14 +13,14 @@
 
 typedef struct {
     const Project *project;
-    /* The `path` of a leased Tree (repo/tree.h). NULL: the project itself, read-only. */
+    /* The `path` of a leased Tree (repo/tree.h). nullptr: the project itself, read-only. */
     const char *tree;
     bool read_only;
     bool empty;       /* an empty folder stands for the tree, and no project is there */
     bool scratch_git; /* git may write, to the copy that tree_stage_on made */
     bool own_tools;   /* the programs that test.setup put in the tree come first in PATH */
 
-    /* Grants, which only the user's configuration may ask for. Lists end with NULL. */
+    /* Grants, which only the user's configuration may ask for. Lists end with nullptr. */
     bool network;
     bool installing;              /* the package managers' settings, and caches to fill */
     const char *const *variables; /* "KEY" passes ours on; "KEY=value" sets */

@@ -17,7 +17,7 @@ static const char *const system_folders[] = {
     "/nix/store",
     "/gnu/store",
     "/sys/devices/system/cpu",
-    NULL,
+    nullptr,
 };
 
 static const char *const harmless_variables[] = {
@@ -38,12 +38,12 @@ static const char *const harmless_variables[] = {
     "PYENV_VERSION",
     "RBENV_VERSION",
     "RUSTUP_TOOLCHAIN",
-    NULL,
+    nullptr,
 };
 
 static const char *const certificate_variables[] = {
     "SSL_CERT_FILE",  "SSL_CERT_DIR",        "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
-    "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "PIP_CERT",       NULL,
+    "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "PIP_CERT",       nullptr,
 };
 
 /* Nothing may wait for a person. Python takes a .pyc for fresh if its source has the same size and
@@ -58,19 +58,19 @@ static const char *const fixed_variables[] = {
     "GIT_OPTIONAL_LOCKS=0",
     "PYTHONDONTWRITEBYTECODE=1",
     "SHELL=/bin/sh",
-    NULL,
+    nullptr,
 };
 
 /* With no network, npm would try again for 70 seconds and pip for 8. */
 static const char *const offline_variables[] = {"npm_config_fetch_retries=0", "PIP_RETRIES=0",
-                                                NULL};
+                                                nullptr};
 
 /* Root owns the system's secrets, and so needs no privilege to read them. */
 static void hide_from_root(Plan *plan, const char *folder)
 {
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, nullptr);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autofree char *path = g_build_filename(folder, name, nullptr);
         struct stat status;
         if (lstat(path, &status) == 0 && !(status.st_mode & S_IROTH) && status.st_size > 0)
             plan_hide(plan, path);
@@ -82,7 +82,7 @@ void plan_system(Plan *plan)
     plan_add(plan, "bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--proc",
              "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp");
     for (const char *const *folder = system_folders; *folder; folder++) {
-        g_autofree char *link = g_file_read_link(*folder, NULL);
+        g_autofree char *link = g_file_read_link(*folder, nullptr);
         if (link && g_str_has_prefix(link, "usr/")) {
             plan_add(plan, "--symlink", link, *folder);
             g_ptr_array_add(plan->shown, g_strdup(*folder));
@@ -111,7 +111,7 @@ void plan_unattended(Plan *plan)
 void plan_network(Plan *plan)
 {
     plan_add(plan, "--share-net");
-    g_autofree char *resolver = realpath("/etc/resolv.conf", NULL);
+    g_autofree char *resolver = realpath("/etc/resolv.conf", nullptr);
     if (resolver)
         plan_show(plan, resolver);
     plan_pass(plan, ARGV("*_proxy", "*_PROXY"));

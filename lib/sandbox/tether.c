@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { REMOVAL_SECS = 60 };
+constexpr int REMOVAL_SECS = 60;
 
 /* The engine may still be making the container when we die, so the watcher looks twice. */
 static const char watcher[] = "exec <\"$1\" && flock 0 && [ -e \"$1\" ] || exit\n"
@@ -34,10 +34,10 @@ const char *tether_name(const Tether *tether)
 /* This has to happen even when our task was stopped, and so has no pulse. */
 static void remove_container(const char *engine, const char *path)
 {
-    const PulseListener *listener = pulse_listen(NULL);
+    const PulseListener *listener = pulse_listen(nullptr);
     Process removal = {ARGV(engine, "rm", "--force", strrchr(path, '/') + 1),
                        .timeout_secs = REMOVAL_SECS};
-    g_free(process_output(&removal, NULL));
+    g_free(process_output(&removal, nullptr));
     pulse_listen(listener);
 }
 
@@ -67,7 +67,7 @@ void tether_tie(Tether *tether, pid_t child)
     tied = g_slist_prepend(tied, tether);
 }
 
-static void let_go_of_ended(void)
+static void let_go_of_ended()
 {
     for (GSList *link = tied, *next; link; link = next) {
         Tether *tether = link->data;
@@ -84,8 +84,8 @@ static void clear_strays(const char *engine, const char *folder)
 {
     g_auto(GStrv) names = folder_list(folder);
     for (char **name = names; *name; name++) {
-        g_autofree char *path = g_build_filename(folder, *name, NULL);
-        auto_fd file = file_open(path, O_RDWR, NULL);
+        g_autofree char *path = g_build_filename(folder, *name, nullptr);
+        auto_fd file = file_open(path, O_RDWR, nullptr);
         if (file < 0 || lseek(file, 0, SEEK_END) == 0 || flock(file, LOCK_EX | LOCK_NB) < 0)
             continue;
         remove_container(engine, path);
@@ -96,7 +96,7 @@ static void clear_strays(const char *engine, const char *folder)
 Tether *tether_new(const char *engine, GError **error)
 {
     g_autofree char *folder = g_build_filename(g_get_user_cache_dir(), "overseer", "containers",
-                                               g_get_host_name(), engine, NULL);
+                                               g_get_host_name(), engine, nullptr);
     g_autofree char *digits = text_random_hex(12);
     clear_strays(engine, folder);
     let_go_of_ended();
@@ -104,12 +104,12 @@ Tether *tether_new(const char *engine, GError **error)
     Tether *tether = g_new(Tether, 1);
     *tether = (Tether){engine, g_strdup_printf("%s/overseer-%s", folder, digits), .child = -1};
     Process watch = {ARGV("sh", "-c", watcher, engine, tether->path), .folder = "/"};
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     if ((tether->lock = file_lock(tether->path, LOCK_EX, &cause)) >= 0 &&
         fd_write(tether->lock, "\n", 1, tether->path, &cause) &&
         process_detach(&watch, "/dev/null", &cause))
         return tether;
     let_go(tether);
     fail_as(error, OV_LATER, "%s (XDG_CACHE_HOME names another place)", cause->message);
-    return NULL;
+    return nullptr;
 }

@@ -31,24 +31,19 @@ static const char *const toolchains[] = {
     ".sdkman",
     ".tool-versions",
     ".volta",
-    NULL,
+    nullptr,
 };
 
 /* Variables that say where a toolchain is. */
 static const char *const toolchain_variables[] = {
     "ASDF_DATA_DIR", "CONDA_PREFIX", "DOTNET_ROOT", "GOROOT",      "JAVA_HOME",  "NVM_DIR",
-    "PYENV_ROOT",    "RBENV_ROOT",   "RUSTUP_HOME", "VIRTUAL_ENV", "VOLTA_HOME", NULL,
+    "PYENV_ROOT",    "RBENV_ROOT",   "RUSTUP_HOME", "VIRTUAL_ENV", "VOLTA_HOME", nullptr,
 };
 
 /* Downloaded packages. A tree has its own where test.setup has filled them, and else the user's. */
 static const char *const stores[] = {
-    ".cargo/git",
-    ".cargo/registry",
-    ".gradle/caches",
-    ".gradle/wrapper",
-    ".m2/repository",
-    "go/pkg",
-    NULL,
+    ".cargo/git",     ".cargo/registry", ".gradle/caches", ".gradle/wrapper",
+    ".m2/repository", "go/pkg",          nullptr,
 };
 
 /* Where packages come from. These can hold a token, and then only test.setup sees them. */
@@ -61,7 +56,7 @@ static const char *const registry_settings[] = {
     ".m2/settings.xml",
     ".npmrc",
     ".pip/pip.conf",
-    NULL,
+    nullptr,
 };
 
 /* Neither a folder that holds home nor one in the checkout is a toolchain. */
@@ -76,7 +71,7 @@ static void show_toolchain(Plan *plan, const char *path)
 static void show_below(Plan *plan, const char *folder, const char *const *names)
 {
     for (; *names; names++) {
-        g_autofree char *path = g_build_filename(folder, *names, NULL);
+        g_autofree char *path = g_build_filename(folder, *names, nullptr);
         show_toolchain(plan, path);
     }
 }
@@ -99,12 +94,12 @@ static void show_path(Plan *plan)
 static char *own_cache(const Plan *plan, const char *name)
 {
     g_autofree char *flat = g_strdelimit(g_strdup(name), "/", '-');
-    return g_strconcat(plan->sandbox->tree, ".home/", flat, NULL);
+    return g_strconcat(plan->sandbox->tree, ".home/", flat, nullptr);
 }
 
 static bool is_filled(const char *folder)
 {
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, nullptr);
     return entries && g_dir_read_name(entries);
 }
 
@@ -114,8 +109,8 @@ static bool mount_own(Plan *plan, const char *name, bool make)
     if (!plan->sandbox->tree)
         return false;
     g_autofree char *own = own_cache(plan, name);
-    g_autofree char *inside = g_build_filename(plan->home, name, NULL);
-    if (!(make ? folder_make(own, NULL) : is_filled(own)))
+    g_autofree char *inside = g_build_filename(plan->home, name, nullptr);
+    if (!(make ? folder_make(own, nullptr) : is_filled(own)))
         return false;
     plan_add(plan, "--bind", own, inside);
     return true;
@@ -131,9 +126,9 @@ static void mount_caches(Plan *plan)
 
     /* With the system's Python out of reach, pip installs for the user. */
     if (mount_own(plan, ".python", installing)) {
-        g_autofree char *base = g_build_filename(plan->home, ".python", NULL);
+        g_autofree char *base = g_build_filename(plan->home, ".python", nullptr);
         g_autofree char *path =
-            g_strconcat(base, "/bin:", g_environ_getenv(plan->env, "PATH"), NULL);
+            g_strconcat(base, "/bin:", g_environ_getenv(plan->env, "PATH"), nullptr);
         plan_set(plan, "PYTHONUSERBASE", base);
         plan_set(plan, "PATH", path);
     }
@@ -145,8 +140,8 @@ static void show_registry_settings(Plan *plan)
     for (const char *const *name = registry_settings; *name; name++) {
         if (!plan->sandbox->installing && !g_str_has_prefix(*name, ".cargo/"))
             continue;
-        g_autofree char *path = g_build_filename(plan->home, *name, NULL);
-        g_autoptr(GString) text = file_read(path, MIB, NULL);
+        g_autofree char *path = g_build_filename(plan->home, *name, nullptr);
+        g_autoptr(GString) text = file_read(path, MIB, nullptr);
         if (text && (plan->sandbox->installing ||
                      !g_regex_match_simple("token|secret|password|key|://[^/]*@|\\[env", text->str,
                                            G_REGEX_CASELESS | G_REGEX_RAW, 0)))
@@ -157,9 +152,9 @@ static void show_registry_settings(Plan *plan)
 /* Pyenv wraps pip so as to write its shims anew, and fails the install where it cannot. */
 static void unwrap_pip(Plan *plan)
 {
-    g_autofree char *usual = g_build_filename(plan->home, ".pyenv", NULL);
+    g_autofree char *usual = g_build_filename(plan->home, ".pyenv", nullptr);
     g_autofree char *wrappers =
-        g_build_filename(g_getenv("PYENV_ROOT") ?: usual, "pyenv.d/exec/pip-rehash", NULL);
+        g_build_filename(g_getenv("PYENV_ROOT") ?: usual, "pyenv.d/exec/pip-rehash", nullptr);
     if (plan->sandbox->installing && plan_shows(plan, wrappers))
         plan_hide(plan, wrappers);
 }

@@ -6,7 +6,7 @@
 
 #include <netdb.h>
 
-enum { MAX_ALLOWANCES = 4096 };
+constexpr int MAX_ALLOWANCES = 4096;
 
 typedef struct {
     double burst, per_second;
@@ -46,8 +46,9 @@ static bool spend(Server *server, const char *key, Rate rate, GError **error)
 
 static char *host_of(const char *url)
 {
-    char *host = NULL;
-    g_uri_split(url, G_URI_FLAGS_ENCODED, NULL, NULL, &host, NULL, NULL, NULL, NULL, NULL);
+    char *host = nullptr;
+    g_uri_split(url, G_URI_FLAGS_ENCODED, nullptr, nullptr, &host, nullptr, nullptr, nullptr,
+                nullptr, nullptr);
     return host ?: g_strdup("");
 }
 
@@ -62,7 +63,7 @@ bool access_check_origin(const Call *call, GError **error)
     const Server *server = call->server;
     const char *origin = call_header(call, "Origin");
     g_autofree char *asked =
-        g_strconcat(g_uri_peek_scheme(server->url), "://", call_header(call, "Host"), NULL);
+        g_strconcat(g_uri_peek_scheme(server->url), "://", call_header(call, "Host"), nullptr);
     g_autofree char *host = host_of(asked);
     if (!loopback_has(host) && !names(server->url, host) && !names(server->public_url, host))
         return refuse(error, MHD_HTTP_FORBIDDEN,
@@ -75,8 +76,8 @@ bool access_check_origin(const Call *call, GError **error)
 /* A question ends the claim, and its worker may still come for the answer. */
 static bool is_worker(const Call *call, const char *token)
 {
-    g_autoptr(Store) store = store_open(call->server->project, STORE_READ, NULL);
-    auto_jv task = store ? store_resolve(store, call->segment, NULL) : jv_null();
+    g_autoptr(Store) store = store_open(call->server->project, STORE_READ, nullptr);
+    auto_jv task = store ? store_resolve(store, call->segment, nullptr) : jv_null();
     return secret_is(token, json_str(task, "claim.token")) ||
            secret_has_digest(token, json_str(task, "gate.asker"));
 }
@@ -103,7 +104,7 @@ static bool check_stranger(Call *call, const char *token, GError **error)
     const struct sockaddr *peer =
         MHD_get_connection_info(call->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
     char address[NI_MAXHOST] = "";
-    getnameinfo(peer, sizeof(struct sockaddr_in6), address, sizeof address, NULL, 0,
+    getnameinfo(peer, sizeof(struct sockaddr_in6), address, sizeof address, nullptr, 0,
                 NI_NUMERICHOST);
     if (!spend(call->server, address, bad_tokens, error))
         return false;

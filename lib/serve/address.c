@@ -11,28 +11,29 @@
 
 char *address_read(const char *url, GError **error)
 {
-    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_SCHEME_NORMALIZE, NULL);
-    const char *scheme = uri ? g_uri_get_scheme(uri) : "", *host = uri ? g_uri_get_host(uri) : NULL;
+    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_SCHEME_NORMALIZE, nullptr);
+    const char *scheme = uri ? g_uri_get_scheme(uri) : "",
+               *host = uri ? g_uri_get_host(uri) : nullptr;
     bool secure = g_str_equal(scheme, "https");
     if (!host || !*host || (!secure && !g_str_equal(scheme, "http")) ||
         strlen(g_uri_get_path(uri)) > 1) {
         fail_as(error, OV_MISUSE, "'%s' is not an address like https://example.org:4444", url);
-        return NULL;
+        return nullptr;
     }
     if (!secure && !loopback_has(host)) {
         fail_as(error, OV_MISUSE, "'%s' would carry tokens in the clear (use https, or a tunnel)",
                 url);
-        return NULL;
+        return nullptr;
     }
     int port = g_uri_get_port(uri);
     g_autofree char *name = g_ascii_strdown(host, -1);
-    return g_uri_join(0, scheme, NULL, name, port == (secure ? 443 : 80) ? -1 : port, "", NULL,
-                      NULL);
+    return g_uri_join(0, scheme, nullptr, name, port == (secure ? 443 : 80) ? -1 : port, "",
+                      nullptr, nullptr);
 }
 
 char *address_invite(const char *url, const char *secret)
 {
-    return g_strconcat(url, INVITE_MARK, secret, NULL);
+    return g_strconcat(url, INVITE_MARK, secret, nullptr);
 }
 
 jv address_of_invite(const char *text)
@@ -63,7 +64,7 @@ bool address_publish(const Project *project, jv address, GError **error)
 jv address_published(const Project *project)
 {
     g_autofree char *path = project_path(project, "serve.json");
-    auto_jv address = secret_load(path, NULL);
-    auto_fd unheld = json_has(address, "url") ? lock(project, LOCK_SH, NULL) : -1;
+    auto_jv address = secret_load(path, nullptr);
+    auto_fd unheld = json_has(address, "url") ? lock(project, LOCK_SH, nullptr) : -1;
     return json_has(address, "url") && unheld < 0 ? jv_copy(address) : jv_null();
 }

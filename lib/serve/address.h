@@ -3,7 +3,7 @@
 
 #include "task/project.h"
 
-/* `url` as "SCHEME://HOST[:PORT]". NULL if a token would cross a network to it in the clear. */
+/* `url` as "SCHEME://HOST[:PORT]". nullptr if a token would cross a network to it in the clear. */
 char *address_read(const char *url, GError **error);
 
 char *address_invite(const char *url, const char *secret);

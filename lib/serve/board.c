@@ -21,7 +21,7 @@ static void notice_free(void *data)
     g_free(notice);
 }
 
-Board *board_new(void)
+Board *board_new()
 {
     Board *board = g_new0(Board, 1);
     board->notices = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, notice_free);
@@ -37,7 +37,7 @@ void board_free(Board *board)
 void board_post(Board *board, const char *key, const char *type, const View *view)
 {
     Notice *old = g_hash_table_lookup(board->notices, key);
-    Frame frame = frame_new(type, NULL, view);
+    Frame frame = frame_new(type, nullptr, view);
 
     if (old && g_str_equal(old->frame.open, frame.open) &&
         g_str_equal(old->frame.whole, frame.whole)) {
@@ -60,7 +60,7 @@ void board_expire(Board *board, const char *key, GTimeSpan span)
         notice->expires = time_steady() + span;
 }
 
-static gboolean unlink_if_expired(void *key, void *value, void *order)
+static gboolean unlink_if_expired(void *, void *value, void *order)
 {
     Notice *notice = value;
     if (!notice->expires || notice->expires > time_steady())
@@ -82,7 +82,7 @@ guint64 board_version(const Board *board)
 void board_read(const Board *board, const Caller *caller, guint64 *seen, GString *out,
                 size_t enough)
 {
-    GList *first = NULL;
+    GList *first = nullptr;
     for (GList *link = board->order.tail; link && ((Notice *)link->data)->version > *seen;
          link = link->prev)
         first = link;

@@ -8,7 +8,7 @@
 
 typedef struct Board Board;
 
-Board *board_new(void);
+Board *board_new();
 void board_free(Board *board);
 
 /* A notice that says the same as the last of its key is no change. */

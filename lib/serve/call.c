@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #define REFUSAL g_quark_from_static_string("overseer-refusal")
-#define JOB_PATIENCE (20 * SECOND)
-#define OUTPUT_LIMIT (16 * MIB)
+constexpr Time JOB_PATIENCE = 20 * SECOND;
+constexpr size_t OUTPUT_LIMIT = 16 * MIB;
 
-enum { MAX_JOBS = 16 };
+constexpr int MAX_JOBS = 16;
 
 static const char *const headers[][2] = {
     {"Cache-Control", "no-store"},
@@ -110,10 +110,10 @@ static bool start_job(Call *call, const char *const *argv, GError **error)
 {
     int jobs = 0;
     for (GList *link = call->server->waiting.head; link; link = link->next)
-        jobs += ((Call *)link->data)->job != NULL;
+        jobs += ((Call *)link->data)->job != nullptr;
     if (jobs >= MAX_JOBS)
         return refuse(error, MHD_HTTP_SERVICE_UNAVAILABLE, "the server is busy (try again)");
-    return (call->job = job_start(call->server->project, argv, NULL, JOB_PATIENCE, error));
+    return (call->job = job_start(call->server->project, argv, nullptr, JOB_PATIENCE, error));
 }
 
 bool call_send_output(Call *call, const char *type, const char *const *argv, GError **error)
@@ -145,7 +145,7 @@ void calls_tend(Server *server)
     bool sliced = false;
     for (guint left = server->waiting.length; left && !sliced; left--) {
         Call *call = g_queue_pop_head(&server->waiting);
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         sliced = !call->job;
         if (!call->route->handle(call, &error))
             call_send_error(call, error);

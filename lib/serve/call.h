@@ -15,7 +15,7 @@ typedef struct {
     const char *path;   /* "*" stands for one segment: a task's id after /tasks/ */
     unsigned roles;     /* who may call it; 0 for anyone */
     bool private;       /* ... of whom a member has to be the task's author */
-    const char *schema; /* of its body, in share/schemas; NULL for an empty one */
+    const char *schema; /* of its body, in share/schemas; nullptr for an empty one */
     /* Answers the call, or fails. An error that `refuse` did not make is our own fault. One with
      * much to do does a slice of it and neither, and is called again once the others have run. */
     bool (*handle)(Call *call, GError **error);

@@ -14,11 +14,12 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#define MEMBER_BODY_LIMIT (64 * KIB)
-#define CONNECTION_MEMORY (24 * KIB)
+constexpr size_t MEMBER_BODY_LIMIT = 64 * KIB;
+constexpr size_t CONNECTION_MEMORY = 24 * KIB;
 
 /* Past the limit there is room to tell this many more so; the rest are hung up on. */
-enum { SPARE_CONNECTIONS = 32, SILENCE_SECS = 30 };
+constexpr int SPARE_CONNECTIONS = 32;
+constexpr int SILENCE_SECS = 30;
 
 static int connection_limit(const Server *server)
 {
@@ -44,7 +45,7 @@ static bool receive(Call *call, const char *method, const char *path, GError **e
                       "the server has all the connections that serve.max_connections allows");
     return access_check_origin(call, error) && route_find(call, method, path, error) &&
            access_check_caller(call, error) &&
-           check_length(call, strtoull(call_header(call, "Content-Length"), NULL, 10), error);
+           check_length(call, strtoull(call_header(call, "Content-Length"), nullptr, 10), error);
 }
 
 /* No answer can be given in the middle of a body, so one with no end in sight is hung up on. */
@@ -64,15 +65,16 @@ static bool answer(Call *call, GError **error)
 
 /* Called for the headers, for each piece of the body, and at its end. */
 static enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *path,
-                                  const char *method, const char *version, const char *bytes,
+                                  const char *method, const char *, const char *bytes,
                                   size_t *length, void **state)
 {
     Call *call = *state;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!call) {
         *state = call = g_new(Call, 1);
-        *call = (Call){server, connection, .caller.role = ROLE_NOBODY, .body = g_string_new(NULL),
-                       .items = g_ptr_array_new_with_free_func(g_free)};
+        *call =
+            (Call){server, connection, .caller.role = ROLE_NOBODY, .body = g_string_new(nullptr),
+                   .items = g_ptr_array_new_with_free_func(g_free)};
         receive(call, method, path, &error);
     } else if (*length) {
         if (!take_body(call, bytes, *length))
@@ -86,13 +88,12 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
     return MHD_YES;
 }
 
-static void on_end(void *server, struct MHD_Connection *connection, void **state,
-                   enum MHD_RequestTerminationCode why)
+static void on_end(void *, struct MHD_Connection *, void **state, enum MHD_RequestTerminationCode)
 {
     g_clear_pointer((Call **)state, call_free);
 }
 
-static void on_connection(void *data, struct MHD_Connection *connection, void **state,
+static void on_connection(void *data, struct MHD_Connection *, void **,
                           enum MHD_ConnectionNotificationCode what)
 {
     Server *server = data;
@@ -100,7 +101,7 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
 }
 
 /* At a limit of its own, libmicrohttpd would leave callers waiting. */
-static enum MHD_Result on_accept(void *data, const struct sockaddr *peer, socklen_t length)
+static enum MHD_Result on_accept(void *data, const struct sockaddr *, socklen_t)
 {
     const Server *server = data;
     return server->connections < connection_limit(server) + SPARE_CONNECTIONS ? MHD_YES : MHD_NO;
@@ -113,7 +114,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressInfo, freeaddrinfo)
 static int listen_on(const char *host, char port[NI_MAXSERV], GError **error)
 {
     const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
-    g_autoptr(AddressInfo) found = NULL;
+    g_autoptr(AddressInfo) found = nullptr;
     if (getaddrinfo(host, port, &hints, &found) != 0) {
         fail_as(error, OV_MISUSE, "cannot listen on '%s', which is not an IP address", host);
         return -1;
@@ -122,7 +123,8 @@ static int listen_on(const char *host, char port[NI_MAXSERV], GError **error)
     setsockopt(door, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
     if (bind(door, found->ai_addr, found->ai_addrlen) == 0 && listen(door, SOMAXCONN) == 0 &&
         getsockname(door, found->ai_addr, &found->ai_addrlen) == 0) {
-        getnameinfo(found->ai_addr, found->ai_addrlen, NULL, 0, port, NI_MAXSERV, NI_NUMERICSERV);
+        getnameinfo(found->ai_addr, found->ai_addrlen, nullptr, 0, port, NI_MAXSERV,
+                    NI_NUMERICSERV);
         return g_steal_fd(&door);
     }
     if (errno == EADDRINUSE)
@@ -153,7 +155,7 @@ static bool check_options(const ServerOptions *options, GError **error)
 }
 
 /* The usual soft limit of 1024 could leave the store none, while connections are still let in. */
-static void allow_descriptors(void)
+static void allow_descriptors()
 {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
@@ -162,12 +164,12 @@ static void allow_descriptors(void)
 
 static bool start_daemon(Server *server, const ServerOptions *options, int door, GError **error)
 {
-    g_autoptr(GString) cert = options->cert ? file_read(options->cert, MIB, error) : NULL;
-    g_autoptr(GString) key = cert ? file_read(options->key, MIB, error) : NULL;
+    g_autoptr(GString) cert = options->cert ? file_read(options->cert, MIB, error) : nullptr;
+    g_autoptr(GString) key = cert ? file_read(options->key, MIB, error) : nullptr;
     if (options->cert && !key)
         return false;
-    struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_MEM_CERT, 0, key ? cert->str : NULL},
-                                   {MHD_OPTION_HTTPS_MEM_KEY, 0, key ? key->str : NULL},
+    struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_MEM_CERT, 0, key ? cert->str : nullptr},
+                                   {MHD_OPTION_HTTPS_MEM_KEY, 0, key ? key->str : nullptr},
                                    {.option = MHD_OPTION_END}};
     /* Behind a tunnel, everyone has one address. */
     unsigned limit = connection_limit(server);
@@ -198,8 +200,8 @@ bool door_open(Server *server, const ServerOptions *options, GError **error)
     /* A certificate is for the public name, so local programs have to use that too. */
     server->url = options->cert && options->url
                       ? g_strdup(server->public_url)
-                      : g_uri_join(0, options->cert ? "https" : "http", NULL, options->listen,
-                                   (int)strtol(port, NULL, 10), "", NULL, NULL);
+                      : g_uri_join(0, options->cert ? "https" : "http", nullptr, options->listen,
+                                   (int)strtol(port, nullptr, 10), "", nullptr, nullptr);
     server->public_url = server->public_url ?: g_strdup(server->url);
     allow_descriptors();
     return start_daemon(server, options, door, error);

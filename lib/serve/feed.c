@@ -3,7 +3,9 @@
 
 #include "task/event.h"
 
-enum { KEPT_EVENTS = 512, KEPT_READERS = 4096, BATCH = 32 };
+constexpr int KEPT_EVENTS = 512;
+constexpr int KEPT_READERS = 4096;
+constexpr int BATCH = 32;
 
 typedef struct {
     Frame frame;
@@ -53,13 +55,13 @@ void feed_free(Feed *feed)
 static const char *reader_of(Feed *feed, const char *id)
 {
     char *reader = *id && feed->has_members ? g_hash_table_lookup(feed->readers, id) : "";
-    g_autoptr(Store) store = reader ? NULL : store_open(feed->project, STORE_READ, NULL);
+    g_autoptr(Store) store = reader ? nullptr : store_open(feed->project, STORE_READ, nullptr);
     if (!store)
         return reader ?: "";
     if (g_hash_table_size(feed->readers) >= KEPT_READERS)
         g_hash_table_remove_all(feed->readers);
     auto_jv task = store_get(store, id);
-    store_close(store, NULL); /* which keeps the index at hand for the next */
+    store_close(store, nullptr); /* which keeps the index at hand for the next */
     g_hash_table_insert(feed->readers, g_strdup(id), reader = g_strdup(privacy_reader(task)));
     return reader;
 }

@@ -7,7 +7,7 @@ char *frame_text(const char *type, const char *id, jv data)
         return g_strdup("");
     g_autofree char *json = json_dump(data);
     return g_strconcat("event: ", type, id ? "\nid: " : "", id ?: "", "\ndata: ", json, "\n\n",
-                       NULL);
+                       nullptr);
 }
 
 Frame frame_new(const char *type, const char *id, const View *view)

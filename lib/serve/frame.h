@@ -8,7 +8,7 @@ typedef struct {
     char *reader;
 } Frame;
 
-/* `id` may be NULL. */
+/* `id` may be nullptr. */
 char *frame_text(const char *type, const char *id, jv data);
 Frame frame_new(const char *type, const char *id, const View *view);
 void frame_clear(Frame *frame);

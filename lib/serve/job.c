@@ -23,10 +23,10 @@ Job *job_start(const Project *project, const char *const *argv, const char *inpu
     if (job->out < 0 || job->err < 0)
         fail_errno(error, "cannot run '%s'", argv[0]);
     else if ((job->pid = process_start(&process, (int[]){-1, job->out, job->err}, error)) < 0)
-        return NULL;
+        return nullptr;
     else if ((job->handle = process_handle(job->pid)) < 0)
         fail_errno(error, "cannot watch '%s'", argv[0]);
-    return job->handle < 0 ? NULL : g_steal_pointer(&job);
+    return job->handle < 0 ? nullptr : g_steal_pointer(&job);
 }
 
 bool job_is_over(Job *job)

@@ -12,7 +12,7 @@ typedef struct {
     int status;
 } Job;
 
-/* `argv[0]` is the program's name. `input` may be NULL, and `patience` 0. */
+/* `argv[0]` is the program's name. `input` may be nullptr, and `patience` 0. */
 Job *job_start(const Project *project, const char *const *argv, const char *input,
                GTimeSpan patience, GError **error);
 /* Never waits for the work. One that is past its deadline is ended. */

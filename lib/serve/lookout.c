@@ -9,13 +9,16 @@
 
 #include <sys/stat.h>
 
-#define LIVE_EVERY (SECOND / 10)
+constexpr Time LIVE_EVERY = SECOND / 10;
 /* Rows also change with no write, as when a deferral ends. */
-#define ROWS_EVERY (5 * SECOND)
+constexpr Time ROWS_EVERY = 5 * SECOND;
 /* Longer than a client can stay connected without reading. */
-#define LINGER MINUTE
+constexpr Time LINGER = MINUTE;
 
-enum { ROWS_A_STATE = 500, FINISHED_ROWS = 100, KEPT_STEPS = 50, REST_FACTOR = 10 };
+constexpr int ROWS_A_STATE = 500;
+constexpr int FINISHED_ROWS = 100;
+constexpr int KEPT_STEPS = 50;
+constexpr int REST_FACTOR = 10;
 
 typedef struct {
     jv task;
@@ -28,7 +31,7 @@ typedef struct {
 struct Lookout {
     const Project *project;
     Board *board;
-    Walk *walk; /* of the look at the store that is under way, or NULL */
+    Walk *walk; /* of the look at the store that is under way, or nullptr */
     guint look; /* counts those */
     Time began;
     GHashTable *shown;   /* id -> the last look that posted its row */
@@ -51,7 +54,7 @@ Lookout *lookout_new(const Project *project, Board *board)
 {
     Lookout *lookout = g_new(Lookout, 1);
     *lookout = (Lookout){
-        project, board, .shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        project, board, .shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr),
         .running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, running_free)};
     return lookout;
 }
@@ -77,7 +80,7 @@ jv lookout_status(const Project *project, Store *store)
         json_set_str(&status, "away", outage);
     json_set(&status, "counts", jv_object());
     for (State state = 0; state < TASK_UNKNOWN; state++) {
-        g_autofree char *path = g_strconcat("counts.", states[state].name, NULL);
+        g_autofree char *path = g_strconcat("counts.", states[state].name, nullptr);
         json_set_num(&status, path,
                      index_number(store_index(store),
                                   "SELECT count(*) - (SELECT count(*) FROM tasks WHERE deleted AND"
@@ -118,14 +121,14 @@ static void post_live(Lookout *lookout, Running *running, bool goes_on)
     json_set_bool(&live, "running", goes_on);
     json_set(&live, "plan", steps_plan(lookout->project, running->task));
 
-    g_autofree char *key = g_strconcat(task_id(running->task), " live", NULL);
+    g_autofree char *key = g_strconcat(task_id(running->task), " live", nullptr);
     g_auto(View) view = privacy_live(live, running->reader);
     board_post(lookout->board, key, "live", &view);
     if (!goes_on)
         board_expire(lookout->board, key, LINGER);
 }
 
-static void look_at_running(void *id, void *running, void *lookout)
+static void look_at_running(void *, void *running, void *lookout)
 {
     post_steps(lookout, running);
     post_live(lookout, running, true);
@@ -155,7 +158,7 @@ static void post_row(Store *store, jv task, void *data)
         note_running(lookout, task, row.reader);
 }
 
-static gboolean post_if_stopped(void *id, void *value, void *data)
+static gboolean post_if_stopped(void *, void *value, void *data)
 {
     Running *running = value;
     Lookout *lookout = data;
@@ -181,9 +184,9 @@ static gboolean post_if_gone(void *id, void *look, void *data)
 }
 
 /* Each state has room of its own, so that no backlog hides a task that needs a person. */
-static char *rows_query(void)
+static char *rows_query()
 {
-    GString *query = g_string_new(NULL);
+    GString *query = g_string_new(nullptr);
     g_string_printf(
         query,
         "SELECT rowid FROM tasks WHERE token NOT NULL UNION ALL SELECT * FROM (SELECT "
@@ -212,7 +215,7 @@ static bool store_has_changed(Lookout *lookout)
 static void begin_look(Lookout *lookout)
 {
     g_autofree char *query = rows_query();
-    g_autoptr(Store) store = store_open(lookout->project, STORE_READ, NULL);
+    g_autoptr(Store) store = store_open(lookout->project, STORE_READ, nullptr);
     lookout->began = time_steady();
     lookout->look++;
     if (!store)
@@ -220,14 +223,14 @@ static void begin_look(Lookout *lookout)
     auto_jv status = lookout_status(lookout->project, store);
     g_auto(View) view = privacy_open(status);
     board_post(lookout->board, "status", "status", &view);
-    if (store_close(store, NULL))
-        lookout->walk = walk_new(lookout->project, query, NULL);
+    if (store_close(store, nullptr))
+        lookout->walk = walk_new(lookout->project, query, nullptr);
 }
 
 /* True once the look has ended. Between two looks we rest ten times as long, or a second. */
 static bool go_on_looking(Lookout *lookout)
 {
-    if (lookout->walk && walk_on(lookout->walk, post_row, lookout, NULL)) {
+    if (lookout->walk && walk_on(lookout->walk, post_row, lookout, nullptr)) {
         if (!walk_is_over(lookout->walk))
             return false;
         g_hash_table_foreach_remove(lookout->running, post_if_stopped, lookout);

@@ -18,7 +18,7 @@ bool members_join(Call *call, GError **error)
                : refuse_if_full(error);
 }
 
-bool members_me(Call *call, GError **error)
+bool members_me(Call *call, GError **)
 {
     return call_send_json(call, MHD_HTTP_OK, caller_describe(&call->caller));
 }
@@ -30,7 +30,7 @@ bool members_set_email(Call *call, GError **error)
            members_me(call, error);
 }
 
-bool members_list(Call *call, GError **error)
+bool members_list(Call *call, GError **)
 {
     return call_send_json(call, MHD_HTTP_OK,
                           server_party(call->server, call->caller.role == ROLE_HOST));

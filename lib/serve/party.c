@@ -7,9 +7,10 @@
 
 #include <stdlib.h>
 
-#define GUEST_PATIENCE (10 * MINUTE)
+constexpr Time GUEST_PATIENCE = 10 * MINUTE;
 
-enum { CODE_LETTERS = 4, MAX_GUESTS = 8 };
+constexpr int CODE_LETTERS = 4;
+constexpr int MAX_GUESTS = 8;
 
 struct Party {
     const Project *project;
@@ -20,7 +21,7 @@ struct Party {
     bool described;
 };
 
-static jv new_party(void)
+static jv new_party()
 {
     static const char letters[] =
         "ABCDEFGHJKLMNPQRSTUVWXYZ"; /* no I or O, which look like digits */
@@ -47,7 +48,7 @@ Party *party_open(const Project *project, int seats, bool anew, GError **error)
         (*party_secret(party) || keep(party, new_party(), error)))
         return party;
     party_free(party);
-    return NULL;
+    return nullptr;
 }
 
 void party_free(Party *party)
@@ -203,7 +204,7 @@ bool party_has_changed(Party *party)
     json_each(all, person)
         if (json_is(person, "role", "guest") &&
             time_now() - json_time(person, "since") > GUEST_PATIENCE)
-            party_remove(party, json_str(person, "name"), false, NULL);
+            party_remove(party, json_str(person, "name"), false, nullptr);
     bool changed = !party->described;
     party->described = true;
     return changed;

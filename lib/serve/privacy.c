@@ -10,15 +10,15 @@
 /* Lists of what may be told, never of what may not: a new field is private until it is added. */
 static const char *const open_in_row[] = {
     "id",     "state", "phase",      "priority",   "dependencies", "parent_task_id",
-    "paused", "usage", "complexity", "created_at", "updated_at",   NULL};
+    "paused", "usage", "complexity", "created_at", "updated_at",   nullptr};
 static const char *const own_in_row[] = {"title", "files",   "head", "commit",
-                                         "error", "summary", NULL};
+                                         "error", "summary", nullptr};
 static const char *const open_in_live[] = {
-    "task", "running", "stage", "phase", "context_used", "context_size", "tokens_per_sec", NULL};
-static const char *const open_in_event[] = {"time", "type", "task", "state", NULL};
+    "task", "running", "stage", "phase", "context_used", "context_size", "tokens_per_sec", nullptr};
+static const char *const open_in_event[] = {"time", "type", "task", "state", nullptr};
 static const char *const changes_of_state[] = {"added",  "state",     "needs-you", "completed",
-                                               "failed", "cancelled", NULL};
-static const char *const open_events[] = {"joined", "left", "paused", "resumed", NULL};
+                                               "failed", "cancelled", nullptr};
+static const char *const open_events[] = {"joined", "left", "paused", "resumed", nullptr};
 
 const char *caller_id(const Caller *caller)
 {
@@ -69,7 +69,7 @@ static const char *need_of(jv task)
         return admission_awaits_host(task) ? "admission" : "approval";
     if (gate_holds(task) && (type == GATE_QUESTION || type == GATE_HUMAN_INPUT))
         return "answer";
-    return gate_holds(task) && !gate_due(task) ? "clearing" : NULL;
+    return gate_holds(task) && !gate_due(task) ? "clearing" : nullptr;
 }
 
 View privacy_row(Store *store, jv task)

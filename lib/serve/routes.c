@@ -14,7 +14,7 @@
 #define HOST ROLE_HOST
 #define MEMBERS (ROLE_HOST | ROLE_MEMBER)
 
-static bool health(Call *call, GError **error)
+static bool health(Call *call, GError **)
 {
     return call_send_json(call, MHD_HTTP_OK, JV_OBJECT(jv_string("status"), jv_string("ok")));
 }
@@ -60,7 +60,7 @@ static const char *type_of_file(const char *name)
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
         if (g_str_has_suffix(name, types[i][0]))
             return types[i][1];
-    return NULL;
+    return nullptr;
 }
 
 /* A segment has no slash, so this stays in the dashboard's folder. */
@@ -68,8 +68,8 @@ static bool page(Call *call, GError **error)
 {
     const char *name = call->segment ?: "index.html", *type = type_of_file(name);
     g_autofree char *folder = path_of_shared("dashboard");
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    auto_fd file = type ? file_open(path, O_RDONLY, NULL) : -1;
+    g_autofree char *path = g_build_filename(folder, name, nullptr);
+    auto_fd file = type ? file_open(path, O_RDONLY, nullptr) : -1;
     struct stat about;
     if (file < 0 || fstat(file, &about) < 0)
         return refuse(error, MHD_HTTP_NOT_FOUND, "there is no such route (see ov-serve(1))");
@@ -134,7 +134,7 @@ bool route_find(Call *call, const char *method, const char *path, GError **error
 {
     method = g_str_equal(method, "HEAD") ? "GET" : method;
     for (const Route *route = routes; route < routes + G_N_ELEMENTS(routes); route++) {
-        g_autofree char *segment = NULL;
+        g_autofree char *segment = nullptr;
         if ((call->allowed && route->handle == page) || !matches(route->path, path, &segment))
             continue;
         if (!call->server->party && g_str_has_prefix(route->path, "/party"))
@@ -156,7 +156,7 @@ static bool read_message(Call *call, GError **error)
 {
     const GString *body = call->body;
     jv schema = json_peek_member(call->server->schemas, call->route->schema ?: "empty.json");
-    if (!g_utf8_validate_len(body->str, body->len, NULL))
+    if (!g_utf8_validate_len(body->str, body->len, nullptr))
         return refuse(error, MHD_HTTP_BAD_REQUEST, "the body is not UTF-8 text");
     call->message = body->len ? json_parse(body->str, (gssize)body->len, error) : jv_object();
     if (!json_ok(call->message))

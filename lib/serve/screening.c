@@ -11,7 +11,7 @@
 
 #include <string.h>
 
-enum { MAX_DOUBLINGS = 5 };
+constexpr int MAX_DOUBLINGS = 5;
 
 static void back_off(Screening *screening)
 {
@@ -22,11 +22,11 @@ static void back_off(Screening *screening)
 /* Only a record that ov-screen printed can open the gate. Anything else ends the task. */
 static jv result_of(const Screening *screening)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(GString) line =
         job_check(screening->job, &error)
             ? fd_read(screening->job->out, "ov-screen", JSONL_LINE_LIMIT, &error)
-            : NULL;
+            : nullptr;
     jv task = line ? json_parse(line->str, (gssize)line->len, &error) : jv_invalid();
     if (error && json_assign(&task, jv_copy(screening->prompt)))
         task_fail(&task, "the prompt could not be screened: %s", error->message);
@@ -44,11 +44,11 @@ static bool store_result(Screening *screening)
         json_set_str(&task, "gate.result", json_str(task, "context.away"));
     json_del(&task, "context");
 
-    g_autoptr(Store) store = store_open(screening->project, STORE_WRITE, NULL);
+    g_autoptr(Store) store = store_open(screening->project, STORE_WRITE, nullptr);
     auto_jv stored = store ? store_get(store, task_id(screening->prompt)) : jv_null();
     if (json_equal(stored, screening->prompt) && !json_equal(stored, task))
         edit_store(store, &task);
-    return store && store_close(store, NULL) && !away;
+    return store && store_close(store, nullptr) && !away;
 }
 
 jv screening_held(Store *store)
@@ -59,7 +59,7 @@ jv screening_held(Store *store)
     for (guint i = 0; i < places->len; i++) {
         /* Thousands may wait at other gates, and to parse a record costs far more than this. */
         const char *line = store_line(store, g_array_index(places, Place, i));
-        auto_jv task = strstr(line, "\"author\"") ? json_parse(line, -1, NULL) : jv_null();
+        auto_jv task = strstr(line, "\"author\"") ? json_parse(line, -1, nullptr) : jv_null();
         if (admission_awaits_screening(task) || admission_awaits_host(task))
             json_append(&held, "", jv_copy(task));
     }
@@ -68,7 +68,7 @@ jv screening_held(Store *store)
 
 static jv first_prompt(const Project *project)
 {
-    g_autoptr(Store) store = store_open(project, STORE_READ, NULL);
+    g_autoptr(Store) store = store_open(project, STORE_READ, nullptr);
     auto_jv held = store ? screening_held(store) : jv_null();
     json_each(held, task)
         if (admission_awaits_screening(task) && !json_bool(task, "paused"))
@@ -92,7 +92,7 @@ void screening_tend(Screening *screening)
     if ((screening->idle = !json_has(screening->prompt, "")))
         return;
     g_autofree char *record = json_dump(screening->prompt);
-    if (!(screening->job = job_start(screening->project, ARGV("ov-screen"), record, 0, NULL)))
+    if (!(screening->job = job_start(screening->project, ARGV("ov-screen"), record, 0, nullptr)))
         back_off(screening);
 }
 

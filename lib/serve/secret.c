@@ -6,9 +6,10 @@
 
 #include <string.h>
 
-enum { TOKEN_DIGITS = 32, DIGEST_DIGITS = 64 };
+constexpr int TOKEN_DIGITS = 32;
+constexpr int DIGEST_DIGITS = 64;
 
-char *secret_new(void)
+char *secret_new()
 {
     return text_random_hex(TOKEN_DIGITS);
 }
@@ -38,7 +39,7 @@ bool secret_is(const char *given, const char *token)
 bool secret_save(const char *path, jv value, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path), *json = json_dump(value);
-    g_autofree char *line = g_strconcat(json, "\n", NULL);
+    g_autofree char *line = g_strconcat(json, "\n", nullptr);
     return folder_make(folder, error) &&
            g_file_set_contents_full(path, line, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, error);
 }

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 
-char *secret_new(void);
+char *secret_new();
 /* What to keep of a token that we only have to recognise. */
 char *secret_digest(const char *token);
 /* Both take the same time however much of `given` is right, and are false if it is empty. */

@@ -21,7 +21,7 @@ static bool load_schemas(Server *server, GError **error)
     g_autofree char *folder = path_of_shared("schemas");
     g_auto(GStrv) names = folder_list(folder);
     for (char **name = names; *name; name++) {
-        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        g_autofree char *path = g_build_filename(folder, *name, nullptr);
         g_autoptr(GString) text = file_read(path, MIB, error);
         jv schema = text ? json_parse(text->str, (gssize)text->len, error) : jv_invalid();
         if (!json_ok(schema))
@@ -46,7 +46,7 @@ Server *server_open(const Project *project, const ServerOptions *options, GError
     server->lookout = lookout_new(project, server->board);
     return load_schemas(server, error) && door_open(server, options, error)
                ? g_steal_pointer(&server)
-               : NULL;
+               : nullptr;
 }
 
 void server_free(Server *server)
@@ -148,16 +148,16 @@ static void wait_for_work(Server *server, GArray *watched)
             stream_end(link->data);
 }
 
-static int catch_stop_signals(void)
+static int catch_stop_signals()
 {
     sigset_t stops;
     sigemptyset(&stops);
     sigaddset(&stops, SIGINT);
     sigaddset(&stops, SIGTERM);
     struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup */
+    if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup */
         sigaddset(&stops, SIGHUP);
-    sigprocmask(SIG_BLOCK, &stops, NULL);
+    sigprocmask(SIG_BLOCK, &stops, nullptr);
     return signalfd(-1, &stops, SFD_CLOEXEC);
 }
 

@@ -9,10 +9,10 @@
 typedef struct {
     const char *listen; /* an address */
     int port;           /* 0: any */
-    const char *url;    /* by which others reach us, if that is another; or NULL */
+    const char *url;    /* by which others reach us, if that is another; or nullptr */
     const char *cert, *key;
-    const char *token; /* the host's; NULL: a new one */
-    Party *party;      /* or NULL; stays the caller's */
+    const char *token; /* the host's; nullptr: a new one */
+    Party *party;      /* or nullptr; stays the caller's */
 } ServerOptions;
 
 /* Its members are for lib/serve. */

@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define TAIL_READ (2 * MIB)
-#define TEXT_LIMIT (2 * KIB)
-#define PLAN_LIMIT (8 * KIB)
+constexpr size_t TAIL_READ = 2 * MIB;
+constexpr size_t TEXT_LIMIT = 2 * KIB;
+constexpr size_t PLAN_LIMIT = 8 * KIB;
 
 typedef struct {
     StepsPlace *place;
@@ -104,7 +104,7 @@ StepsPlace steps_near_end(const Project *project, jv task, guint count)
     g_autoptr(FILE) file = open_transcript(project, task);
     struct stat status;
     if (!file || fstat(fileno(file), &status) < 0)
-        return (StepsPlace){0};
+        return (StepsPlace){};
     gint64 start = MAX(status.st_size - (gint64)TAIL_READ, 0);
     g_autofree char *tail = g_malloc(TAIL_READ);
     ssize_t length = pread(fileno(file), tail, TAIL_READ, start);
@@ -118,13 +118,13 @@ StepsPlace steps_near_end(const Project *project, jv task, guint count)
 static void take_file(Story *story, FILE *file, Time deadline)
 {
     StepsPlace *place = story->place;
-    g_autofree char *line = NULL;
+    g_autofree char *line = nullptr;
     size_t size = 0;
     ssize_t length;
     fseeko(file, place->offset, SEEK_SET);
     while (!place->has_more && (length = getline(&line, &size, file)) > 0 &&
            line[length - 1] == '\n') {
-        auto_jv entry = json_parse(line, length, NULL);
+        auto_jv entry = json_parse(line, length, nullptr);
         json_set_num(&story->common, "n", (double)place->offset);
         json_set_str(&story->common, "time", json_str(entry, "time"));
         take(story, entry);
@@ -148,6 +148,6 @@ jv steps_read(const Project *project, jv task, StepsPlace *place, GTimeSpan span
 jv steps_plan(const Project *project, jv task)
 {
     g_autofree char *path = project_workspace(project, task, "plan.md");
-    g_autoptr(GString) plan = file_read(path, MIB, NULL);
+    g_autoptr(GString) plan = file_read(path, MIB, nullptr);
     return clipped(plan ? plan->str : "", PLAN_LIMIT);
 }

@@ -7,10 +7,10 @@
 
 #include <string.h>
 
-#define BATCH (8 * KIB)
-#define KEEP_ALIVE (10 * SECOND)
+constexpr size_t BATCH = 8 * KIB;
+constexpr Time KEEP_ALIVE = 10 * SECOND;
 
-enum { STREAMS_EACH = 8 };
+constexpr int STREAMS_EACH = 8;
 
 struct Stream {
     GList link; /* in the server's list */
@@ -57,7 +57,7 @@ static void fill(Stream *stream)
         g_string_append(batch, ":\n\n");
 }
 
-static ssize_t give(void *data, uint64_t position, char *buffer, size_t room)
+static ssize_t give(void *data, uint64_t, char *buffer, size_t room)
 {
     Stream *stream = data;
     if (stream->ended)

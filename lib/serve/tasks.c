@@ -8,9 +8,12 @@
 #include "queue/edit.h"
 #include "task/request.h"
 
-enum { DEFAULT_ROWS = 100, MAX_ROWS = 1000, MAX_STEPS = 500 };
+constexpr int DEFAULT_ROWS = 100;
+constexpr int MAX_ROWS = 1000;
+constexpr int MAX_STEPS = 500;
 /* Prompts that wait for screening or for the host. */
-enum { WAITING_EACH = 10, WAITING_IN_ALL = 200 };
+constexpr int WAITING_EACH = 10;
+constexpr int WAITING_IN_ALL = 200;
 
 static jv row_for(Store *store, jv task, const Caller *caller)
 {
@@ -36,7 +39,7 @@ static bool send_rows(Call *call, const char *clause, int usual, GError **error)
 {
     const char *asked = call_query(call, "limit");
     gint64 limit = usual;
-    if (*asked && !g_ascii_string_to_signed(asked, 10, 1, MAX_ROWS, &limit, NULL))
+    if (*asked && !g_ascii_string_to_signed(asked, 10, 1, MAX_ROWS, &limit, nullptr))
         return refuse(error, MHD_HTTP_BAD_REQUEST, "the limit is from 1 to %d", MAX_ROWS);
     g_autofree char *query =
         g_strdup_printf("SELECT rowid FROM tasks WHERE %s LIMIT %d", clause, (int)limit);
@@ -54,7 +57,7 @@ bool tasks_list(Call *call, GError **error)
 {
     char *asked = (char *)call_query(call, "state");
     g_autofree char *names =
-        *asked ? state_list((char *[]){asked, NULL}, error) : g_strdup("state");
+        *asked ? state_list((char *[]){asked, nullptr}, error) : g_strdup("state");
     if (!names)
         return refuse_as(error, MHD_HTTP_BAD_REQUEST);
     g_autofree char *clause =
@@ -78,7 +81,7 @@ bool tasks_diff(Call *call, GError **error)
                             ARGV("overseer", "diff", task_id(call->task)), error);
 }
 
-bool tasks_transcript(Call *call, GError **error)
+bool tasks_transcript(Call *call, GError **)
 {
     const Project *project = call->server->project;
     if (!call->place.has_more)

@@ -11,9 +11,9 @@ Walk *walk_new(const Project *project, const char *query, GError **error)
 {
     g_autoptr(Store) store = store_open(project, STORE_READ, error);
     g_autoptr(GArray) places =
-        store ? store_find(store, "rowid IN (%s) ORDER BY rowid", query) : NULL;
+        store ? store_find(store, "rowid IN (%s) ORDER BY rowid", query) : nullptr;
     if (!store || !store_close(store, error))
-        return NULL;
+        return nullptr;
     Walk *walk = g_new(Walk, 1);
     *walk = (Walk){g_steal_pointer(&store), g_steal_pointer(&places), .next = 0};
     return walk;

@@ -6,7 +6,7 @@
 #include "queue/store.h"
 
 /* How long any one piece of work goes on before the others get their turn. */
-#define SLICE (4 * G_TIME_SPAN_MILLISECOND)
+constexpr Time SLICE = 4 * G_TIME_SPAN_MILLISECOND;
 
 typedef struct Walk Walk;
 typedef void Visit(Store *store, jv task, void *data);

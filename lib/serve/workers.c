@@ -72,7 +72,7 @@ bool workers_report(Call *call, GError **error)
                                     jv_string("state"), jv_string(json_str(call->task, "state"))));
 }
 
-bool workers_answer(Call *call, GError **error)
+bool workers_answer(Call *call, GError **)
 {
     jv gate = json_peek(call->task, "gate");
     jv told = JV_OBJECT(jv_string("answered"), jv_bool(json_has(gate, "answer")));

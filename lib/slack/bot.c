@@ -5,13 +5,14 @@
 #include "base/text.h"
 #include "fleet/fleet.h"
 
-#define STATE_LIMIT (256 * MIB)
-#define REPEAT_AFTER (10 * MINUTE)
+constexpr size_t STATE_LIMIT = 256 * MIB;
+constexpr Time REPEAT_AFTER = 10 * MINUTE;
 #define NO_USERS                                                                                   \
     "slack.users is empty, so nobody may command; list ids such as U0123ABCD there (a profile's "  \
     "menu has 'Copy member ID')"
 
-enum { TITLE_COLUMNS = 100, MOST_TOLD = 1000 };
+constexpr int TITLE_COLUMNS = 100;
+constexpr int MOST_TOLD = 1000;
 
 /* Takes over `project`. */
 static void add_site(Bot *bot, const char *name, Project *project)
@@ -26,9 +27,9 @@ static bool serve_project(Bot *bot, GError **error)
     Project *project = project_open(error);
     if (!project)
         return false;
-    g_autoptr(Fleet) fleet = fleet_open(NULL, NULL);
+    g_autoptr(Fleet) fleet = fleet_open(nullptr, nullptr);
     g_autofree char *folder = g_path_get_basename(project->root);
-    add_site(bot, (fleet ? fleet_name_of(fleet, project->root) : NULL) ?: folder, project);
+    add_site(bot, (fleet ? fleet_name_of(fleet, project->root) : nullptr) ?: folder, project);
     bot->settings = jv_copy(json_peek(project->config, "slack"));
     bot->state_path = project_path(project, "slack.json");
     bot->urgent_enabled = true;
@@ -37,7 +38,7 @@ static bool serve_project(Bot *bot, GError **error)
 
 static bool serve_fleet(Bot *bot, GError **error)
 {
-    g_autoptr(Fleet) fleet = fleet_open(NULL, error);
+    g_autoptr(Fleet) fleet = fleet_open(nullptr, error);
     if (!fleet)
         return false;
     auto_jv typed = jv_object();
@@ -50,9 +51,9 @@ static bool serve_fleet(Bot *bot, GError **error)
     bot->urgent_enabled = json_bool(fleet->config, "notifications.urgent_enabled");
 
     json_each_member(fleet->members, name, member) {
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         Project *project =
-            json_has(member, "error") ? NULL : project_open_at(json_str(member, "path"), &cause);
+            json_has(member, "error") ? nullptr : project_open_at(json_str(member, "path"), &cause);
         if (project)
             add_site(bot, name, project);
         else
@@ -67,7 +68,7 @@ Bot *bot_new(bool for_fleet, GError **error)
     g_autoptr(Bot) bot = g_new0(Bot, 1);
     bot->lock = -1;
     bot->serves_fleet = for_fleet;
-    return (for_fleet ? serve_fleet : serve_project)(bot, error) ? g_steal_pointer(&bot) : NULL;
+    return (for_fleet ? serve_fleet : serve_project)(bot, error) ? g_steal_pointer(&bot) : nullptr;
 }
 
 static bool is_id(const char *text, const char *initials)
@@ -95,8 +96,8 @@ static bool check_settings(Bot *bot, GError **error)
 
 static bool take_lock(Bot *bot, GError **error)
 {
-    g_autofree char *path = g_strconcat(bot->state_path, ".lock", NULL);
-    g_autoptr(GError) cause = NULL;
+    g_autofree char *path = g_strconcat(bot->state_path, ".lock", nullptr);
+    g_autoptr(GError) cause = nullptr;
     bot->lock = file_lock(path, LOCK_EX | LOCK_NB, &cause);
     return !cause || fail(error, "%s",
                           error_code(cause) == OV_LATER ? "another ov-slack is running here"
@@ -178,21 +179,21 @@ void bot_forget(Bot *bot, const char *table, const char *key)
 
 void bot_mark(Bot *bot, const char *key, Time time)
 {
-    g_autofree char *path = g_strconcat("marks.", key, NULL);
+    g_autofree char *path = g_strconcat("marks.", key, nullptr);
     json_set_time(&bot->state, path, time);
     bot->unsaved = true;
 }
 
 bool bot_save(Bot *bot, GError **error)
 {
-    g_autofree char *text = bot->unsaved ? json_dump(bot->state) : NULL;
+    g_autofree char *text = bot->unsaved ? json_dump(bot->state) : nullptr;
     bot->unsaved = text && !file_write_synced(bot->state_path, text, -1, error);
     return !bot->unsaved;
 }
 
 Site *bot_site(const Bot *bot, const char *name)
 {
-    Site *alike = NULL;
+    Site *alike = nullptr;
     bot_each_site(bot, site) {
         if (g_str_equal(name, site->name))
             return site;
@@ -228,7 +229,7 @@ char *bot_name_task(const Bot *bot, const Site *site, jv task)
 {
     g_autofree char *title = text_line(json_str(task, "title"), TITLE_COLUMNS);
     return g_strconcat(bot->serves_fleet ? site->name : "", bot->serves_fleet ? " " : "",
-                       json_str(task, "id"), ": ", title, NULL);
+                       json_str(task, "id"), ": ", title, nullptr);
 }
 
 bool bot_is_news(Bot *bot, const char *what)

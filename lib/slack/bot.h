@@ -7,7 +7,7 @@
 #include "slack/webapi.h"
 #include "task/event.h"
 
-#define NEVER G_MAXINT64
+constexpr Time NEVER = G_MAXINT64;
 
 /* A queue that we serve. */
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
 
     GQueue errands;
     Time shut_out_until;    /* of our home */
-    void (*show)(jv event); /* gets what we log, and may be NULL */
+    void (*show)(jv event); /* gets what we log, and may be nullptr */
     jv told;                /* complaints and refusals -> when each may be repeated */
 } Bot;
 
@@ -59,7 +59,7 @@ void bot_mark(Bot *bot, const char *key, Time time);
 /* Syncs the state to disk, if it has changed. */
 bool bot_save(Bot *bot, GError **error);
 
-/* NULL if there is none of that name. */
+/* nullptr if there is none of that name. */
 Site *bot_site(const Bot *bot, const char *name);
 /* Has the gates of this project looked at again. */
 void bot_touch(Bot *bot, const char *name);

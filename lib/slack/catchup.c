@@ -84,7 +84,7 @@ Time catchup_tend(Catchup *catchup, Bot *bot)
         Time ready = webapi_ready_at(&bot->api, method_for(place));
         if (ready > time_steady())
             return ready;
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         bool refused = json_has(place, "refused");
         if (refused)
             ask_for_missed(bot, place, &error);

@@ -43,7 +43,7 @@ const ChatCommand chat_commands[] = {
     {"memory", "[WORDS]", MAYBE(TEXT), READS, chat_memory, "search what was learned"},
     {"digest", "[PROJECT]", MAYBE(PROJECT), READS, chat_digest, "a report on the last day"},
     {"help", "", "", READS, chat_help, "list the commands"},
-    {0},
+    {},
 };
 
 static jv named_groups(const GMatchInfo *match)
@@ -62,24 +62,24 @@ static jv named_groups(const GMatchInfo *match)
 const ChatCommand *command_parse(const char *line, jv *args)
 {
     for (const ChatCommand *command = chat_commands; command->name; command++) {
-        g_autoptr(GString) pattern = g_string_new(NULL);
+        g_autoptr(GString) pattern = g_string_new(nullptr);
         g_string_printf(pattern, "^[:,]? ?(`?)%s%s\\1$", command->name, command->pattern);
         g_string_replace(pattern, " ?", "\\s*", 0);
         g_string_replace(pattern, " ", "\\s+", 0);
         g_autoptr(GRegex) regex =
-            g_regex_new(pattern->str, G_REGEX_CASELESS | G_REGEX_DOTALL, 0, NULL);
-        g_autoptr(GMatchInfo) match = NULL;
+            g_regex_new(pattern->str, G_REGEX_CASELESS | G_REGEX_DOTALL, 0, nullptr);
+        g_autoptr(GMatchInfo) match = nullptr;
         if (g_regex_match(regex, line, 0, &match)) {
             json_assign(args, named_groups(match));
             return command;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 char *commands_describe(ChatEffect most)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (const ChatCommand *command = chat_commands; command->name; command++)
         if (command->effect <= most)
             g_string_append_printf(text, "%s%s%s: %s\n", command->name,
@@ -88,7 +88,7 @@ char *commands_describe(ChatEffect most)
     return g_string_free(text, false);
 }
 
-static bool chat_help(Bot *bot, jv message, jv args, GError **error)
+static bool chat_help(Bot *bot, jv message, jv, GError **)
 {
     g_autofree char *commands = commands_describe(DECIDES);
     say(bot, message,

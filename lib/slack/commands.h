@@ -25,7 +25,7 @@ typedef struct {
 /* Ends with a row that has no name. */
 extern const ChatCommand chat_commands[];
 
-/* The command that `line` is, to the letter; or NULL. */
+/* The command that `line` is, to the letter; or nullptr. */
 const ChatCommand *command_parse(const char *line, jv *args);
 /* "status [PROJECT|ID]: what is going on", a line for each with an effect up to `most`. */
 char *commands_describe(ChatEffect most);

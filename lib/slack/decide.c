@@ -10,7 +10,7 @@
 
 char *decide_speaker(jv message)
 {
-    return g_strconcat("slack:", json_str(message, "user"), NULL);
+    return g_strconcat("slack:", json_str(message, "user"), nullptr);
 }
 
 /* These verbs run under the store's lock, with the thread's gate in the saying. */

@@ -11,10 +11,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define OUTPUT_LIMIT (16 * MIB)
-#define TIME_LIMIT (2 * HOUR)
+constexpr size_t OUTPUT_LIMIT = 16 * MIB;
+constexpr Time TIME_LIMIT = 2 * HOUR;
 
-enum { MOST_AT_ONCE = 4 };
+constexpr int MOST_AT_ONCE = 4;
 
 typedef struct {
     const Site *site;
@@ -69,7 +69,7 @@ bool errand_start(Bot *bot, const Site *site, jv message, const char *const *arg
 static char *read_back(int fd)
 {
     lseek(fd, 0, SEEK_SET);
-    g_autoptr(GString) bytes = fd_read(fd, "its output", OUTPUT_LIMIT, NULL);
+    g_autoptr(GString) bytes = fd_read(fd, "its output", OUTPUT_LIMIT, nullptr);
     return bytes ? g_utf8_make_valid(bytes->str, bytes->len) : g_strdup("(too much to show)\n");
 }
 
@@ -77,8 +77,8 @@ static void finish(Bot *bot, const Errand *errand)
 {
     int status = process_end(errand->pid);
     g_autofree char *out = read_back(errand->out), *err = read_back(errand->err);
-    g_autofree char *both = g_strchomp(g_strconcat(out, err, NULL));
-    g_autoptr(GError) error = NULL;
+    g_autofree char *both = g_strchomp(g_strconcat(out, err, nullptr));
+    g_autoptr(GError) error = nullptr;
     if (status == 0 && errand->end && *out)
         errand->end(bot, errand->site, errand->message, out, &error);
     else if (!*out && *err)
@@ -96,7 +96,7 @@ static void finish(Bot *bot, const Errand *errand)
 
 static bool has_exited(const Errand *errand)
 {
-    siginfo_t exit = {0};
+    siginfo_t exit = {};
     waitid(P_PID, errand->pid, &exit, WEXITED | WNOHANG | WNOWAIT);
     return exit.si_pid;
 }

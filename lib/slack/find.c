@@ -20,7 +20,7 @@ Site *find_site(const Bot *bot, const char *name, GError **error)
         fail(error, "there is no project '%s'; I serve %s", name, list);
     else
         fail(error, "name the project, one of %s (see help)", list);
-    return NULL;
+    return nullptr;
 }
 
 bool find_sites(const Bot *bot, const char *name, Sites *sites, GError **error)
@@ -48,7 +48,7 @@ static jv for_channel(Store *store, jv stored)
         return task;
     }
     g_autofree char *why =
-        states[task_state(task)].finished ? NULL : schedule_describe(store, task);
+        states[task_state(task)].finished ? nullptr : schedule_describe(store, task);
     if (why)
         json_set_str(&task, "waiting", why);
     return task;
@@ -84,7 +84,7 @@ jv find_task(const Bot *bot, jv message, const char *id, Site **site, GError **e
     char *clause = sqlite3_mprintf("id LIKE 'os-%q%%' LIMIT 2", digits);
     int count = 0;
     bot_each_site(bot, candidate) {
-        auto_jv found = find_tasks(candidate, clause, NULL);
+        auto_jv found = find_tasks(candidate, clause, nullptr);
         json_each(found, match) {
             json_assign(&task, jv_copy(match));
             *site = candidate;

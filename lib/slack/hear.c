@@ -19,9 +19,9 @@
 #define NEAR_VERDICT "^[*_`:]*(approved?|yes|lgtm|ok|\\+1|deny|denied|no|reject(ed)?)(\\b|_)"
 
 /* How long a yes is waited for, and the age at which a command needs one. */
-#define FRESH (30 * MINUTE)
+constexpr Time FRESH = 30 * MINUTE;
 
-enum { QUOTE_COLUMNS = 300 };
+constexpr int QUOTE_COLUMNS = 300;
 
 static bool says(jv message, const char *pattern)
 {
@@ -163,7 +163,7 @@ void hear_next(Bot *bot)
     auto_jv message = inbox_first(bot);
     if (!json_has(message, ""))
         return;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!hear(bot, message, &error) && error_code(error) == OV_STOPPED)
         return; /* it stays in the inbox for the next start */
     if (error)

@@ -18,7 +18,7 @@ static bool is_spoken(const Bot *bot, jv posted)
 /* A retry, the second event of a mention and a catch-up all bring the same channel and `ts`. */
 static char *key_of(const char *channel, const char *ts)
 {
-    return g_strconcat(channel, ":", ts, NULL);
+    return g_strconcat(channel, ":", ts, nullptr);
 }
 
 bool inbox_see(Bot *bot, const char *channel, const char *ts)
@@ -48,7 +48,7 @@ void inbox_hear(Bot *bot, const char *channel, jv posted)
     if (!ours || !is_spoken(bot, posted) || !inbox_see(bot, channel, ts))
         return;
     g_autofree char *key = key_of(channel, ts);
-    g_autofree char *text = strlen(raw) > MESSAGE_LIMIT ? NULL : markup_read(raw, bot->self);
+    g_autofree char *text = strlen(raw) > MESSAGE_LIMIT ? nullptr : markup_read(raw, bot->self);
     if (text)
         json_set_str(&message, "text", text);
     bot_keep(bot, "inbox", key, jv_copy(message));

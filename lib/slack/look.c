@@ -11,7 +11,7 @@
 #define QUEUE_ROWS "20"
 #define HISTORY_ROWS "10"
 
-enum { REMARK_COLUMNS = 160 };
+constexpr int REMARK_COLUMNS = 160;
 
 typedef bool Lister(const Bot *bot, const Site *site, GString *text, GError **error);
 
@@ -37,7 +37,7 @@ static bool add_rows(const Bot *bot, const Site *site, const char *clause, GStri
 
 static gint64 count(const Site *site, const char *clause)
 {
-    g_autoptr(Store) store = store_open(site->project, STORE_READ, NULL);
+    g_autoptr(Store) store = store_open(site->project, STORE_READ, nullptr);
     return store ? index_number(store_index(store),
                                 "SELECT count(*) FROM tasks WHERE NOT deleted AND %s", clause)
                  : 0;
@@ -68,7 +68,7 @@ static bool list_status(const Bot *bot, const Site *site, GString *text, GError 
 
 static bool list_queue(const Bot *bot, const Site *site, GString *text, GError **error)
 {
-    int more = count(site, "open") - g_ascii_strtoll(QUEUE_ROWS, NULL, 10);
+    int more = count(site, "open") - g_ascii_strtoll(QUEUE_ROWS, nullptr, 10);
     if (!add_rows(bot, site,
                   "open ORDER BY started DESC, priority DESC, due, created LIMIT " QUEUE_ROWS, text,
                   error))
@@ -90,9 +90,9 @@ static bool list(Bot *bot, jv message, const char *name, Lister *lister, const c
     Sites sites;
     if (!find_sites(bot, name, &sites, error))
         return false;
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (const Site *site = sites.first; site < sites.end; site++) {
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         if (!lister(bot, site, text, &cause))
             g_string_append_printf(text, "%s: %s\n", site->name, cause->message);
     }
@@ -110,7 +110,7 @@ bool chat_status(Bot *bot, jv message, jv args, GError **error)
     auto_jv task = find_task(bot, message, word, &site, error);
     if (!json_ok(task))
         return false;
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     add_row(bot, site, task, text);
     say(bot, message, "%s%s", text->str, json_str(task, "summary"));
     return true;

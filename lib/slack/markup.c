@@ -23,7 +23,7 @@ char *markup_code(const char *text)
     g_autofree char *escaped = markup_escape(text);
     g_autoptr(GString) inside = g_string_new(escaped);
     g_string_replace(inside, "``", "`" ZERO_WIDTH_SPACE "`" ZERO_WIDTH_SPACE, 0);
-    return g_strconcat("```\n", inside->str, "\n```", NULL);
+    return g_strconcat("```\n", inside->str, "\n```", nullptr);
 }
 
 /* <TARGET> or <TARGET|LABEL>. Slack makes a link even of a file's name, such as greet.sh. */
@@ -45,9 +45,10 @@ static gboolean read_bracket(const GMatchInfo *match, GString *typed, void *self
 
 char *markup_read(const char *text, const char *self)
 {
-    g_autoptr(GRegex) brackets = g_regex_new("<([^<>|]+)(?:\\|([^<>]*))?>", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) brackets =
+        g_regex_new("<([^<>|]+)(?:\\|([^<>]*))?>", G_REGEX_RAW, 0, nullptr);
     g_autofree char *bare =
-        g_regex_replace_eval(brackets, text, -1, 0, 0, read_bracket, (void *)self, NULL);
+        g_regex_replace_eval(brackets, text, -1, 0, 0, read_bracket, (void *)self, nullptr);
     g_autoptr(GString) typed = g_string_new(bare);
     for (size_t i = G_N_ELEMENTS(entities); i-- > 0;)
         g_string_replace(typed, entities[i][1], entities[i][0], 0);

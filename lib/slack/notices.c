@@ -10,13 +10,11 @@
 #include "task/gate.h"
 #include "task/subtask.h"
 
-enum {
-    MOST_LINES = 12,
-    LINE_COLUMNS = 280,
-    /* With this many posts in the outbox, events wait in their log, and are later told together. */
-    BACKLOG = 20,
-    REPORT_SECS = 60,
-};
+constexpr int MOST_LINES = 12;
+constexpr int LINE_COLUMNS = 280;
+/* With this many posts in the outbox, events wait in their log, and are later told together. */
+constexpr int BACKLOG = 20;
+constexpr int REPORT_SECS = 60;
 
 static void keep_cursor(Bot *bot, const Site *site)
 {
@@ -31,9 +29,9 @@ static Time next_digest(const Bot *bot, Time after, GError **error)
     if (bot->serves_fleet || g_str_equal(clock, "never")) /* a fleet's schedule sends its own */
         return NEVER;
     for (const char *const *day = ARGV("today ", "tomorrow "); *day; day++) {
-        g_autofree char *typed = g_strconcat(*day, clock, NULL);
+        g_autofree char *typed = g_strconcat(*day, clock, nullptr);
         Time time;
-        if (time_parse(typed, after, &time, NULL) && time > after)
+        if (time_parse(typed, after, &time, nullptr) && time > after)
             return time;
     }
     fail(error, "cannot read slack.digest_at '%s' (try 08:00 or never)", clock);
@@ -61,20 +59,20 @@ static bool is_wanted(const Bot *bot, const Site *site, jv event)
             json_lists(bot->settings, "notices", json_str(event, "type")));
 }
 
-/* NULL for an event that the channel is not to hear of, or does by a thread. */
+/* nullptr for an event that the channel is not to hear of, or does by a thread. */
 static char *describe(const Bot *bot, const Site *site, jv event)
 {
     const char *message = json_str(event, "message");
     if (!json_has(event, "task"))
         return g_strconcat(bot->serves_fleet ? site->name : "", bot->serves_fleet ? ": " : "",
-                           message, NULL);
-    auto_jv task = find_exact(site, json_str(event, "task"), NULL);
+                           message, nullptr);
+    auto_jv task = find_exact(site, json_str(event, "task"), nullptr);
     bool is_end = states[state_named(json_str(event, "type"))].finished;
     bool is_wait = json_is(event, "type", "needs-you") || json_is(event, "type", "finding");
     if (!json_has(task, "id") || json_bool(task, "private") || (is_end && task_is_subtask(task)) ||
         (is_wait && thread_is_due(task)) ||
         (json_is(event, "type", "needs-you") && !gate_holds(task)))
-        return NULL;
+        return nullptr;
     g_autofree char *name = bot_name_task(bot, site, task);
     if (json_is(event, "type", "completed") && *json_str(event, "commit"))
         return g_strdup_printf("%s (landed as %.12s)", name, json_str(event, "commit"));
@@ -93,7 +91,7 @@ static bool gather(Bot *bot, Site *site, jv *lines)
             mattered = true;
         } else if (is_wanted(bot, site, event)) {
             g_autofree char *notice = describe(bot, site, event);
-            g_autofree char *line = notice ? text_line(notice, LINE_COLUMNS) : NULL;
+            g_autofree char *line = notice ? text_line(notice, LINE_COLUMNS) : nullptr;
             if (line)
                 json_append(lines, "", jv_string(line));
             mattered = true;
@@ -123,11 +121,11 @@ void notices_gather(Bot *bot)
 /* The digest comes back to us as an event. One that was missed is made up for, once. */
 Time digest_tend(Bot *bot)
 {
-    Time due = next_digest(bot, json_time(bot_recall(bot, "marks", "digest"), ""), NULL);
+    Time due = next_digest(bot, json_time(bot_recall(bot, "marks", "digest"), ""), nullptr);
     if (due > time_now())
         return due == NEVER ? NEVER : time_steady() + (due - time_now());
     g_autofree char *program = path_of_program("ov-report");
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autofree char *output = process_output(
         &(Process){ARGV(program, "--send"), bot->sites->project->root, .timeout_secs = REPORT_SECS},
         &error);

@@ -18,7 +18,10 @@
 #define SHUT_OUT "not_in_channel|channel_not_found|is_archived|missing_scope|restricted_action"
 #define RATE_LIMIT "rate_?limited"
 
-enum { MESSAGE_BYTES = 3500, MOST_PARTS = 5, SHUT_OUT_SECS = 30, ID_DIGITS = 16 };
+constexpr int MESSAGE_BYTES = 3500;
+constexpr int MOST_PARTS = 5;
+constexpr int SHUT_OUT_SECS = 30;
+constexpr int ID_DIGITS = 16;
 
 static void enqueue(Bot *bot, jv place, const char *markup, bool formatted, jv opens)
 {
@@ -137,18 +140,18 @@ static void note_posted(Bot *bot, int index, const char *channel, const char *ts
         inbox_see(bot, channel, ts);
 }
 
-/* The `ts` of the message that a try made, or NULL. A user's id is no channel to read. */
+/* The `ts` of the message that a try made, or nullptr. A user's id is no channel to read. */
 static char *find_tried(Bot *bot, jv *tried, GError **error)
 {
     if (strchr("UW", *json_str(*tried, "channel"))) {
         auto_jv user = JV_OBJECT(jv_string("users"), jv_copy(json_peek(*tried, "channel")));
         auto_jv answer = webapi_call(&bot->api, OPEN_DIRECT, user, error);
         if (!json_ok(answer))
-            return NULL;
+            return nullptr;
         json_set_str(tried, "channel", json_str(answer, "channel.id"));
     }
     auto_jv found = jv_array();
-    g_autofree char *cursor = NULL;
+    g_autofree char *cursor = nullptr;
     Time since = json_time(*tried, "at") - SCROLLBACK_OVERLAP;
     while (scrollback_read(&bot->api, *tried, since, &cursor, &found, error) && cursor)
         continue;
@@ -156,7 +159,7 @@ static char *find_tried(Bot *bot, jv *tried, GError **error)
         if (json_is(message, "user", bot->self) &&
             json_is(message, "metadata.event_payload.id", json_str(*tried, "id")))
             return g_strdup(json_str(message, "ts"));
-    return NULL;
+    return nullptr;
 }
 
 Time outbox_recover(Bot *bot, bool *opened)
@@ -172,7 +175,7 @@ Time outbox_recover(Bot *bot, bool *opened)
     if ((ready = MAX(ready, webapi_ready_at(&bot->api, OPEN_DIRECT))) > time_steady())
         return ready;
 
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autofree char *ts = find_tried(bot, &tried, &error);
     if (ts) {
         note_posted(bot, index, json_str(tried, "channel"), ts);
@@ -198,7 +201,7 @@ static jv send_post(Bot *bot, int index, GError **error)
     json_set(&post, "tried.thread", jv_copy(json_peek(form, "thread_ts")));
     json_set_time(&post, "tried.at", time_now());
     replace(bot, index, post);
-    if (bot_save(bot, NULL))
+    if (bot_save(bot, nullptr))
         return webapi_call(&bot->api, POST, form, error);
     fail_as(error, OV_STOPPED, "the state cannot be saved"); /* as the loop will find, and say */
     return jv_invalid();
@@ -233,7 +236,7 @@ Time outbox_tend(Bot *bot)
     if (webapi_ready_at(&bot->api, POST) > time_steady())
         return webapi_ready_at(&bot->api, POST);
 
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     auto_jv untried = post_at(bot, index), answer = send_post(bot, index, &error);
     if (error)
         note_refused(bot, index, untried, error);

@@ -10,16 +10,17 @@
 #include "slack/outbox.h"
 #include "slack/threads.h"
 
-enum { MOST_NOTES = 10, NOTE_COLUMNS = 300 };
+constexpr int MOST_NOTES = 10;
+constexpr int NOTE_COLUMNS = 300;
 
 /* For the project that is named, or else for all that we serve and no others. */
 static bool ask_fleet(Bot *bot, jv message, const char *command, const char *name, GError **error)
 {
     bool whole = bot->serves_fleet && !*name;
     const Site *site = whole ? bot->sites : find_site(bot, name, error);
-    return site &&
-           errand_start(bot, site, message,
-                        ARGV("overseer", "fleet", command, whole ? NULL : site->name), NULL, error);
+    return site && errand_start(bot, site, message,
+                                ARGV("overseer", "fleet", command, whole ? nullptr : site->name),
+                                nullptr, error);
 }
 
 bool chat_scan(Bot *bot, jv message, jv args, GError **error)
@@ -87,19 +88,19 @@ static bool is_for_channel(const Bot *bot, jv note)
     bot_each_site(bot, site) {
         if (!is_about(note, site))
             continue;
-        auto_jv task = find_exact(site, json_str(note, "task"), NULL);
+        auto_jv task = find_exact(site, json_str(note, "task"), nullptr);
         return !json_bool(task, "private");
     }
     return !json_has(note, "project");
 }
 
-static bool tell_notes(Bot *bot, const Site *site, jv message, const char *output, GError **error)
+static bool tell_notes(Bot *bot, const Site *, jv message, const char *output, GError **)
 {
     g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     int shown = 0;
     for (char **line = lines; *line && shown < MOST_NOTES; line++) {
-        auto_jv note = json_parse(*line, -1, NULL);
+        auto_jv note = json_parse(*line, -1, nullptr);
         if (!json_ok(note) || !is_for_channel(bot, note))
             continue;
         g_autofree char *content = text_line(json_str(note, "content"), NOTE_COLUMNS);
@@ -119,7 +120,7 @@ bool chat_memory(Bot *bot, jv message, jv args, GError **error)
                         tell_notes, error);
 }
 
-static bool tell_review(Bot *bot, const Site *site, jv message, const char *output, GError **error)
+static bool tell_review(Bot *bot, const Site *, jv message, const char *output, GError **error)
 {
     auto_jv review = json_parse(output, -1, error);
     if (json_ok(review))
@@ -146,7 +147,7 @@ bool chat_diff(Bot *bot, jv message, jv args, GError **error)
         return fail(error, "only its author and the host may see the change of %s",
                     json_str(task, "id"));
     return json_ok(task) &&
-           errand_start(bot, site, message, ARGV("overseer", "diff", json_str(task, "id")), NULL,
+           errand_start(bot, site, message, ARGV("overseer", "diff", json_str(task, "id")), nullptr,
                         error);
 }
 
@@ -156,9 +157,9 @@ bool chat_digest(Bot *bot, jv message, jv args, GError **error)
     if (!find_sites(bot, json_str(args, "project"), &sites, error))
         return false;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "ov-report", "--public", NULL);
+    g_strv_builder_add_many(builder, "ov-report", "--public", nullptr);
     for (const Site *site = sites.first; site < sites.end; site++)
         g_strv_builder_add(builder, site->project->root);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
-    return errand_start(bot, bot->sites, message, (const char *const *)argv, NULL, error);
+    return errand_start(bot, bot->sites, message, (const char *const *)argv, nullptr, error);
 }

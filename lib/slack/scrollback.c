@@ -5,7 +5,7 @@
 
 Time ts_time(const char *ts)
 {
-    double time = g_ascii_strtod(ts, NULL) * SECOND + 0.5;
+    double time = g_ascii_strtod(ts, nullptr) * SECOND + 0.5;
     return time > 0 && time < 0x1p62 ? (Time)time : 0;
 }
 
@@ -36,6 +36,6 @@ bool scrollback_read(SlackApi *api, jv place, Time since, char **cursor, jv *fou
             json_append(found, "", jv_copy(message));
     const char *next = json_str(page, "response_metadata.next_cursor");
     g_free(*cursor);
-    *cursor = *next ? g_strdup(next) : NULL;
+    *cursor = *next ? g_strdup(next) : nullptr;
     return true;
 }

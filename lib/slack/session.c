@@ -39,7 +39,7 @@ static bool is_stopped(const Session *session)
     return poll(&(struct pollfd){session->signals, POLLIN, 0}, 1, 0) > 0;
 }
 
-static bool beat(void *data, bool progress)
+static bool beat(void *data, bool)
 {
     Session *session = data;
     uplink_listen(&session->link);
@@ -51,7 +51,7 @@ static Time introduce(Bot *bot)
 {
     if (time_steady() < webapi_ready_at(&bot->api, "auth.test"))
         return webapi_ready_at(&bot->api, "auth.test");
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     auto_jv answer = webapi_call(&bot->api, "auth.test", jv_null(), &error);
     if (!error)
         bot->self = g_strdup(json_str(answer, "user_id"));
@@ -152,7 +152,7 @@ bool session_run(Bot *bot, GError **error)
     sigemptyset(&stops);
     sigaddset(&stops, SIGINT);
     sigaddset(&stops, SIGTERM);
-    sigprocmask(SIG_BLOCK, &stops, NULL);
+    sigprocmask(SIG_BLOCK, &stops, nullptr);
     g_auto(Session) session = {
         bot, {.bot = bot}, .signals = signalfd(-1, &stops, SFD_CLOEXEC), .watch = watch_new(error)};
     if (session.watch < 0 || !notices_begin(bot, error))
@@ -162,7 +162,7 @@ bool session_run(Bot *bot, GError **error)
     PulseListener listener = {beat, .data = &session};
     pulse_listen(&listener);
     bool stopped = loop(&session, error);
-    pulse_listen(NULL);
+    pulse_listen(nullptr);
     errands_abandon(bot);
-    return bot_save(bot, stopped ? error : NULL) && stopped;
+    return bot_save(bot, stopped ? error : nullptr) && stopped;
 }

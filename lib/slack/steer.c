@@ -14,7 +14,8 @@
 
 #include <string.h>
 
-enum { TITLE_COLUMNS = 72, ID_DIGITS = 12 };
+constexpr int TITLE_COLUMNS = 72;
+constexpr int ID_DIGITS = 12;
 
 static bool add(Bot *bot, const Site *site, jv message, jv asked, GError **error)
 {
@@ -49,7 +50,7 @@ bool chat_request(Bot *bot, jv message, jv args, GError **error)
     g_autofree char *line = g_strchomp(g_strndup(body, strcspn(body, "\n")));
     g_autofree char *title = text_line(line, TITLE_COLUMNS), *by = decide_speaker(message);
     g_autofree char *seed =
-        g_strconcat(json_str(message, "channel"), json_str(message, "ts"), NULL);
+        g_strconcat(json_str(message, "channel"), json_str(message, "ts"), nullptr);
     g_autofree char *digits = g_compute_checksum_for_string(G_CHECKSUM_SHA256, seed, -1);
 
     auto_jv asked = jv_object();
@@ -104,7 +105,8 @@ bool chat_stop(Bot *bot, jv message, jv args, GError **error)
     const Site *site = find_site(bot, json_str(args, "project"), error);
     auto_jv open = site ? find_tasks(site, "open AND parent IS NULL", error) : jv_invalid();
     json_each(open, task)
-        if (json_int(task, "issue.number") == g_ascii_strtoll(json_str(args, "number"), NULL, 10) &&
+        if (json_int(task, "issue.number") ==
+                g_ascii_strtoll(json_str(args, "number"), nullptr, 10) &&
             json_has(task, "issue"))
             return steer(bot, message, task_id(task), verb_cancel, "Stopped", error);
     return json_ok(open) &&
@@ -125,9 +127,9 @@ static bool set_paused(Bot *bot, jv message, const char *target, bool paused, GE
     Sites sites;
     if (!find_sites(bot, target, &sites, error))
         return false;
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (const Site *site = sites.first; site < sites.end; site++) {
-        g_autoptr(GError) cause = NULL;
+        g_autoptr(GError) cause = nullptr;
         if (verb_pause_queue(site->project, paused, &cause))
             g_string_append_printf(text, "%s %s.\n", done, site->name);
         else

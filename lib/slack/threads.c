@@ -9,11 +9,12 @@
 
 #include <string.h>
 
-enum { DETAIL_BYTES = 1200, MOST_GATES = 200 };
+constexpr int DETAIL_BYTES = 1200;
+constexpr int MOST_GATES = 200;
 
 static char *key_of(jv place)
 {
-    return g_strconcat(json_str(place, "channel"), ":", json_str(place, "thread"), NULL);
+    return g_strconcat(json_str(place, "channel"), ":", json_str(place, "thread"), nullptr);
 }
 
 jv thread_of(const Bot *bot, jv place)
@@ -222,7 +223,7 @@ void thread_opened(Bot *bot, jv thread, const char *channel, const char *ts)
 
     /* The gate may have gone while its post waited. */
     const Site *site = bot_site(bot, json_str(thread, "project"));
-    auto_jv task = site ? find_exact(site, json_str(thread, "task"), NULL) : jv_invalid();
+    auto_jv task = site ? find_exact(site, json_str(thread, "task"), nullptr) : jv_invalid();
     if (json_ok(task))
         follow(bot, opened, task);
 }
@@ -256,7 +257,7 @@ static bool survey(Bot *bot, const Site *site, GError **error)
 
 void threads_survey(Bot *bot, Site *site)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     site->changed = false;
     if (!survey(bot, site, &error))
         bot_complain(bot, site->name, error);

@@ -5,7 +5,7 @@
 
 #define OPEN "apps.connections.open"
 /* A connection that lasts this long was no failure. */
-#define SOUND_AFTER (10 * SECOND)
+constexpr Time SOUND_AFTER = 10 * SECOND;
 
 void uplink_clear(Uplink *link)
 {
@@ -36,7 +36,7 @@ static bool take_envelope(Uplink *link, jv envelope, GError **error)
 
 static bool take(Uplink *link, const char *text, GError **error)
 {
-    auto_jv frame = json_parse(text, -1, NULL);
+    auto_jv frame = json_parse(text, -1, nullptr);
     if (json_is(frame, "type", "hello")) {
         link->greeted = true;
         bot_log(link->bot, EVENT_INFO, "connected", "connected to Slack");
@@ -58,7 +58,7 @@ static bool take(Uplink *link, const char *text, GError **error)
 void uplink_listen(Uplink *link)
 {
     while (link->socket) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_autofree char *text = websocket_read(link->socket, &error);
         if (text && take(link, text, &error))
             continue;
@@ -72,7 +72,8 @@ void uplink_listen(Uplink *link)
 static bool reconnect(Uplink *link, GError **error)
 {
     auto_jv answer = webapi_call(&link->bot->api, OPEN, jv_null(), error);
-    WebSocket *successor = json_ok(answer) ? websocket_open(json_str(answer, "url"), error) : NULL;
+    WebSocket *successor =
+        json_ok(answer) ? websocket_open(json_str(answer, "url"), error) : nullptr;
     if (!successor)
         return false;
     uplink_listen(link);
@@ -102,7 +103,7 @@ Time uplink_tend(Uplink *link)
     if (link->end || time_steady() < next_try(link))
         return next_try(link);
 
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!reconnect(link, &error))
         bot_complain(link->bot, "cannot connect", error);
     link->opened = time_steady();

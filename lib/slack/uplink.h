@@ -6,7 +6,7 @@
 
 typedef struct {
     Bot *bot;
-    WebSocket *socket; /* or NULL */
+    WebSocket *socket; /* or nullptr */
     bool retiring;     /* Slack is about to close it */
     bool greeted;      /* a connection has said hello; for the caller to clear */
     bool was_up;       /* so that a second connection may be our own last one */

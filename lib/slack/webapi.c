@@ -6,15 +6,16 @@
 
 #include <string.h>
 
-enum { CALL_SECS = 15, LONGEST_HOLD_SECS = 3600 };
+constexpr int CALL_SECS = 15;
+constexpr int LONGEST_HOLD_SECS = 3600;
 
 /* The errors that are not just one call's. Any other is OV_FAILED. */
-static const char *const passing[] = {
-    "ratelimited", "rate_limited",    "service_unavailable", "internal_error",
-    "fatal_error", "request_timeout", "team_added_to_org",   NULL};
+static const char *const passing[] = {"ratelimited",       "rate_limited", "service_unavailable",
+                                      "internal_error",    "fatal_error",  "request_timeout",
+                                      "team_added_to_org", nullptr};
 static const char *const rejections[] = {
     "not_authed",    "invalid_auth",  "account_inactive",       "token_revoked",
-    "token_expired", "team_disabled", "user_removed_from_team", NULL};
+    "token_expired", "team_disabled", "user_removed_from_team", nullptr};
 
 static char *take_token(const char *variable, const char *prefix, GError **error)
 {
@@ -24,7 +25,7 @@ static char *take_token(const char *variable, const char *prefix, GError **error
         return g_steal_pointer(&token);
     fail(error, "%s must hold the token that begins with %s (see 'man ov-slack')", variable,
          prefix);
-    return NULL;
+    return nullptr;
 }
 
 bool webapi_init(SlackApi *api, const char *url, GError **error)
@@ -33,7 +34,7 @@ bool webapi_init(SlackApi *api, const char *url, GError **error)
         !(g_str_has_prefix(url, "http://") && http_is_loopback(url)))
         return fail(error, "slack.api_url must be an https address; Slack's own is "
                            "https://slack.com/api");
-    api->url = g_strconcat(url, g_str_has_suffix(url, "/") ? "" : "/", NULL);
+    api->url = g_strconcat(url, g_str_has_suffix(url, "/") ? "" : "/", nullptr);
     api->holds = jv_object();
     if (*(g_getenv("SLACK_USER_TOKEN") ?: "") &&
         !(api->user_token = take_token("SLACK_USER_TOKEN", "xoxp-", error)))
@@ -65,7 +66,7 @@ Time webapi_ready_at(const SlackApi *api, const char *method)
 static void hold(SlackApi *api, const char *method, const char *retry_after)
 {
     int failures = json_int(json_peek_member(api->holds, method), "failures") + 1;
-    gint64 asked = CLAMP(g_ascii_strtoll(retry_after, NULL, 10), 0, LONGEST_HOLD_SECS);
+    gint64 asked = CLAMP(g_ascii_strtoll(retry_after, nullptr, 10), 0, LONGEST_HOLD_SECS);
     jv held = jv_object();
     json_set_num(&held, "failures", failures);
     json_set_num(&held, "until", time_steady() + (asked * SECOND ?: webapi_backoff(failures)));
@@ -75,10 +76,10 @@ static void hold(SlackApi *api, const char *method, const char *retry_after)
 /* Every method takes a form; only some take JSON. */
 static char *form_of(jv arguments)
 {
-    GString *form = g_string_new(NULL);
+    GString *form = g_string_new(nullptr);
     json_each_member(arguments, name, value) {
         g_string_append_printf(form, "%s%s=", form->len ? "&" : "", name);
-        g_string_append_uri_escaped(form, json_str(value, ""), NULL, false);
+        g_string_append_uri_escaped(form, json_str(value, ""), nullptr, false);
     }
     return g_string_free(form, false);
 }
@@ -86,7 +87,7 @@ static char *form_of(jv arguments)
 static jv read_answer(SlackApi *api, const char *variable, const HttpResponse *response,
                       GError **error)
 {
-    auto_jv answer = json_parse(response->body->str, response->body->len, NULL);
+    auto_jv answer = json_parse(response->body->str, response->body->len, nullptr);
     const char *code = json_str(answer, "error");
     if (json_bool(answer, "ok"))
         return jv_copy(answer);
@@ -122,14 +123,14 @@ static Token token_for(const SlackApi *api, const char *method, jv arguments)
 jv webapi_call(SlackApi *api, const char *method, jv arguments, GError **error)
 {
     Token token = token_for(api, method, arguments);
-    g_autofree char *url = g_strconcat(api->url, method, NULL), *form = form_of(arguments);
+    g_autofree char *url = g_strconcat(api->url, method, nullptr), *form = form_of(arguments);
     HttpRequest request = {.url = url,
                            .headers = ARGV("Content-Type: application/x-www-form-urlencoded"),
                            .token = token.value,
                            .body = form,
                            .total_secs = CALL_SECS};
-    g_auto(HttpResponse) response = {0};
-    GError *cause = NULL;
+    g_auto(HttpResponse) response = {};
+    GError *cause = nullptr;
     jv answer = http_send(&request, &response, &cause)
                     ? read_answer(api, token.variable, &response, &cause)
                     : jv_invalid();

@@ -5,7 +5,7 @@
 
 typedef struct {
     char *url, *bot_token, *app_token;
-    char *user_token; /* or NULL; only for reading the threads of channels */
+    char *user_token; /* or nullptr; only for reading the threads of channels */
     jv holds;         /* method -> {until, failures} */
     GError *rejected; /* set once Slack has refused a token, which no retry will mend */
 } SlackApi;

@@ -10,7 +10,10 @@
 
 #include <string.h>
 
-enum { MODEL_SECS = 5, LINE_TOKENS = 40, QUESTION_BYTES = 600, GUESS_BYTES = 2000 };
+constexpr int MODEL_SECS = 5;
+constexpr int LINE_TOKENS = 40;
+constexpr int QUESTION_BYTES = 600;
+constexpr int GUESS_BYTES = 2000;
 
 #define WORD "([\\w./-]+)"
 #define ID "(?<![\\w-])(os-[a-z0-9-]+|(?=[a-f]*\\d)[0-9a-f]{6,})\\b"
@@ -52,10 +55,10 @@ static char *by_pattern(const char *text)
     if (strlen(text) > GUESS_BYTES)
         return g_strdup("request");
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
-        g_autoptr(GRegex) regex = g_regex_new(patterns[i][0], G_REGEX_CASELESS, 0, NULL);
-        g_autoptr(GMatchInfo) match = NULL;
+        g_autoptr(GRegex) regex = g_regex_new(patterns[i][0], G_REGEX_CASELESS, 0, nullptr);
+        g_autoptr(GMatchInfo) match = nullptr;
         if (g_regex_match(regex, text, 0, &match))
-            return g_match_info_expand_references(match, patterns[i][1], NULL);
+            return g_match_info_expand_references(match, patterns[i][1], nullptr);
     }
     return g_strdup("");
 }
@@ -72,7 +75,7 @@ static bool beat_in_time(void *data, bool progress)
            time_steady() < limit->deadline;
 }
 
-static char *grammar(void)
+static char *grammar()
 {
     GString *rules = g_string_new("root ::= \"none\"");
     for (const ChatCommand *command = chat_commands; command->name; command++)
@@ -93,7 +96,7 @@ static jv conversation(const Project *project, const char *text, GError **error)
     if (!json_ok(prompt))
         return jv_invalid();
     g_autofree char *commands = commands_describe(CHANGES);
-    g_autofree char *system = g_strconcat(json_str(prompt, "system"), "\n", commands, NULL);
+    g_autofree char *system = g_strconcat(json_str(prompt, "system"), "\n", commands, nullptr);
     jv messages = JV_ARRAY(chat_message("system", system));
     json_each(json_peek(prompt, "examples"), pair) {
         json_append(&messages, "", chat_message("user", json_str(json_peek_item(pair, 0), "")));
@@ -111,15 +114,15 @@ static char *ask_model(const Bot *bot, const char *text, GError **error)
     if (json_has(bot->settings, "model"))
         json_set_str(&asker, "model", json_str(bot->settings, "model"));
     g_autoptr(Model) model =
-        json_ok(messages) ? model_choose(project, asker, "wording", error) : NULL;
+        json_ok(messages) ? model_choose(project, asker, "wording", error) : nullptr;
     if (!model)
-        return NULL;
+        return nullptr;
     json_set_num(&model->settings, "temperature", 0);
     g_autofree char *rules = grammar();
     Chat chat = {"wording", messages, .grammar = rules, .max_tokens = LINE_TOKENS};
-    g_auto(Reply) reply = {0};
+    g_auto(Reply) reply = {};
     if (!model_chat(model, &asker, &chat, &reply, error))
-        return NULL;
+        return nullptr;
     const char *line = reply.end == REPLY_WHOLE ? g_strstrip(reply.content) : "";
     return g_strndup(line, strcspn(line, "\n"));
 }
@@ -131,7 +134,7 @@ static char *by_model(const Bot *bot, const char *text)
         return g_strdup("");
     Limit limit = {.deadline = time_steady() + MODEL_SECS * SECOND};
     limit.outer = pulse_listen(&(PulseListener){beat_in_time, .data = &limit});
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     char *line = ask_model(bot, text, &error);
     pulse_listen(limit.outer);
     if (!line)
@@ -163,15 +166,15 @@ static bool is_grounded(const Bot *bot, jv args, const char *text)
 /* "request" stands for the person's own words, and a project that they name is never left out. */
 static char *complete(const Bot *bot, const char *guess, const char *text)
 {
-    const char *named = NULL;
+    const char *named = nullptr;
     bot_each_site(bot, site)
         if (bot->site_count > 1 && !named && has_word(text, site->name))
             named = site->name;
     if (g_str_has_prefix(guess, "request"))
-        return g_strconcat("request ", named ?: "", named ? ": " : "", text, NULL);
+        return g_strconcat("request ", named ?: "", named ? ": " : "", text, nullptr);
     bool takes_project =
         g_strv_contains(ARGV("status", "queue", "history", "scan", "pause", "resume"), guess);
-    return named && takes_project ? g_strconcat(guess, " ", named, NULL) : g_strdup(guess);
+    return named && takes_project ? g_strconcat(guess, " ", named, nullptr) : g_strdup(guess);
 }
 
 static jv reading_of(const char *line, const ChatCommand *command, const char *by)

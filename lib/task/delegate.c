@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/process.h"
 
-enum { STAGE_SECS = 900 };
+constexpr int STAGE_SECS = 900;
 
 bool delegate(const Project *project, const char *program, const char *command, jv *task,
               GError **error)
@@ -14,7 +14,7 @@ bool delegate(const Project *project, const char *program, const char *command, 
     g_autofree char *path = path_of_program(program), *input = json_dump(bare);
     Process stage = {ARGV(path, command), project->root, .input = input,
                      .timeout_secs = STAGE_SECS};
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     g_autofree char *output = process_output(&stage, &cause);
     jv worked = output ? json_parse(output, -1, &cause) : jv_invalid();
     if (!json_ok(worked))

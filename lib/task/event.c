@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define ROTATE_AT (8 * MIB)
-#define MESSAGE_LIMIT (4 * KIB)
-#define MARK_DIGITS 12
+constexpr size_t ROTATE_AT = 8 * MIB;
+constexpr size_t MESSAGE_LIMIT = 4 * KIB;
+constexpr int MARK_DIGITS = 12;
 
 static const char *const levels[] = {"debug", "info", "warn", "error"};
 
@@ -43,12 +43,12 @@ char *event_line(jv event)
 
 char *event_log_path(const Project *project)
 {
-    return g_build_filename(project->logs, "events.jsonl", NULL);
+    return g_build_filename(project->logs, "events.jsonl", nullptr);
 }
 
 static char *older_path(const char *path)
 {
-    return g_strconcat(path, ".1", NULL);
+    return g_strconcat(path, ".1", nullptr);
 }
 
 static bool is_named(int fd, const char *path)
@@ -67,18 +67,18 @@ static bool is_full(int fd)
  * that has been moved grows no more, and a reader who leaves it misses nothing. */
 static int open_current(const char *path)
 {
-    int log = file_open(path, O_WRONLY | O_CREAT | O_APPEND, NULL);
+    int log = file_open(path, O_WRONLY | O_CREAT | O_APPEND, nullptr);
     if (log < 0 || flock(log, LOCK_SH) < 0 || is_named(log, path))
         return log;
     close(log);
-    return file_open(path, O_WRONLY | O_CREAT | O_APPEND, NULL);
+    return file_open(path, O_WRONLY | O_CREAT | O_APPEND, nullptr);
 }
 
 static void append(const char *path, const char *text)
 {
-    g_autofree char *line = g_strconcat(text, "\n", NULL), *older = older_path(path);
+    g_autofree char *line = g_strconcat(text, "\n", nullptr), *older = older_path(path);
     auto_fd log = open_current(path);
-    if (log >= 0 && fd_write(log, line, strlen(line), path, NULL) && is_full(log) &&
+    if (log >= 0 && fd_write(log, line, strlen(line), path, nullptr) && is_full(log) &&
         flock(log, LOCK_EX) == 0 && is_named(log, path))
         rename(path, older);
 }
@@ -93,7 +93,7 @@ char *event_child_log(const Project *project, const char *name)
 {
     char *path = text_log_path(project, name);
     g_autofree char *older = older_path(path);
-    auto_fd log = file_open(path, O_RDONLY, NULL);
+    auto_fd log = file_open(path, O_RDONLY, nullptr);
     if (is_full(log))
         rename(path, older);
     return path;
@@ -158,7 +158,7 @@ static const char *mark_of(EventTail *tail)
         return tail->mark;
     char head[256];
     ssize_t length = tail->log ? pread(fileno(tail->log), head, sizeof head, 0) : 0;
-    const char *end = length > 0 ? memchr(head, '\n', length) : NULL;
+    const char *end = length > 0 ? memchr(head, '\n', length) : nullptr;
     if (!end && length != sizeof head)
         return "0";
     tail->mark = g_compute_checksum_for_string(G_CHECKSUM_SHA256, head, end ? end - head : length);
@@ -209,7 +209,7 @@ EventTail *event_tail_resume(const Project *project, const char *cursor)
     g_auto(GStrv) parts = g_strsplit(cursor, "-", 2);
     gint64 offset = 0;
     if (g_strv_length(parts) != 2 ||
-        !g_ascii_string_to_signed(parts[1], 10, 1, G_MAXINT64, &offset, NULL))
+        !g_ascii_string_to_signed(parts[1], 10, 1, G_MAXINT64, &offset, nullptr))
         return tail;
     for (const char *const *path = ARGV(tail->path, tail->older); *path; path++) {
         if (open_at_end(tail, *path) && g_str_equal(mark_of(tail), parts[0])) {
@@ -229,7 +229,7 @@ static char *cursor_path(const Project *project, const char *name)
 EventTail *event_tail_load(const Project *project, const char *name, bool from_start)
 {
     g_autofree char *path = cursor_path(project, name);
-    g_autoptr(GString) cursor = file_read(path, KIB, NULL);
+    g_autoptr(GString) cursor = file_read(path, KIB, nullptr);
     return cursor ? event_tail_resume(project, g_strchomp(cursor->str))
                   : event_tail_new(project, from_start);
 }
@@ -256,7 +256,7 @@ static bool read_event(EventTail *tail, jv *event)
     while (tail->log && (length = getline(&tail->line, &tail->capacity, tail->log)) > 0 &&
            tail->line[length - 1] == '\n')
         if (strstr(tail->line, tail->sought) &&
-            json_assign(event, json_parse(tail->line, length, NULL)) &&
+            json_assign(event, json_parse(tail->line, length, nullptr)) &&
             jv_get_kind(*event) == JV_KIND_OBJECT)
             return true;
     if (tail->log) /* back over half a line, and forget the end of the file */

@@ -91,7 +91,7 @@ char *gate_describe(jv gate)
     return g_strconcat(types[type].wait, what,
                        json_is(gate, "status", "expired") ? " (expired)" : "",
                        json_has(gate, "message") ? ": " : "", json_str(gate, "message"),
-                       json_has(gate, "result") ? "; " : "", json_str(gate, "result"), NULL);
+                       json_has(gate, "result") ? "; " : "", json_str(gate, "result"), nullptr);
 }
 
 jv gate_new(GateType type, const char *message)
@@ -140,7 +140,7 @@ static bool check_typed(jv *asked, jv config, GError **error)
                     "unknown gate type '%s' (try timer, human-input, approval, command, "
                     "github-run or pr-approval)",
                     name);
-    if (*when && !g_strv_contains((const char *[]){moments[0], moments[1], NULL}, when))
+    if (*when && !g_strv_contains((const char *[]){moments[0], moments[1], nullptr}, when))
         return fail(error, "a gate's 'when' is planning or landing, not '%s'", when);
     if (type == GATE_APPROVAL && g_str_equal(when, moments[BEFORE_PLANNING]))
         return fail(error, "an approval comes before landing; before planning, use human-input");
@@ -169,7 +169,7 @@ jv gate_read(jv typed, jv config, GError **error)
         {.key = "message"},
         {.key = "when"},
         {.key = "timeout", .kind = FIELD_TIME},
-        {0},
+        {},
     };
     auto_jv whole = jv_copy(typed);
     if (jv_get_kind(typed) != JV_KIND_OBJECT)
@@ -180,7 +180,7 @@ jv gate_read(jv typed, jv config, GError **error)
             return jv_invalid();
         }
     }
-    auto_jv asked = fields_read(keys, whole, NULL, error);
+    auto_jv asked = fields_read(keys, whole, nullptr, error);
     if (!json_ok(asked) || !check_typed(&asked, config, error))
         return jv_invalid();
 
@@ -212,11 +212,11 @@ static void list_current(jv *task)
     json_set(task, "gates", gates);
 }
 
-/* The commit of the task's own that the gate is about by now; NULL if it is about none. */
+/* The commit of the task's own that the gate is about by now; nullptr if it is about none. */
 static const char *commit_at_stake(jv task, jv gate)
 {
     if (!gate_is_on_github(gate) || json_has(gate, "ref") || !json_has(gate, "when"))
-        return NULL;
+        return nullptr;
     return json_str(task, json_bool(gate, "pull") ? "pull.commit" : "head");
 }
 

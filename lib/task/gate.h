@@ -46,7 +46,7 @@ void gate_open(jv *task, jv gate);
 bool gate_open_next(jv *task, GateMoment moment);
 /* Whether the task has a pull request that shows its work as it is now. */
 bool gate_pull_is_current(jv task);
-/* Lets the task go on. `status` is "cleared" or "expired"; `by` is a person, or NULL. */
+/* Lets the task go on. `status` is "cleared" or "expired"; `by` is a person, or nullptr. */
 void gate_close(jv *task, const char *status, const char *by);
 /* Marks the gate as expired, and leaves the task waiting for a person. */
 void gate_expire(jv *task);

@@ -19,7 +19,7 @@ static char *path_of(const Project *project, const char *token)
 
 /* A lease's time of change is on the steady clock, so that neither a change of the date nor a
  * laptop's sleep makes a worker look stuck. It counts from 2001, which any file system can hold. */
-static Time stamp_now(void)
+static Time stamp_now()
 {
     return 1000000000 * SECOND + time_steady();
 }
@@ -49,7 +49,7 @@ int lease_create(const Project *project, const char *token, GError **error)
 
 int lease_hold(const Project *project, const char *token)
 {
-    return take(project, token, 0, NULL);
+    return take(project, token, 0, nullptr);
 }
 
 void lease_end(const Project *project, const char *token)
@@ -78,21 +78,21 @@ void lease_report(int lease, jv status)
 {
     /* Readers stop at the newline, so what is left of a longer status does no harm. */
     g_autofree char *json = json_dump(status);
-    g_autofree char *line = g_strconcat(json, "\n", NULL);
+    g_autofree char *line = g_strconcat(json, "\n", nullptr);
     if (lseek(lease, 0, SEEK_SET) == 0)
-        fd_write(lease, line, strlen(line), "a lease", NULL);
+        fd_write(lease, line, strlen(line), "a lease", nullptr);
     stamp(lease);
 }
 
 LeaseView lease_look(const Project *project, const char *token)
 {
     g_autofree char *path = path_of(project, token);
-    auto_fd lease = file_open(path, O_RDONLY, NULL);
+    auto_fd lease = file_open(path, O_RDONLY, nullptr);
     struct stat status;
     if (lease < 0 || fstat(lease, &status) < 0)
         return (LeaseView){.status = jv_null()};
 
-    g_autoptr(GString) text = fd_read(lease, path, MIB, NULL);
+    g_autoptr(GString) text = fd_read(lease, path, MIB, nullptr);
     Time progress = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec / 1000;
     return (LeaseView){
         .exists = true,
@@ -100,7 +100,7 @@ LeaseView lease_look(const Project *project, const char *token)
         .progress = progress,
         /* Between a write and its stamp, the file has the date. */
         .idle = MIN(ABS(stamp_now() - progress), ABS(time_now() - progress)),
-        .status = text ? json_parse(text->str, strcspn(text->str, "\n"), NULL) : jv_null(),
+        .status = text ? json_parse(text->str, strcspn(text->str, "\n"), nullptr) : jv_null(),
     };
 }
 

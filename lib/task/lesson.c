@@ -7,12 +7,15 @@
 
 #include <string.h>
 
-enum { TITLE_COLUMNS = 100, LESSON_COLUMNS = 400, LEAST_SUMMARY = 24, MOST_FACTS = 8 };
+constexpr int TITLE_COLUMNS = 100;
+constexpr int LESSON_COLUMNS = 400;
+constexpr int LEAST_SUMMARY = 24;
+constexpr int MOST_FACTS = 8;
 
 /* What a person said outranks what a model concluded. */
-#define FROM_A_PERSON 0.9
-#define FROM_A_PROVED_CHANGE 0.7
-#define FROM_A_MODEL 0.5
+constexpr double FROM_A_PERSON = 0.9;
+constexpr double FROM_A_PROVED_CHANGE = 0.7;
+constexpr double FROM_A_MODEL = 0.5;
 
 static void teach(jv *lessons, jv task, const char *category, double confidence,
                   const char *subject, const char *text)
@@ -50,7 +53,7 @@ static void learn_from_people(jv *lessons, jv old, jv task)
         json_has(task, "gate.by")) {
         const char *feedback = json_str(task, "feedback"), *words = strstr(feedback, "\n\n");
         g_autofree char *subject =
-            g_strconcat("Asked in review of: ", json_str(task, "title"), NULL);
+            g_strconcat("Asked in review of: ", json_str(task, "title"), nullptr);
         teach(lessons, task, "preference", FROM_A_PERSON, subject, words ? words + 2 : feedback);
     }
 }
@@ -59,7 +62,7 @@ static void learn_from_handoff(jv *lessons, const Project *project, jv task)
 {
     g_autofree char *path = project_workspace(project, task, "handoff.yaml");
     g_auto(Origin) origin = {.name = path};
-    auto_jv handoff = yaml_read_file(path, &origin, NULL);
+    auto_jv handoff = yaml_read_file(path, &origin, nullptr);
     jv facts = json_peek(handoff, "key_learnings");
     json_each(facts, fact)
         if (fact_index >= json_len(facts, "") - MOST_FACTS && *json_str(fact, ""))
@@ -80,7 +83,7 @@ static void learn_from_account(jv *lessons, const Project *project, jv task)
                      json_bool(task, "verdict.proved") ? FROM_A_PROVED_CHANGE : FROM_A_MODEL, title,
                      summary);
     g_autofree char *path = project_workspace(project, task, "plan.md");
-    g_autoptr(GString) plan = file_read(path, MIB, NULL);
+    g_autoptr(GString) plan = file_read(path, MIB, nullptr);
     if (plan && says_something(g_strstrip(plan->str), task))
         teach(lessons, task, "plan", FROM_A_MODEL, title, plan->str);
 }
@@ -115,14 +118,14 @@ void lessons_spool(const Project *project, jv old, jv task)
     if (ends && task_state(task) == TASK_COMPLETED)
         learn_from_success(&lessons, project, task);
     if (ends && task_state(task) == TASK_FAILED && json_has(task, "head")) {
-        g_autofree char *subject = g_strconcat("Failed: ", json_str(task, "title"), NULL);
+        g_autofree char *subject = g_strconcat("Failed: ", json_str(task, "title"), nullptr);
         teach(&lessons, task, "failure", FROM_A_MODEL, subject, json_str(task, "error"));
     }
 
     g_autofree char *path = lessons_path(project);
-    auto_fd lock = json_len(lessons, "") ? file_lock(path, LOCK_EX, NULL) : -1;
+    auto_fd lock = json_len(lessons, "") ? file_lock(path, LOCK_EX, nullptr) : -1;
     json_each(lock < 0 ? jv_null() : lessons, lesson) {
-        g_autofree char *json = json_dump(lesson), *line = g_strconcat(json, "\n", NULL);
-        file_append(path, line, NULL);
+        g_autofree char *json = json_dump(lesson), *line = g_strconcat(json, "\n", nullptr);
+        file_append(path, line, nullptr);
     }
 }

@@ -19,28 +19,29 @@ const Field settings[] = {
 #include "settings/slack.def"
 #include "settings/subtasks.def"
 #include "settings/verify.def"
-    {0},
+    {},
 };
 
 static bool has_folder(const char *folder, const char *name)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *path = g_build_filename(folder, name, nullptr);
     return g_file_test(path, G_FILE_TEST_IS_DIR);
 }
 
-/* If `folder` is a linked worktree, the main one; else NULL. */
+/* If `folder` is a linked worktree, the main one; else nullptr. */
 static char *main_worktree(const char *folder)
 {
-    g_autofree char *path = g_build_filename(folder, ".git", NULL);
-    g_autoptr(GString) link = has_folder(folder, ".git") ? NULL : file_read(path, 4 * KIB, NULL);
-    char *end = link ? g_strrstr(link->str, "/.git/worktrees/") : NULL;
+    g_autofree char *path = g_build_filename(folder, ".git", nullptr);
+    g_autoptr(GString) link =
+        has_folder(folder, ".git") ? nullptr : file_read(path, 4 * KIB, nullptr);
+    char *end = link ? g_strrstr(link->str, "/.git/worktrees/") : nullptr;
     if (!end || !g_str_has_prefix(link->str, "gitdir: "))
-        return NULL;
+        return nullptr;
     *end = '\0';
     return g_canonicalize_filename(link->str + strlen("gitdir: "), folder);
 }
 
-char *project_find_root(void)
+char *project_find_root()
 {
     g_autofree char *folder = g_get_current_dir();
     for (char *end = folder + strlen(folder); end && end > folder; end = strrchr(folder, '/')) {
@@ -76,10 +77,10 @@ static char *configured_folder(const Project *project, const char *key)
 Project *project_open_at(const char *root, GError **error)
 {
     g_autoptr(Project) project = g_new0(Project, 1);
-    project->root = g_canonicalize_filename(root, NULL);
+    project->root = g_canonicalize_filename(root, nullptr);
     project->config = read_config(project, error);
     if (!json_ok(project->config))
-        return NULL;
+        return nullptr;
     project->requests = configured_folder(project, "paths.requests");
     project->tasks = configured_folder(project, "paths.tasks");
     project->workspaces = configured_folder(project, "paths.workspaces");
@@ -104,12 +105,12 @@ char *project_path(const Project *project, const char *format, ...)
     va_start(args, format);
     g_autofree char *name = g_strdup_vprintf(format, args);
     va_end(args);
-    return g_build_filename(project->root, ".overseer", name, NULL);
+    return g_build_filename(project->root, ".overseer", name, nullptr);
 }
 
 char *project_workspace(const Project *project, jv task, const char *name)
 {
-    return g_build_filename(project->workspaces, json_str(task, "id"), name, NULL);
+    return g_build_filename(project->workspaces, json_str(task, "id"), name, nullptr);
 }
 
 char *project_resource(const Project *project, const char *name)

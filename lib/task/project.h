@@ -14,7 +14,7 @@ typedef struct {
 extern const Field settings[];
 
 /* The project that the working folder is in; from a linked worktree, that of the main one. */
-char *project_find_root(void);
+char *project_find_root();
 Project *project_open(GError **error);
 Project *project_open_at(const char *root, GError **error);
 void project_free(Project *project);

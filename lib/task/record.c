@@ -5,18 +5,21 @@
 
 #include <string.h>
 
-enum { ID_DIGITS = 12, ID_LIMIT = 80, BRANCH_DIGITS = 8, SLUG_BYTES = 30 };
+constexpr int ID_DIGITS = 12;
+constexpr int ID_LIMIT = 80;
+constexpr int BRANCH_DIGITS = 8;
+constexpr int SLUG_BYTES = 30;
 
 const StateInfo states[] = {
-    [TASK_PENDING] = {"pending", NULL, LANE_WORK},
+    [TASK_PENDING] = {"pending", nullptr, LANE_WORK},
     [TASK_PLANNING] = {"planning", "plan", LANE_WORK, .active = true},
     [TASK_IMPLEMENTING] = {"implementing", "implement", LANE_WORK, .active = true},
     [TASK_TESTING] = {"testing", "test", LANE_WORK, .active = true},
     [TASK_DEBUGGING] = {"debugging", "debug", LANE_WORK, .active = true},
-    [TASK_REVIEW] = {"review", NULL, LANE_LAND},
-    [TASK_MERGING] = {"merging", NULL, LANE_LAND, .active = true},
-    [TASK_CONFLICT] = {"conflict", NULL, LANE_LAND},
-    [TASK_BLOCKED] = {"blocked", NULL, LANE_LAND},
+    [TASK_REVIEW] = {"review", nullptr, LANE_LAND},
+    [TASK_MERGING] = {"merging", nullptr, LANE_LAND, .active = true},
+    [TASK_CONFLICT] = {"conflict", nullptr, LANE_LAND},
+    [TASK_BLOCKED] = {"blocked", nullptr, LANE_LAND},
     [TASK_COMPLETED] = {"completed", .finished = true},
     [TASK_FAILED] = {"failed", .finished = true},
     [TASK_CANCELLED] = {"cancelled", .finished = true},
@@ -35,11 +38,11 @@ char *state_list(char **names, GError **error)
 {
     g_autofree char *joined = g_strjoinv(",", names);
     g_auto(GStrv) each = g_strsplit(joined, ",", -1);
-    g_autoptr(GString) list = g_string_new(NULL);
+    g_autoptr(GString) list = g_string_new(nullptr);
     for (char **name = each; *name; name++) {
         if (state_named(g_strstrip(*name)) == TASK_UNKNOWN) {
             fail_as(error, OV_MISUSE, "unknown state '%s' (see overseer-task(5))", *name);
-            return NULL;
+            return nullptr;
         }
         g_string_append_printf(list, "%s'%s'", list->len ? "," : "", *name);
     }
@@ -100,7 +103,7 @@ bool task_needs_approval(jv task)
 
 char *task_request(jv task)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     g_string_printf(text, "# %s\n\n%s", json_str(task, "title"), json_str(task, "description"));
     jv gates = json_peek(task, "gates");
     json_each(gates, gate)
@@ -112,7 +115,7 @@ char *task_request(jv task)
 
 static char *slug_of(const char *title)
 {
-    GString *slug = g_string_new(NULL);
+    GString *slug = g_string_new(nullptr);
     for (const char *p = title; *p && slug->len < SLUG_BYTES; p++) {
         if (g_ascii_isalnum(*p))
             g_string_append_c(slug, g_ascii_tolower(*p));
@@ -140,7 +143,7 @@ void task_complete(jv *draft, jv config)
     g_autofree char *digits = text_random_hex(ID_DIGITS);
     jv task = jv_object();
     json_set_printf(&task, "id", "os-%s", digits);
-    for (const char *const *key = (const char *[]){"title", "description", "branch", NULL}; *key;
+    for (const char *const *key = (const char *[]){"title", "description", "branch", nullptr}; *key;
          key++)
         json_set_str(&task, *key, "");
     json_set_str(&task, "state", "pending");
@@ -165,7 +168,7 @@ void task_complete(jv *draft, jv config)
 jv task_new_child(jv parent, const char *purpose, const char *title, const char *description,
                   jv config)
 {
-    g_autofree char *seed = g_strconcat(task_id(parent), " ", purpose, NULL);
+    g_autofree char *seed = g_strconcat(task_id(parent), " ", purpose, nullptr);
     g_autofree char *digits = g_compute_checksum_for_string(G_CHECKSUM_SHA256, seed, -1);
     jv child = jv_object();
     json_set_printf(&child, "id", "os-%.*s", ID_DIGITS, digits);
@@ -184,6 +187,6 @@ char *task_hash(jv task)
     g_autofree char *dependencies = json_join(task, "dependencies", "");
     g_autofree char *text = g_strconcat(json_str(task, "title"), json_str(task, "description"),
                                         json_str(task, "merge_target"),
-                                        json_str(task, "parent_task_id"), dependencies, NULL);
+                                        json_str(task, "parent_task_id"), dependencies, nullptr);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 }

@@ -23,7 +23,7 @@ typedef enum { LANE_NONE = 0, LANE_WORK = 1, LANE_LAND = 2 } Lane;
 
 typedef struct {
     const char *name;
-    const char *phase; /* that a task enters with this state; NULL leaves it */
+    const char *phase; /* that a task enters with this state; nullptr leaves it */
     Lane lane;         /* whose business it is */
     bool active;       /* a stage has work to do on it now */
     bool finished;

@@ -6,31 +6,31 @@
 
 #include <string.h>
 
-enum { TITLE_COLUMNS = 200 };
+constexpr int TITLE_COLUMNS = 200;
 
 const Field request_keys[] = {
-    {"title", FIELD_TEXT, NULL, "The title, in place of the first heading"},
-    {"priority", FIELD_INTEGER, NULL, "Higher goes first; the default is 0"},
-    {"due", FIELD_TIME, NULL, "Among equal priorities, the task that is due first goes first"},
-    {"defer", FIELD_TIME, NULL, "The task does not start before this"},
-    {"depends_on", FIELD_TEXTS, NULL, "Ids or request file names of tasks that must land first"},
-    {"requires_approval", FIELD_BOOL, NULL, "Hold the change for a person before it lands"},
-    {"test", FIELD_TEXT, NULL, "A shell command that must pass, besides the project's tests"},
-    {"files", FIELD_TEXTS, NULL, "The files, folders or globs that the change may touch"},
-    {"gate", FIELD_ANY, NULL, "What to wait for: a gate, or a list of them; see ov-gate(1)"},
-    {"model", FIELD_TEXT, NULL, "The model to use, by its name in the configuration"},
-    {"formula", FIELD_TEXT, NULL, "Expand the request into several tasks, by this formula"},
-    {"max_retries", FIELD_COUNT, NULL, "How many fix passes a refusal in review may start"},
-    {"split", FIELD_BOOL, NULL,
+    {"title", FIELD_TEXT, nullptr, "The title, in place of the first heading"},
+    {"priority", FIELD_INTEGER, nullptr, "Higher goes first; the default is 0"},
+    {"due", FIELD_TIME, nullptr, "Among equal priorities, the task that is due first goes first"},
+    {"defer", FIELD_TIME, nullptr, "The task does not start before this"},
+    {"depends_on", FIELD_TEXTS, nullptr, "Ids or request file names of tasks that must land first"},
+    {"requires_approval", FIELD_BOOL, nullptr, "Hold the change for a person before it lands"},
+    {"test", FIELD_TEXT, nullptr, "A shell command that must pass, besides the project's tests"},
+    {"files", FIELD_TEXTS, nullptr, "The files, folders or globs that the change may touch"},
+    {"gate", FIELD_ANY, nullptr, "What to wait for: a gate, or a list of them; see ov-gate(1)"},
+    {"model", FIELD_TEXT, nullptr, "The model to use, by its name in the configuration"},
+    {"formula", FIELD_TEXT, nullptr, "Expand the request into several tasks, by this formula"},
+    {"max_retries", FIELD_COUNT, nullptr, "How many fix passes a refusal in review may start"},
+    {"split", FIELD_BOOL, nullptr,
      "Whether the planner may split it into subtasks, whatever its complexity"},
-    {0},
+    {},
 };
 
 static const char *extension_of(const char *name)
 {
     const char *dot = strrchr(name, '.');
     bool ours = dot && (!g_ascii_strcasecmp(dot, ".md") || !g_ascii_strcasecmp(dot, ".markdown"));
-    return ours ? dot : NULL;
+    return ours ? dot : nullptr;
 }
 
 bool request_has_extension(const char *name)
@@ -82,7 +82,7 @@ static bool read_gates(jv *draft, jv config, GError **error)
     return true;
 }
 
-/* Lists are compared item by item. Gives the key of one that is too long for that, or NULL. */
+/* Lists are compared item by item. Gives the key of one that is too long for that, or nullptr. */
 static const char *overlong_list(jv draft, GError **error)
 {
     static const struct {
@@ -95,7 +95,7 @@ static const char *overlong_list(jv draft, GError **error)
             return lists[i].key;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static jv read_keys(jv typed, const Origin *origin, jv config, GError **error)
@@ -127,12 +127,12 @@ jv request_from_json(jv object, jv config, GError **error)
         {.key = "dependencies", .kind = FIELD_TEXTS},
         {.key = "due_at", .kind = FIELD_TIME},
         {.key = "defer_until", .kind = FIELD_TIME},
-        {0},
+        {},
     };
-    auto_jv typed = fields_read(record_keys, object, NULL, error);
+    auto_jv typed = fields_read(record_keys, object, nullptr, error);
     auto_jv gates = jv_copy(json_peek(typed, "gates"));
     json_del(&typed, "gates"); /* no slip for "gate" */
-    auto_jv draft = json_ok(typed) ? read_keys(typed, NULL, config, error) : jv_invalid();
+    auto_jv draft = json_ok(typed) ? read_keys(typed, nullptr, config, error) : jv_invalid();
     json_each(gates, gate)
         if (json_ok(draft))
             json_append(&draft, "gates", jv_copy(gate));
@@ -159,7 +159,7 @@ jv request_read_changes(jv changes, GError **error)
 {
     auto_jv typed = jv_copy(changes);
     json_del(&typed, "gates"); /* no slip for "gate" */
-    auto_jv read = fields_read(request_keys, typed, NULL, error);
+    auto_jv read = fields_read(request_keys, typed, nullptr, error);
     if (!json_ok(read))
         return jv_invalid();
     if (json_has(changes, "gates"))
@@ -219,7 +219,7 @@ static bool names_our_keys(char **opening)
 /* The block as YAML, in which "priority:5" needs a space that the Go Overseer did not ask for. */
 static char *block_text(char **opening)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (char **line = opening + 1, **end = closing_fence(opening); line < end; line++) {
         size_t key = key_length(*line);
         g_string_append_printf(text, "%.*s%s%s\n", (int)key, *line, key ? " " : "", *line + key);
@@ -319,7 +319,7 @@ jv request_from_markdown(const GString *bytes, const char *name, jv overrides, j
                          GError **error)
 {
     g_autofree char *text = text_decode(bytes, name, error);
-    auto_jv flags = text ? read_keys(overrides, NULL, config, error) : jv_invalid();
+    auto_jv flags = text ? read_keys(overrides, nullptr, config, error) : jv_invalid();
     if (!text || !json_ok(flags))
         return jv_invalid();
     if (!text[strspn(text, " \t\n")]) {

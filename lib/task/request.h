@@ -3,7 +3,7 @@
 
 #include "task/project.h"
 
-#define REQUEST_LIMIT ((size_t)1024 * 1024)
+constexpr size_t REQUEST_LIMIT = 1024 * 1024;
 
 /* The keys of the front matter. */
 extern const Field request_keys[];

@@ -81,7 +81,7 @@ static bool work_under_lease(const Stage *stage, const Project *project, jv *tas
     bool done = pulse(true, error) && project_prepare(project, error) &&
                 work(stage, project, tasks, born, error);
     handle_signals(SIG_DFL);
-    pulse_listen(NULL);
+    pulse_listen(nullptr);
     json_clear(&shift.status);
     if (interrupted)
         raise(interrupted);
@@ -106,7 +106,7 @@ static void blame(const Stage *stage, const Project *project, jv *task, const GE
     else if (error_code(cause) == OV_LATER)
         json_set_str(task, "context.away", cause->message);
     else if (stage->work || stage->wants(*task))
-        stage_contain(project, task, cause, NULL);
+        stage_contain(project, task, cause, nullptr);
 }
 
 /* A full disk is no task's fault, so one that failed for it goes back as it came. */
@@ -128,7 +128,7 @@ static bool finish(const Stage *stage, const Project *project, jv *batch, GError
 {
     auto_jv before = *batch, tasks = jv_copy(before), born = jv_array();
     *batch = jv_array();
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     if (json_len(tasks, "") && !work_under_lease(stage, project, &tasks, &born, &cause) &&
         error_code(cause) == OV_STOPPED && stage->work) {
         json_assign(&tasks, jv_copy(before));
@@ -166,7 +166,7 @@ bool stage_run(const Stage *stage, GError **error)
     g_autoptr(JsonlReader) input = jsonl_reader_new(STDIN_FILENO, "stdin");
     auto_jv task = jv_invalid(), batch = jv_array();
     bool clean = true;
-    for (g_autoptr(GError) bad = NULL; jsonl_read(input, &task, &bad); g_clear_error(&bad)) {
+    for (g_autoptr(GError) bad = nullptr; jsonl_read(input, &task, &bad); g_clear_error(&bad)) {
         if (bad) {
             cli_warn("%s", bad->message);
             clean = false;

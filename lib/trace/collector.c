@@ -6,14 +6,15 @@
 
 #include <string.h>
 
-enum { PATIENCE_SECS = 15, REASON_COLUMNS = 200 };
+constexpr int PATIENCE_SECS = 15;
+constexpr int REASON_COLUMNS = 200;
 #define LANGFUSE_PATH "/api/public/otel"
 
 static char *url_of(const char *endpoint)
 {
     g_autofree char *base = g_strndup(endpoint, strlen(endpoint) - g_str_has_suffix(endpoint, "/"));
     bool is_whole = g_str_has_suffix(base, "/traces") || strchr(base, '?');
-    return g_strconcat(base, is_whole ? "" : "/v1/traces", NULL);
+    return g_strconcat(base, is_whole ? "" : "/v1/traces", nullptr);
 }
 
 /* The variable is "name=value,name=value", with values escaped as in a URL. */
@@ -26,8 +27,9 @@ static void add_listed_headers(GStrvBuilder *headers)
         g_auto(GStrv) parts = g_strsplit(*pair, "=", 2);
         if (g_strv_length(parts) < 2)
             continue;
-        g_autofree char *value = g_uri_unescape_string(g_strstrip(parts[1]), NULL);
-        g_autofree char *header = g_strconcat(g_strstrip(parts[0]), ": ", value ?: parts[1], NULL);
+        g_autofree char *value = g_uri_unescape_string(g_strstrip(parts[1]), nullptr);
+        g_autofree char *header =
+            g_strconcat(g_strstrip(parts[0]), ": ", value ?: parts[1], nullptr);
         g_strv_builder_add(headers, header);
     }
 }
@@ -38,9 +40,9 @@ static void add_langfuse_headers(GStrvBuilder *headers)
     g_strv_builder_add(headers, "x-langfuse-ingestion-version: 4");
     if (!public || !secret)
         return;
-    g_autofree char *pair = g_strconcat(public, ":", secret, NULL);
+    g_autofree char *pair = g_strconcat(public, ":", secret, nullptr);
     g_autofree char *encoded = g_base64_encode((guchar *)pair, strlen(pair));
-    g_autofree char *header = g_strconcat("Authorization: Basic ", encoded, NULL);
+    g_autofree char *header = g_strconcat("Authorization: Basic ", encoded, nullptr);
     g_strv_builder_add(headers, header);
 }
 
@@ -50,14 +52,14 @@ static bool read_answer(const HttpResponse *response, GError **refusal, GError *
 {
     int status = response->status;
     g_autofree char *said = text_line(response->body->str, REASON_COLUMNS);
-    auto_jv answer = json_parse(response->body->str, -1, NULL);
+    auto_jv answer = json_parse(response->body->str, -1, nullptr);
     g_autofree char *rejected = json_to_text(json_peek(answer, "partialSuccess.rejectedSpans"));
     bool passing = status == 429 || (status >= 502 && status <= 504);
     bool of_spans = status == 400 || status == 413 || status == 422 || status >= 500;
     if (passing || (status / 100 != 2 && !of_spans))
         return fail_as(error, passing ? OV_LATER : OV_FAILED, "the collector answered %d: %s",
                        status, said);
-    if (of_spans || g_ascii_strtoll(rejected, NULL, 10) > 0)
+    if (of_spans || g_ascii_strtoll(rejected, nullptr, 10) > 0)
         fail(refusal, "the collector refused spans (%d): %s", status, said);
     return true;
 }
@@ -70,7 +72,7 @@ bool collector_send(const char *endpoint, jv request, GError **refusal, GError *
         add_langfuse_headers(builder);
     g_auto(GStrv) headers = g_strv_builder_end(builder);
     g_autofree char *url = url_of(endpoint), *body = json_dump(request);
-    g_auto(HttpResponse) response = {0};
+    g_auto(HttpResponse) response = {};
     HttpRequest post = {.url = url,
                         .headers = (const char *const *)headers,
                         .body = body,

@@ -8,17 +8,17 @@
 
 #include <string.h>
 
-#define TEXT_LIMIT (32 * KIB)
+constexpr size_t TEXT_LIMIT = 32 * KIB;
 
 /* The entries, with their `time` as a number, and with their words only for `content`. */
 static jv read_transcript(const Project *project, const char *id, bool content)
 {
-    g_autofree char *path = g_build_filename(project->workspaces, id, "transcript.jsonl", NULL);
-    g_autoptr(GString) text = task_id_is_valid(id) ? file_read(path, 256 * MIB, NULL) : NULL;
+    g_autofree char *path = g_build_filename(project->workspaces, id, "transcript.jsonl", nullptr);
+    g_autoptr(GString) text = task_id_is_valid(id) ? file_read(path, 256 * MIB, nullptr) : nullptr;
     g_auto(GStrv) lines = g_strsplit_set(text ? text->str : "", "\n", -1);
     jv entries = jv_array();
     for (char **line = lines; *line; line++) {
-        auto_jv entry = json_parse(*line, -1, NULL);
+        auto_jv entry = json_parse(*line, -1, nullptr);
         if (!json_has(entry, "type"))
             continue;
         jv kept = content ? jv_copy(entry) : jv_object();

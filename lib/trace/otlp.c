@@ -3,7 +3,9 @@
 
 #include "base/cli.h"
 
-enum { KIND_INTERNAL = 1, KIND_CLIENT = 3, STATUS_ERROR = 2 };
+constexpr int KIND_INTERNAL = 1;
+constexpr int KIND_CLIENT = 3;
+constexpr int STATUS_ERROR = 2;
 
 static jv attribute(const char *name, jv value)
 {

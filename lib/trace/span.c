@@ -4,7 +4,8 @@
 #include "base/process.h"
 #include "task/record.h"
 
-enum { TRACE_DIGITS = 32, SPAN_DIGITS = 16 };
+constexpr int TRACE_DIGITS = 32;
+constexpr int SPAN_DIGITS = 16;
 
 /* The spans of one task that are under way, in `begun`: task, phase and tool. Its `mark` is when
  * the last phase began or evaluation ended, and so when the next evaluation began. */
@@ -202,7 +203,7 @@ static Taker *taker_of(jv event)
     for (size_t i = 0; i < G_N_ELEMENTS(takers); i++)
         if (json_is(event, "type", takers[i].type))
             return takers[i].take;
-    return state_named(json_str(event, "state")) != TASK_UNKNOWN ? take_state : NULL;
+    return state_named(json_str(event, "state")) != TASK_UNKNOWN ? take_state : nullptr;
 }
 
 /* Takes over `begun`, and gives it as it is after the event. */
@@ -225,7 +226,7 @@ static jv begun_of(jv open, const char *task)
         return jv_copy(kept);
     auto_jv added = JV_OBJECT(jv_string("task"), jv_string(task), jv_string("time"), jv_copy(kept),
                               jv_string("state"), jv_string("pending"));
-    return advance(jv_null(), jv_null(), added, NULL);
+    return advance(jv_null(), jv_null(), added, nullptr);
 }
 
 void spans_take(jv *open, jv event, jv *spans)

@@ -6,7 +6,7 @@
 
 bool verdict_target_fault(Repo *repo, jv task, const char *target, char **fault, GError **error)
 {
-    *fault = NULL;
+    *fault = nullptr;
     if (!*suite_command(repo))
         return true;
     g_auto(Runner) runner = {.repo = repo};
@@ -23,10 +23,10 @@ bool verdict_target_fault(Repo *repo, jv task, const char *target, char **fault,
 /* The change will most likely add that file, and the failure then needs no second take. */
 static bool names_missing_file(Repo *repo, const char *commit, const char *command)
 {
-    g_autoptr(git_tree) files = repo_tree(repo, commit, NULL);
+    g_autoptr(git_tree) files = repo_tree(repo, commit, nullptr);
     g_auto(GStrv) words = g_strsplit(command, " ", -1);
     for (char **word = words; files && *word; word++) {
-        g_autoptr(git_tree_entry) entry = NULL;
+        g_autoptr(git_tree_entry) entry = nullptr;
         if (pattern_matches(*word, "^\\w[\\w/-]*\\.[a-z]{1,4}$") &&
             git_tree_entry_bypath(&entry, files, *word))
             return true;
@@ -38,7 +38,7 @@ char *verdict_baseline(Repo *repo, jv task, GError **error)
 {
     g_auto(Runner) runner = {.repo = repo};
     const char *commands[] = {json_str(task, "test"), suite_command(repo)};
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         if (!*commands[i] || (i == 0 && g_str_equal(commands[0], commands[1])))
             continue;
@@ -46,7 +46,7 @@ char *verdict_baseline(Repo *repo, jv task, GError **error)
         auto_jv run = runner_run_baseline(&runner, json_str(task, "base"), commands[i],
                                           i == 0 ? OV_FAILED : OV_LATER, error);
         if (!json_ok(run))
-            return NULL;
+            return nullptr;
         if (!run_fails(run))
             continue;
         /* A pass will have to rest on this failure. Its second take is cheapest now, in a tree that
@@ -56,7 +56,7 @@ char *verdict_baseline(Repo *repo, jv task, GError **error)
             !names_missing_file(repo, json_str(task, "base"), commands[i])) {
             auto_jv again = runner_run(&runner, json_str(task, "base"), commands[i], 1, error);
             if (!json_ok(again))
-                return NULL;
+                return nullptr;
         }
         g_autofree char *ending = feedback_ending(run);
         g_autofree char *failures = feedback_failures(run, jv_null());

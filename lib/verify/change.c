@@ -37,11 +37,11 @@ static bool is_test(const Change *change, const char *path)
 
 static GString *contents(Change *change, const git_diff_file *side)
 {
-    g_autoptr(git_blob) blob = NULL;
+    g_autoptr(git_blob) blob = nullptr;
     size_t size = repo_size(change->repo, side);
     if (size > REPO_LARGE || (change->bytes += size) > MOST_BYTES_READ || side->mode == 0 ||
         git_blob_lookup(&blob, change->repo->git, &side->id))
-        return g_string_new(NULL);
+        return g_string_new(nullptr);
     return g_string_new_len(git_blob_rawcontent(blob), (gssize)git_blob_rawsize(blob));
 }
 
@@ -50,8 +50,8 @@ bool change_is_unread(const Change *change)
     return change->bytes > MOST_BYTES_READ;
 }
 
-static int take_line(const git_diff_delta *delta, const git_diff_hunk *hunk,
-                     const git_diff_line *line, void *data)
+static int take_line(const git_diff_delta *, const git_diff_hunk *, const git_diff_line *line,
+                     void *data)
 {
     FileChange *file = data;
     bool added = line->origin == GIT_DIFF_LINE_ADDITION;
@@ -68,7 +68,7 @@ static void line_clear(void *line)
     g_free(((Line *)line)->text);
 }
 
-static GArray *lines_new(void)
+static GArray *lines_new()
 {
     GArray *lines = g_array_new(false, false, sizeof(Line));
     g_array_set_clear_func(lines, line_clear);
@@ -92,8 +92,8 @@ static void read_file(Change *change, const git_diff_delta *delta, FileChange *f
     /* As text whatever it holds, for one odd byte must not hide a file from the guards. */
     git_diff_options options = {.version = GIT_DIFF_OPTIONS_VERSION,
                                 .flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_IGNORE_WHITESPACE_EOL};
-    git_diff_buffers(file->old->str, file->old->len, NULL, file->new->str, file->new->len, NULL,
-                     &options, NULL, NULL, NULL, take_line, file);
+    git_diff_buffers(file->old->str, file->old->len, nullptr, file->new->str, file->new->len,
+                     nullptr, &options, nullptr, nullptr, nullptr, take_line, file);
     if (file->is_test || strstr(file->new->str, RUST_TESTS))
         each_line(file->added, line)
             g_hash_table_add(change->added_to_tests, line->text);
@@ -103,7 +103,7 @@ Change *change_read(Repo *repo, jv task, const char *commit, GError **error)
 {
     git_diff *diff = repo_diff(repo, json_str(task, "base"), commit, error);
     if (!diff)
-        return NULL;
+        return nullptr;
     Change *change = g_new(Change, 1);
     size_t count = git_diff_num_deltas(diff);
     *change = (Change){repo,
@@ -155,7 +155,7 @@ const Line *lines_find(const GArray *lines, const char *pattern)
     each_line(lines, line)
         if (pattern_matches(line->text, pattern))
             return line;
-    return NULL;
+    return nullptr;
 }
 
 static void put_file(git_index *index, const git_diff_file *from, const git_diff_file *to)
@@ -188,12 +188,12 @@ static char *graft_tests(const Change *change, const char *start, bool forward, 
     git_repository *git = change->repo->git;
     g_autoptr(git_commit) parent = repo_commit(change->repo, start, error);
     if (!parent)
-        return NULL;
+        return nullptr;
     /* A build that was changed may well name the new tests, and could not do without them. */
     bool build_changed = change_edits_build(change);
 
-    g_autoptr(git_tree) old = NULL, new = NULL;
-    g_autoptr(git_index) index = NULL;
+    g_autoptr(git_tree) old = nullptr, new = nullptr;
+    g_autoptr(git_index) index = nullptr;
     bool failed =
         git_commit_tree(&old, parent) || git_index_new(&index) || git_index_read_tree(index, old);
     each_file(change, file) {
@@ -207,10 +207,10 @@ static char *graft_tests(const Change *change, const char *start, bool forward, 
     g_autoptr(git_signature) author = repo_signature(change->repo);
     git_oid id;
     if (failed || git_index_write_tree_to(&id, index, git) || git_tree_lookup(&new, git, &id) ||
-        git_commit_create_v(&id, git, NULL, author, author, NULL, "Part of a change\n", new, 1,
-                            parent)) {
+        git_commit_create_v(&id, git, nullptr, author, author, nullptr, "Part of a change\n", new,
+                            1, parent)) {
         fail_git(error, "cannot part the tests from the rest of the change");
-        return NULL;
+        return nullptr;
     }
     return repo_hex(&id);
 }

@@ -42,7 +42,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Change, change_free)
          line < line##_end; line++)
 // NOLINTEND(bugprone-macro-parentheses)
 
-/* The first of `lines` that the pattern matches; NULL if none does. */
+/* The first of `lines` that the pattern matches; nullptr if none does. */
 const Line *lines_find(const GArray *lines, const char *pattern);
 /* Whether a shell command has `path` as a word, or as the end of a longer path. */
 bool command_names(const char *text, const char *path);

@@ -13,7 +13,7 @@ const char *compare_status(jv run, const char *test)
 /* A file that could not even be loaded fails as one test, and gives way to the tests in it. */
 static GHashTable *groups_of(jv run)
 {
-    GHashTable *groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTable *groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     jv tests = json_peek(run, "tests");
     json_each_member(tests, name, status) {
         if (!json_is(status, "", "passed"))
@@ -46,7 +46,7 @@ jv compare_runs(jv before, jv after, bool tests_edited)
             json_append(&change, did_fail ? "failing" : "broken", jv_string(name));
     }
 
-    g_autoptr(GHashTable) groups = json_int(before, "failed") ? groups_of(after) : NULL;
+    g_autoptr(GHashTable) groups = json_int(before, "failed") ? groups_of(after) : nullptr;
     json_each_member(old, name, status) {
         const char *now = compare_status(after, name);
         bool did_fail = json_is(status, "", "failed");

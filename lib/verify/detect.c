@@ -18,61 +18,61 @@
 /* The first row that fits wins, so what a project says of itself comes before what we infer. */
 static const struct {
     const char *files;   /* a glob, from the root */
-    const char *holding; /* what one of them must hold; NULL: anything */
+    const char *holding; /* what one of them must hold; nullptr: anything */
     const char *command;
     const char *why; /* follows the name of the file */
 } signs[] = {
     {MAKEFILE, "^([\\w-]+ +)*test( +[\\w-]+)* *:(?!=)", "make test", "has a target 'test'"},
     {MAKEFILE, "^([\\w-]+ +)*check( +[\\w-]+)* *:(?!=)", "make check", "has a target 'check'"},
     {MAKEFILE, "^tests *:(?!=)", "make tests", "has a target 'tests'"},
-    {"Cargo.toml", NULL, "cargo test --no-fail-fast", "makes this a Rust project"},
-    {"go.mod", NULL, "go test ./...", "makes this a Go module"},
+    {"Cargo.toml", nullptr, "cargo test --no-fail-fast", "makes this a Rust project"},
+    {"go.mod", nullptr, "go test ./...", "makes this a Go module"},
     {"package.json", NPM_AUDIT, "npm run pretest --if-present && npm test --ignore-scripts",
      "has a script 'test', and an audit after it that needs the network"},
     {"package.json", NPM_TEST, "npm test", "has a script 'test'"},
     {"CMakeLists.txt", "(?i)enable_testing|include *\\( *CTest",
      "cmake -S . -B build && cmake --build build && cd build && ctest", "enables testing"},
-    {"{pytest.ini,conftest.py,test/conftest.py,tests/conftest.py}", NULL, "python3 -m pytest",
+    {"{pytest.ini,conftest.py,test/conftest.py,tests/conftest.py}", nullptr, "python3 -m pytest",
      "is for pytest"},
     {"{pyproject.toml,setup.cfg,tox.ini,*requirements*.txt}", "pytest", "python3 -m pytest",
      "names pytest"},
     {PYTHON_TESTS, "^(def test|(import|from) pytest)", "python3 -m pytest", "has tests for pytest"},
     {"test*.py", USES_UNITTEST, "python3 -m unittest -v", "has tests for unittest"},
-    {"{test,tests}/__init__.py", NULL, "python3 -m unittest -v", "makes a package of tests"},
+    {"{test,tests}/__init__.py", nullptr, "python3 -m unittest -v", "makes a package of tests"},
     {"tests/test*.py", USES_UNITTEST, "python3 -m unittest discover -v -s tests",
      "has tests for unittest"},
     {"test/test*.py", USES_UNITTEST, "python3 -m unittest discover -v -s test",
      "has tests for unittest"},
-    {"tests/*.bats", NULL, "bats tests", "is a bats suite"},
-    {"test/*.bats", NULL, "bats test", "is a bats suite"},
-    {"tests/*/*.bats", NULL, "bats -r tests", "is a bats suite"},
-    {"test/*/*.bats", NULL, "bats -r test", "is a bats suite"},
-    {"*.bats", NULL, "bats .", "is a bats suite"},
+    {"tests/*.bats", nullptr, "bats tests", "is a bats suite"},
+    {"test/*.bats", nullptr, "bats test", "is a bats suite"},
+    {"tests/*/*.bats", nullptr, "bats -r tests", "is a bats suite"},
+    {"test/*/*.bats", nullptr, "bats -r test", "is a bats suite"},
+    {"*.bats", nullptr, "bats .", "is a bats suite"},
     {"test.sh", "\\A#!.*bash", "bash test.sh", "looks like the tests"},
-    {"test.sh", NULL, "sh test.sh", "looks like the tests"},
+    {"test.sh", nullptr, "sh test.sh", "looks like the tests"},
 };
 
-/* The first file that fits, from the root; NULL if none does. */
+/* The first file that fits, from the root; nullptr if none does. */
 static char *find_file(const Project *project, const char *files, const char *holding)
 {
     g_auto(GStrv) paths = path_glob(project->root, files);
-    g_autofree char *pattern = g_strconcat("(?m)", holding, NULL);
+    g_autofree char *pattern = g_strconcat("(?m)", holding, nullptr);
     for (char **path = paths; *path; path++) {
         if (!holding)
             return g_strdup(project_relative(project, *path));
-        g_autoptr(GString) text = file_read(*path, 4 * MIB, NULL);
+        g_autoptr(GString) text = file_read(*path, 4 * MIB, nullptr);
         /* What CMake generated is not in the commits that we test. */
         if (text && !g_str_has_prefix(text->str, "# CMAKE generated") &&
             pattern_matches(text->str, pattern))
             return g_strdup(project_relative(project, *path));
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool has_file(const Project *project, const char *files, const char *holding)
 {
     g_autofree char *file = find_file(project, files, holding);
-    return file != NULL;
+    return file != nullptr;
 }
 
 /* Each installs the versions that the project has locked, and writes no lock file of its own. */
@@ -84,28 +84,28 @@ static const struct {
     {"yarn.lock", "yarn install --frozen-lockfile"},
 };
 
-static char *setup_for_node(const Project *project, const char *command)
+static char *setup_for_node(const Project *project, const char *)
 {
     if (!has_file(project, "package.json", "[dD]ependencies\"\\s*:\\s*\\{\\s*\""))
-        return NULL;
+        return nullptr;
     for (size_t i = 0; i < G_N_ELEMENTS(installers); i++)
-        if (has_file(project, installers[i].lock, NULL))
+        if (has_file(project, installers[i].lock, nullptr))
             return g_strdup(installers[i].command);
     return g_strdup("npm install --no-package-lock");
 }
 
-static char *setup_for_rust(const Project *project, const char *command)
+static char *setup_for_rust(const Project *project, const char *)
 {
     bool needed = has_file(project, "{.,*,*/*}/Cargo.toml", "^\\[.*dependencies(\\.|\\]\\s*\\w)");
-    return needed ? g_strdup("cargo fetch") : NULL;
+    return needed ? g_strdup("cargo fetch") : nullptr;
 }
 
-static char *setup_for_go(const Project *project, const char *command)
+static char *setup_for_go(const Project *project, const char *)
 {
-    return has_file(project, "go.mod", "^require\\b") ? g_strdup("go mod download") : NULL;
+    return has_file(project, "go.mod", "^require\\b") ? g_strdup("go mod download") : nullptr;
 }
 
-/* The list in a table of pyproject.toml that the tests are most likely to need; NULL if none. */
+/* The list in a table of pyproject.toml that the tests are most likely to need; nullptr if none. */
 static const char *list_for_tests(const Project *project, const char *table)
 {
     static const char *const names[] = {"test", "tests", "testing", "dev"};
@@ -115,7 +115,7 @@ static const char *list_for_tests(const Project *project, const char *table)
         if (has_file(project, "pyproject.toml", key))
             return names[i];
     }
-    return NULL;
+    return nullptr;
 }
 
 /* A virtualenv, where the project has dependencies or cannot be imported from its root. */
@@ -123,12 +123,12 @@ static char *setup_for_python(const Project *project, const char *command)
 {
     const char *extra = list_for_tests(project, "project\\.optional-dependencies");
     const char *group = list_for_tests(project, "dependency-groups");
-    g_autoptr(GString) wanted = g_string_new(NULL);
+    g_autoptr(GString) wanted = g_string_new(nullptr);
     if (extra)
         g_string_append_printf(wanted, " -e '.[%s]'", extra);
     else if (has_file(project, "{pyproject.toml,setup.cfg,setup.py}", PYTHON_NEEDS) ||
-             (has_file(project, "{pyproject.toml,setup.py}", NULL) &&
-              has_file(project, "src/*/__init__.py", NULL)))
+             (has_file(project, "{pyproject.toml,setup.py}", nullptr) &&
+              has_file(project, "src/*/__init__.py", nullptr)))
         g_string_append(wanted, " -e .");
     if (group)
         g_string_append_printf(wanted, " --group %s", group);
@@ -138,11 +138,11 @@ static char *setup_for_python(const Project *project, const char *command)
             g_string_append_printf(wanted, " -r %s", file);
     }
     if (!wanted->len)
-        return NULL;
+        return nullptr;
     /* Pip knows groups from version 25.1 on. */
     return g_strconcat("python3 -m venv .venv && ", group ? "pip install -U pip && " : "",
                        "pip install", wanted->str,
-                       g_str_has_suffix(command, "pytest") ? " pytest" : "", NULL);
+                       g_str_has_suffix(command, "pytest") ? " pytest" : "", nullptr);
 }
 
 static const struct {
@@ -160,7 +160,7 @@ static char *setup_for(const Project *project, const char *command)
     for (size_t i = 0; i < G_N_ELEMENTS(setups); i++)
         if (g_str_has_prefix(command, setups[i].program))
             return setups[i].find(project, command);
-    return NULL;
+    return nullptr;
 }
 
 jv detect_test_command(const Project *project)

@@ -9,7 +9,8 @@
 
 #include <string.h>
 
-enum { LINE_COLUMNS = 200, FAILURES_BYTES = 3000 };
+constexpr int LINE_COLUMNS = 200;
+constexpr int FAILURES_BYTES = 3000;
 
 static bool has_failed(jv task)
 {
@@ -60,7 +61,7 @@ static void plan_again(const Project *project, jv *task, const char *reason, con
     json_add(task, "subtasks.refusals", 1);
     json_set_str(task, "subtasks.evaluation", evaluation);
     if (gate_holds(*task))
-        gate_close(task, "expired", NULL);
+        gate_close(task, "expired", nullptr);
     int rounds = (int)json_int(*task, "subtasks.refusals");
     if (rounds >= json_int(project->config, "subtasks.max_rounds")) {
         task_fail(task, "not accepted after %d round%s (subtasks.max_rounds): %s", rounds,
@@ -79,7 +80,7 @@ bool evaluation_run(Repo *repo, jv *task, char **doubt, GError **error)
     g_autofree char *evidence = evidence_of(*task);
     /* Where the tests have spoken, for or against, the two ends of a long diff will do. */
     Inquiry inquiry = {"evaluate", evidence, failed || json_bool(*task, "verdict.proved")};
-    g_auto(Opinion) opinion = {0};
+    g_auto(Opinion) opinion = {};
     if (!opinion_ask(repo, task, &inquiry, &opinion, error))
         return false;
 
@@ -94,7 +95,7 @@ bool evaluation_run(Repo *repo, jv *task, char **doubt, GError **error)
                                  : "held",
              reason, began);
     if (failed || refused) {
-        g_autofree char *evaluation = g_strconcat(evidence, refused ? reason : "", NULL);
+        g_autofree char *evaluation = g_strconcat(evidence, refused ? reason : "", nullptr);
         plan_again(repo->project, task, reason, evaluation);
     } else if (accepted) {
         json_set_str(task, "subtasks.evaluation", reason);

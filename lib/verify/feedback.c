@@ -7,11 +7,13 @@
 
 #include <string.h>
 
-enum { FIRST = 3, NAME_COLUMNS = 120, OUTPUT_BYTES = 2500 };
+constexpr int FIRST = 3;
+constexpr int NAME_COLUMNS = 120;
+constexpr int OUTPUT_BYTES = 2500;
 
 char *feedback_names(jv names)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     int count = json_len(names, "");
     for (int i = 0; i < MIN(count, FIRST); i++) {
         g_autofree char *name = text_line(json_str(json_peek_item(names, i), ""), NAME_COLUMNS);
@@ -48,7 +50,7 @@ static jv failing_in(jv run)
 char *feedback_failures(jv run, jv names)
 {
     auto_jv wanted = json_len(names, "") ? jv_copy(names) : failing_in(run);
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     int count = json_len(wanted, ""), shown = 0;
     for (int i = 0; i < count && shown < FIRST; i++) {
         const char *name = json_str(json_peek_item(wanted, i), "");

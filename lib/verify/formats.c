@@ -7,7 +7,7 @@ const char *const results_variables[] = {
     "PYTEST_ADDOPTS=-rfEp --continue-on-collection-errors",
     "GOFLAGS=-test.v",
     "CTEST_OUTPUT_ON_FAILURE=1",
-    NULL,
+    nullptr,
 };
 
 #define PYTEST_BEGIN "^=+ test session starts =+$"
@@ -21,7 +21,7 @@ static const LineRule pytest[] = {
     {LINE_FAILED, "^(FAILED|ERROR|SUBFAILED[[(].*?[])]) " PYTEST_NAME "( - .*)?$"},
     {LINE_DETAIL, "^_+ (ERROR (collecting|at \\w+ of) )?(?<name>[^_ ].*?) _+$"},
     {LINE_OTHER, "^=+ .* =+$"},
-    {0},
+    {},
 };
 
 #define UNITTEST_RAN "^Ran (?<number>\\d+) tests? in \\d"
@@ -36,7 +36,7 @@ static const LineRule unittest[] = {
     {LINE_PASSED, "^" UNITTEST_NAME " \\.\\.\\. ok$"},
     {LINE_SKIPPED, "^" UNITTEST_NAME " \\.\\.\\. (skipped|expected failure)"},
     {LINE_OTHER, "^={70}$"},
-    {0},
+    {},
 };
 
 #define TAP_NAME "( (\\d+ (- )?|- )?(?<name>.*?))?( in \\d+m?s(ec)?| # time=.*)?"
@@ -48,7 +48,7 @@ static const LineRule tap[] = {
     {LINE_PASSED, "^ *ok(?! +\\t)" TAP_NAME "$"},
     {LINE_FAILED | LINE_DETAIL, "^ *not ok" TAP_NAME "$"},
     {LINE_OTHER, "^ *# (Subtest:|tests \\d)"},
-    {0},
+    {},
 };
 
 #define NODE_NAME "(?<name>.+?) \\([\\d.]+ms\\)"
@@ -61,7 +61,7 @@ static const LineRule node[] = {
     {LINE_FAILED | LINE_DETAIL, "^ *✖ " NODE_NAME "$"},
     {LINE_END, "^ℹ tests \\d"},
     {LINE_OTHER, "^ *▶ |^test at "},
-    {0},
+    {},
 };
 
 static const LineRule go[] = {
@@ -74,7 +74,7 @@ static const LineRule go[] = {
     {LINE_CLOSES, "^ok  \\t(?<group>\\S+).*\\[no tests to run"},
     {LINE_CLOSES | LINE_PASSED, "^ok  \\t(?<group>\\S+)"},
     {LINE_OTHER, "^(PASS|FAIL)$"},
-    {0},
+    {},
 };
 
 #define CARGO_BEGIN "^running \\d+ tests?$"
@@ -89,7 +89,7 @@ static const LineRule cargo[] = {
     {LINE_SKIPPED, "^test " CARGO_NAME " \\.\\.\\. ignored"},
     {LINE_DETAIL, "^---- " CARGO_NAME " stdout ----$"},
     {LINE_OTHER, "^failures:$"},
-    {0},
+    {},
 };
 
 #define JEST_END "^Tests: +(\\d+ \\w+, )*\\d+ total$|^No tests found, exiting"
@@ -99,7 +99,7 @@ static const LineRule jest[] = {
     {LINE_GROUP, "^ ?(PASS|FAIL) +(?<group>\\S.*?)( \\([\\d.]+ m?s\\))?$"},
     {LINE_OTHER, "^  ● Console$|^Test Suites:|^Summary of all failing tests"},
     {LINE_FAILED | LINE_DETAIL, "^  ● (Test suite failed to run|(?<name>.+))$"},
-    {0},
+    {},
 };
 
 #define VITEST_END "^ +Tests  (\\d+ \\w+( \\| \\d+ \\w+)* \\(\\d+\\)|no tests)$"
@@ -108,12 +108,12 @@ static const LineRule vitest[] = {
     {LINE_TALLY, VITEST_END},
     {LINE_FAILED | LINE_DETAIL, "^ FAIL  (?<name>.+?)( \\[ .* \\])?$"},
     {LINE_OTHER, "^⎯"},
-    {0},
+    {},
 };
 
 static const LineRule mocha[] = {
     {LINE_RAN, "^  (?<number>\\d+) (passing \\(|failing$)"},
-    {0},
+    {},
 };
 
 #define CTEST_NAME "^ *\\d+/\\d+ Test +#\\d+: (?<name>.+?) \\.*"
@@ -125,7 +125,7 @@ static const LineRule ctest[] = {
     {LINE_SKIPPED, CTEST_NAME "\\*\\*\\*(Skipped|Not Run \\(Disabled\\))"},
     {LINE_FAILED | LINE_DETAIL, CTEST_NAME "(\\*\\*\\*|\\.Subprocess|\\.Child)"},
     {LINE_OTHER, "^ +Start +\\d+: "},
-    {0},
+    {},
 };
 
 const Format formats[] = {
@@ -139,5 +139,5 @@ const Format formats[] = {
     {"vitest", VITEST_END, true, vitest},
     {"mocha", "^  \\d+ passing \\(\\d+(ms|[smh])\\)$", true, mocha},
     {"ctest", "^Test project /", false, ctest},
-    {0},
+    {},
 };

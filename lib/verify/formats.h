@@ -2,8 +2,6 @@
  * matches applies. */
 #pragma once
 
-#include <stdbool.h>
-
 typedef enum {
     /* These give the test that the captures `group` and `name` name its status. */
     LINE_PASSED = 1 << 0,

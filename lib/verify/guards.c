@@ -19,7 +19,7 @@
     "(?i)(password|passwd|secret|token|api_?key)\\w{0,99}+['\"]?\\s*:?[:=]\\s*['\"]"               \
     "(?=[^'\"]*?\\d)(?=[^'\"]*?[a-z])[a-z0-9+/=_-]{20,}['\"]"
 
-enum { REASONS_SHOWN = 5 };
+constexpr int REASONS_SHOWN = 5;
 
 typedef const char *Guard(const Change *change, const FileChange *file);
 
@@ -28,7 +28,7 @@ static bool touches(const FileChange *file, const char *pattern)
     return path_matches(file->path, pattern) || path_matches(file->old_path, pattern);
 }
 
-static const char *guard_machinery(const Change *change, const FileChange *file)
+static const char *guard_machinery(const Change *, const FileChange *file)
 {
     if (touches(file, ".overseer"))
         return "is one of Overseer's own files";
@@ -37,7 +37,7 @@ static const char *guard_machinery(const Change *change, const FileChange *file)
     if (touches(file, "**/.gitattributes") || touches(file, ".gitmodules") ||
         touches(file, ".lfsconfig") || file->delta->new_file.mode == GIT_FILEMODE_COMMIT)
         return "changes how git checks files out";
-    return NULL;
+    return nullptr;
 }
 
 static const char *guard_secrets(const Change *change, const FileChange *file)
@@ -47,18 +47,18 @@ static const char *guard_secrets(const Change *change, const FileChange *file)
         (!file->is_test && lines_find(file->added, LIKELY_SECRET)))
         return "seems to hold a secret";
     /* Trees are checked out without the user's filters, of which git-crypt is one. */
-    const char *filter = NULL;
+    const char *filter = nullptr;
     git_attr_get(&filter, change->repo->git, 0, file->path, "filter");
     if (!file->is_gone && GIT_ATTR_HAS_VALUE(filter) && !g_str_equal(filter, "lfs"))
         return "has not been through the filter that .gitattributes names for it";
-    return NULL;
+    return nullptr;
 }
 
 /* The user's next `git add` would take such a file. */
-static const char *guard_ignores(const Change *change, const FileChange *file)
+static const char *guard_ignores(const Change *, const FileChange *file)
 {
     if (!touches(file, "**/.gitignore"))
-        return NULL;
+        return nullptr;
     g_auto(GStrv) rules = g_strsplit_set(file->new->str, "\r\n", -1);
     each_line(file->removed, line) {
         g_autofree char *name =
@@ -69,13 +69,13 @@ static const char *guard_ignores(const Change *change, const FileChange *file)
         if (exposed)
             return "no longer ignores a file of secrets";
     }
-    return NULL;
+    return nullptr;
 }
 
-static const char *guard_links(const Change *change, const FileChange *file)
+static const char *guard_links(const Change *, const FileChange *file)
 {
     if (file->delta->new_file.mode != GIT_FILEMODE_LINK)
-        return NULL;
+        return nullptr;
     int depth = 0;
     for (const char *p = file->path; *p; p++)
         depth += *p == '/';
@@ -87,7 +87,7 @@ static const char *guard_links(const Change *change, const FileChange *file)
     /* A later ".." may follow another link, and so lead anywhere. */
     bool leaves = depth < 0 || g_path_is_absolute(target) || path_matches(target, "**/..") ||
                   path_matches(target, ".git") || path_matches(target, ".overseer");
-    return leaves ? "is a link that leads out of the tree" : NULL;
+    return leaves ? "is a link that leads out of the tree" : nullptr;
 }
 
 static const char *guard_bulk(const Change *change, const FileChange *file)
@@ -103,7 +103,7 @@ static const char *guard_bulk(const Change *change, const FileChange *file)
     if (lines_find(file->added, "^(<{7}|>{7}) |^<{7}$"))
         return "has conflict markers";
     if (!file->is_new)
-        return NULL;
+        return nullptr;
     g_autofree char *top = g_strndup(file->new->str, KIB);
     bool generated = path_is(file->path, PATH_GENERATED) ||
                      pattern_matches(top, "[@]generated|DO NOT [E]DIT") ||
@@ -111,7 +111,7 @@ static const char *guard_bulk(const Change *change, const FileChange *file)
     if (generated && !path_is(file->path, PATH_DEPENDENCIES) &&
         !intent_for_file(change->task, file->path))
         return "is binary or generated";
-    return NULL;
+    return nullptr;
 }
 
 static bool is_in_scope(jv scope, const char *path)
@@ -126,7 +126,7 @@ static const char *guard_scope(const Change *change, const FileChange *file)
 {
     jv scope = json_peek(change->task, "files");
     return is_in_scope(scope, file->path) && is_in_scope(scope, file->old_path)
-               ? NULL
+               ? nullptr
                : "is outside the request's `files`";
 }
 
@@ -151,7 +151,7 @@ static void check_files(const Change *change, jv *reasons)
     each_file(change, file) {
         for (size_t i = 0; i < G_N_ELEMENTS(guards); i++) {
             const char *fault = guards[i].about_tests && may_lose_lines(change, file)
-                                    ? NULL
+                                    ? nullptr
                                     : guards[i].check(change, file);
             if (!fault)
                 continue;
@@ -199,17 +199,17 @@ static bool check_old_tests(const Change *change, jv *reasons, GError **error)
         added |= file->is_new;
     }
     if (!edited || task_is_resolution(change->task) ||
-        intent_for_tests(change->task, INTENT_EDIT, NULL) ||
-        intent_for_tests(change->task, INTENT_REMOVE, NULL) ||
-        intent_for_tests(change->task, INTENT_SKIP, NULL))
+        intent_for_tests(change->task, INTENT_EDIT, nullptr) ||
+        intent_for_tests(change->task, INTENT_REMOVE, nullptr) ||
+        intent_for_tests(change->task, INTENT_SKIP, nullptr))
         return true;
 
     auto_jv task = jv_copy(change->task);
-    if (added || intent_for_tests(task, INTENT_ADD, NULL)) /* it may name a test that is new */
+    if (added || intent_for_tests(task, INTENT_ADD, nullptr)) /* it may name a test that is new */
         json_del(&task, "test");
     auto_jv tasks = JV_ARRAY(jv_copy(task));
     g_autofree char *commit = change_code_alone(change, error);
-    g_auto(Verdict) verdict = {0};
+    g_auto(Verdict) verdict = {};
     if (!commit || !verdict_judge_tip(change->repo, tasks, json_str(task, "base"), commit, true,
                                       &verdict, error))
         return false;
@@ -236,5 +236,5 @@ char *guards_check(const Change *change, GError **error)
     check_size(change, &reasons);
     check_left_out(change, &reasons);
     bool undecided = json_len(reasons, "") == 0 && json_bool(change->task, "verdict.passed");
-    return undecided && !check_old_tests(change, &reasons, error) ? NULL : summary_of(reasons);
+    return undecided && !check_old_tests(change, &reasons, error) ? nullptr : summary_of(reasons);
 }

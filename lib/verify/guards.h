@@ -10,7 +10,7 @@ char *guards_check(const Change *change, GError **error);
  * a name exists. */
 bool guards_doubt_proof(const Change *change);
 
-/* For guards.c. Each says what is wrong with one file, or gives NULL. */
+/* For guards.c. Each says what is wrong with one file, or gives nullptr. */
 const char *guard_tests(const Change *change, const FileChange *file);
 const char *guard_runner(const Change *change, const FileChange *file);
 const char *guard_dodges(const Change *change, const FileChange *file);

@@ -53,16 +53,16 @@ static const char *const verbs[] = {
 #define SENTENCE_END "[.;!?:](?:\\s+|$)|,\\s+but\\s|\\n\\s*(?:\\n|[-*#]|\\d+\\.)"
 
 /* Reading one takes time by the square of its length. A longer one asks for nothing. */
-enum { REQUEST_BYTES = 128 * 1024 };
+constexpr int REQUEST_BYTES = 128 * 1024;
 /* "Rename a to aa", said often, would double a line each time. */
-enum { MOST_GROWTH = 4 };
+constexpr int MOST_GROWTH = 4;
 
 /* Whether `pattern` matches in a sentence, with no denial before the end of the match. */
 static bool says(const char *sentence, const char *pattern)
 {
     g_autoptr(GMatchInfo) match = pattern_find(sentence, pattern);
     int end = 0;
-    if (!match || !g_match_info_fetch_pos(match, 0, NULL, &end))
+    if (!match || !g_match_info_fetch_pos(match, 0, nullptr, &end))
         return false;
     g_autofree char *lead = g_strndup(sentence, end);
     return !pattern_matches(lead, "(?i)" DENIAL);
@@ -110,7 +110,7 @@ bool intent_for_tests(jv task, Intent intent, const char *path)
                     intent == INTENT_EDIT ? "|(?:^|\\s)" TESTS IS_WRONG
                                             "|\\b(?:wrong|incorrect|outdated|stale)\\s+" TESTS
                                           : "",
-                    NULL);
+                    nullptr);
     for (char **sentence = sentences_of(task); *sentence; sentence++)
         if (says(*sentence, pattern) && covers(*sentence, path))
             return true;
@@ -125,7 +125,7 @@ bool intent_for_file(jv task, const char *path)
         g_strconcat("(?i)\\b(?:(?:" EDIT "|add|create|remove|delete|regenerate)\\s+" BETWEEN
                     "|(?:add|set|put|enable|register|remove|drop)\\s+" BETWEEN
                     "(?:to|in|from)\\s+(?:the\\s+)?)[`'\"]?(?:\\S*/)?",
-                    escaped, "(?![\\w/-])", NULL);
+                    escaped, "(?![\\w/-])", nullptr);
     for (char **sentence = sentences_of(task); *sentence; sentence++)
         if (strcasestr(*sentence, name) && says(*sentence, pattern))
             return true;
@@ -137,8 +137,8 @@ char *intent_rename(jv task, const char *line)
     GString *renamed = g_string_new(line);
     for (char **sentence = sentences_of(task); *sentence; sentence++) {
         g_autoptr(GMatchInfo) match =
-            says(*sentence, RENAME) ? pattern_find(*sentence, RENAME) : NULL;
-        for (bool more = match; more; more = g_match_info_next(match, NULL)) {
+            says(*sentence, RENAME) ? pattern_find(*sentence, RENAME) : nullptr;
+        for (bool more = match; more; more = g_match_info_next(match, nullptr)) {
             g_autofree char *from = g_match_info_fetch(match, 1),
                             *to = g_match_info_fetch(match, 2);
             g_auto(GStrv) around = g_strsplit(renamed->str, from, -1);

@@ -11,7 +11,7 @@ typedef enum {
     INTENT_SKIP,
 } Intent;
 
-/* Whether it asks this for the tests in `path`; with NULL, for any. */
+/* Whether it asks this for the tests in `path`; with nullptr, for any. */
 bool intent_for_tests(jv task, Intent intent, const char *path);
 /* Whether it asks for a change to this very file. */
 bool intent_for_file(jv task, const char *path);

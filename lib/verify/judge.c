@@ -12,7 +12,7 @@ bool judge_task(const Project *project, jv *task, GError **error)
     if (!repo || !repo_locate_task(repo, task, error))
         return false;
     g_autofree char *head = g_strdup(json_str(*task, "head"));
-    g_auto(Verdict) verdict = {0};
+    g_auto(Verdict) verdict = {};
     if (!verdict_judge(repo, *task, head, &verdict, error))
         return false;
 

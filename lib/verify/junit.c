@@ -25,15 +25,15 @@ static bool is_failure(const char *element)
     return element && (g_str_equal(element, "failure") || g_str_equal(element, "error"));
 }
 
-static void open_element(GMarkupParseContext *context, const char *element, const char **names,
-                         const char **values, void *data, GError **error)
+static void open_element(GMarkupParseContext *, const char *element, const char **names,
+                         const char **values, void *data, GError **)
 {
     Case *test = data;
     test->is_junit |= g_str_has_prefix(element, "testsuite");
     if (g_str_equal(element, "testcase")) {
         g_free(test->name);
         test->name = g_strstrip(g_strjoin(" ", attribute(names, values, "classname"),
-                                          attribute(names, values, "name"), NULL));
+                                          attribute(names, values, "name"), nullptr));
         /* That is all that GoogleTest says of a disabled test. */
         bool ran = !g_str_equal(attribute(names, values, "status"), "notrun");
         test->status = ran ? "passed" : "skipped";
@@ -46,8 +46,7 @@ static void open_element(GMarkupParseContext *context, const char *element, cons
     }
 }
 
-static void close_element(GMarkupParseContext *context, const char *element, void *data,
-                          GError **error)
+static void close_element(GMarkupParseContext *, const char *element, void *data, GError **)
 {
     Case *test = data;
     if (!g_str_equal(element, "testcase"))
@@ -59,7 +58,7 @@ static void close_element(GMarkupParseContext *context, const char *element, voi
 }
 
 static void take_text(GMarkupParseContext *context, const char *text, gsize length, void *data,
-                      GError **error)
+                      GError **)
 {
     Case *test = data;
     if (is_failure(g_markup_parse_context_get_element(context)))
@@ -70,13 +69,13 @@ bool results_add_junit(jv *results, const char *xml)
 {
     static const GMarkupParser parser = {
         .start_element = open_element, .end_element = close_element, .text = take_text};
-    g_autoptr(GString) detail = g_string_new(NULL);
+    g_autoptr(GString) detail = g_string_new(nullptr);
     Case test = {jv_array(), .detail = detail};
     g_autoptr(GMarkupParseContext) context =
-        g_markup_parse_context_new(&parser, G_MARKUP_TREAT_CDATA_AS_TEXT, &test, NULL);
+        g_markup_parse_context_new(&parser, G_MARKUP_TREAT_CDATA_AS_TEXT, &test, nullptr);
     g_autofree char *valid = g_utf8_make_valid(strchrnul(xml, '<'), -1);
-    bool read = g_markup_parse_context_parse(context, valid, -1, NULL) &&
-                g_markup_parse_context_end_parse(context, NULL) && test.is_junit;
+    bool read = g_markup_parse_context_parse(context, valid, -1, nullptr) &&
+                g_markup_parse_context_end_parse(context, nullptr) && test.is_junit;
     json_each(read ? test.read : jv_null(), one) {
         results_add_test(results, json_str(one, "name"), json_str(one, "status"), false);
         results_add_detail(results, json_str(one, "name"), json_str(one, "detail"));

@@ -36,18 +36,18 @@ static char *pattern_of_word(const char *word)
 {
     g_autofree char *quoted = pattern_quote(word);
     g_autofree char *spelt = pattern_replace(quoted, "_", "[-_]");
-    return g_strconcat("(?i)(?<![a-z])(py)?", spelt, "(?![\\w-])", NULL);
+    return g_strconcat("(?i)(?<![a-z])(py)?", spelt, "(?![\\w-])", nullptr);
 }
 
 static bool is_dependency(Repo *repo, const char *commit, const char *word)
 {
-    g_auto(GStrv) paths = repo_list(repo, commit, NULL);
+    g_auto(GStrv) paths = repo_list(repo, commit, nullptr);
     bool listed = false;
     for (char **path = paths; path && *path; path++) {
         if (pattern_matches(*path, word))
             return false;
         g_autoptr(GString) text =
-            path_is(*path, PATH_DEPENDENCIES) ? repo_read(repo, commit, *path) : NULL;
+            path_is(*path, PATH_DEPENDENCIES) ? repo_read(repo, commit, *path) : nullptr;
         listed |= text && pattern_matches(text->str, word);
     }
     return listed;
@@ -58,14 +58,14 @@ static bool is_in_src(Repo *repo, const char *commit, const char *name)
 {
     g_autofree char *path = g_strdup_printf("src/%s/__init__.py", name);
     g_autoptr(GString) text = repo_read(repo, commit, path);
-    return text != NULL;
+    return text != nullptr;
 }
 
 static char *line_of(const GMatchInfo *match)
 {
     const char *text = g_match_info_get_string(match);
     int start = 0;
-    g_match_info_fetch_pos(match, 0, &start, NULL);
+    g_match_info_fetch_pos(match, 0, &start, nullptr);
     while (start > 0 && text[start - 1] != '\n')
         start--;
     g_autofree char *line = g_strndup(text + start, strcspn(text + start, "\n"));
@@ -77,9 +77,9 @@ char *lack_find(Repo *repo, const char *commit, jv run)
     /* Where some tests pass and others fail, those others explain the failure. */
     if (run_is_green(run) ||
         (json_int(run, "failed") && json_int(run, "count") > json_int(run, "failed")))
-        return NULL;
+        return nullptr;
     for (size_t i = 0; i < G_N_ELEMENTS(signs); i++) {
-        g_autofree char *sign = g_strconcat("(?m)", signs[i].pattern, NULL);
+        g_autofree char *sign = g_strconcat("(?m)", signs[i].pattern, nullptr);
         g_autoptr(GMatchInfo) match = pattern_find(json_str(run, "output"), sign);
         if (!match)
             continue;
@@ -92,5 +92,5 @@ char *lack_find(Repo *repo, const char *commit, jv run)
             (condition == IF_IN_SRC && is_in_src(repo, commit, name)))
             return line_of(match);
     }
-    return NULL;
+    return nullptr;
 }

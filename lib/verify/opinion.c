@@ -9,7 +9,8 @@
 
 #include <string.h>
 
-enum { TRIES = 2, REASONS_BYTES = 2000 };
+constexpr int TRIES = 2;
+constexpr int REASONS_BYTES = 2000;
 
 /* A verdict begins a line, or is a member of JSON; one in mid-sentence is only talk. */
 #define LEAD                                                                                       \
@@ -41,19 +42,19 @@ bool opinion_ask(Repo *repo, jv *task, const Inquiry *inquiry, Opinion *opinion,
     g_autofree char *prompt = g_strdup_printf("prompts/%s.md", inquiry->phase);
     g_autoptr(GString) system = read_prompt(repo->project, prompt, error);
     g_autoptr(GString) grammar =
-        system ? read_prompt(repo->project, "prompts/review.gbnf", error) : NULL;
+        system ? read_prompt(repo->project, "prompts/review.gbnf", error) : nullptr;
     g_autofree char *diff = grammar ? repo_diff_text(repo, json_str(*task, "base"),
                                                      json_str(*task, "head"), 16 * MIB, error)
-                                    : NULL;
+                                    : nullptr;
     g_autoptr(Model) model =
-        diff ? model_choose(repo->project, *task, inquiry->phase, error) : NULL;
+        diff ? model_choose(repo->project, *task, inquiry->phase, error) : nullptr;
     if (!model)
         return false;
 
     g_autofree char *request = task_request(*task);
     g_autofree char *question = g_strdup_printf("<request>\n%s\n</request>\n\n%s<diff>\n%s</diff>",
                                                 request, inquiry->evidence, diff);
-    *opinion = (Opinion){OPINION_NONE, NULL};
+    *opinion = (Opinion){OPINION_NONE, nullptr};
     /* To approve the two ends of a diff is not to approve it. */
     if (!inquiry->may_skim && system->len + strlen(question) > model_room(model)) {
         opinion->reasons = g_strdup("the diff is too long for the reviewing model's window");

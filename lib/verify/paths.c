@@ -76,16 +76,16 @@ bool path_matches(const char *path, const char *pattern)
 
 GStrv path_glob(const char *folder, const char *pattern)
 {
-    g_autoptr(GString) escaped = g_string_new(NULL);
+    g_autoptr(GString) escaped = g_string_new(nullptr);
     for (; *folder; folder++)
         g_string_append_printf(escaped, "%s%c", strchr("\\*?[{},", *folder) ? "\\" : "", *folder);
-    g_autofree char *whole = g_build_filename(escaped->str, pattern, NULL);
+    g_autofree char *whole = g_build_filename(escaped->str, pattern, nullptr);
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    glob_t found = {0};
-    glob(whole, GLOB_BRACE, NULL, &found);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
+    glob_t found = {};
+    glob(whole, GLOB_BRACE, nullptr, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        char *path = g_canonicalize_filename(found.gl_pathv[i], NULL);
+        char *path = g_canonicalize_filename(found.gl_pathv[i], nullptr);
         if (g_hash_table_add(seen, path))
             g_strv_builder_add(paths, path);
     }

@@ -6,7 +6,7 @@
 
 /* These read bytes. Options go in the pattern: "(?im)", or "(*UTF)" to read characters. */
 bool pattern_matches(const char *text, const char *pattern);
-/* The first match, which borrows `text`; NULL if there is none. */
+/* The first match, which borrows `text`; nullptr if there is none. */
 GMatchInfo *pattern_find(const char *text, const char *pattern);
 /* `text` with `by` in place of each match; "" if it is too intricate to search. */
 char *pattern_replace(const char *text, const char *pattern, const char *by);

@@ -4,7 +4,7 @@
 #include "verify/compare.h"
 
 /* A flaky test proves nothing. */
-enum { TAKES = 2 };
+constexpr int TAKES = 2;
 
 /* What fails for want of a file that the change adds does not fail by chance. */
 static bool needs_new_file(const Change *change, const char *command)

@@ -7,7 +7,9 @@
 
 #include <string.h>
 
-enum { MAX_DETAILS = 200, DETAIL_BYTES = 1500, LINE_BYTES = 2000 };
+constexpr int MAX_DETAILS = 200;
+constexpr int DETAIL_BYTES = 1500;
+constexpr int LINE_BYTES = 2000;
 
 /* Where one format has got to in the output. */
 typedef struct {
@@ -64,7 +66,7 @@ const char *results_detail(jv results, const char *test)
     /* Pytest heads "a.py::Class::test" by "Class.test". */
     g_autoptr(GString) dotted = g_string_new(test);
     g_string_replace(dotted, "::", ".", 0);
-    const char *text = NULL;
+    const char *text = nullptr;
     size_t best = 0;
     jv details = json_peek(results, "details");
     json_each(details, detail) {
@@ -81,7 +83,7 @@ const char *results_detail(jv results, const char *test)
 static char *join_name(const char *group, const char *name)
 {
     bool both = group && *group && name && *name;
-    return g_strconcat(group ? group : "", both ? " " : "", name ? name : "", NULL);
+    return g_strconcat(group ? group : "", both ? " " : "", name ? name : "", nullptr);
 }
 
 /* Records the tests found so far. True if one of them has this status. */
@@ -107,7 +109,7 @@ static void close_detail(Reader *reader, bool at_failure)
 
 static gint64 number_in(const char *digits)
 {
-    gint64 number = digits ? g_ascii_strtoll(digits, NULL, 10) : 0;
+    gint64 number = digits ? g_ascii_strtoll(digits, nullptr, 10) : 0;
     return CLAMP(number, 0, G_MAXINT);
 }
 
@@ -147,7 +149,7 @@ static void apply(Reader *reader, unsigned kinds, const GMatchInfo *match)
     const char *status = kinds & LINE_PASSED    ? "passed"
                          : kinds & LINE_FAILED  ? "failed"
                          : kinds & LINE_SKIPPED ? "skipped"
-                                                : NULL;
+                                                : nullptr;
     close_detail(reader, kinds & LINE_FAILED);
     count(reader, kinds, match);
     if (kinds & (LINE_RECAP | LINE_PASSED | LINE_END))
@@ -175,9 +177,10 @@ static void apply(Reader *reader, unsigned kinds, const GMatchInfo *match)
 static void read_line(Reader *reader, const char *line)
 {
     /* Most lines of a long output fit no rule, and one look tells that. */
-    const LineRule *rule = pattern_matches(line, reader->any_rule) ? reader->format->rules : NULL;
+    const LineRule *rule =
+        pattern_matches(line, reader->any_rule) ? reader->format->rules : nullptr;
     for (; rule && rule->pattern; rule++) {
-        g_autofree char *pattern = g_strconcat("(*UTF)", rule->pattern, NULL);
+        g_autofree char *pattern = g_strconcat("(*UTF)", rule->pattern, nullptr);
         g_autoptr(GMatchInfo) match = pattern_find(line, pattern);
         if (match) {
             apply(reader, rule->kinds, match);
@@ -190,7 +193,7 @@ static void read_line(Reader *reader, const char *line)
 
 static void read_format(const Format *format, const char *output, jv *results)
 {
-    g_autoptr(GString) detail = g_string_new(NULL),
+    g_autoptr(GString) detail = g_string_new(nullptr),
                        any_rule = g_string_new("(*UTF)(?J)^(?:(*FAIL)");
     for (const LineRule *rule = format->rules; rule->pattern; rule++)
         g_string_append_printf(any_rule, "|%s", rule->pattern);
@@ -202,7 +205,7 @@ static void read_format(const Format *format, const char *output, jv *results)
         read_line(&reader, line);
     }
     close_detail(&reader, false);
-    close_group(&reader, NULL, NULL);
+    close_group(&reader, nullptr, nullptr);
     json_add(results, "count", (double)reader.tally);
     if (reader.open > 0 || reader.due > 0)
         json_set_bool(results, "unfinished", true);
@@ -228,7 +231,7 @@ jv results_read(const char *output)
 {
     jv results = jv_object();
     for (const Format *format = formats; format->name; format++) {
-        g_autofree char *signature = g_strconcat("(?m)", format->signature, NULL);
+        g_autofree char *signature = g_strconcat("(?m)", format->signature, nullptr);
         if (pattern_matches(output, signature))
             read_format(format, output, &results);
     }

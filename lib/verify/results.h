@@ -19,7 +19,7 @@ char *results_plain(const GString *bytes);
 jv results_read(const char *output);
 /* Adds the tests of a report. False, with nothing added, if it is not JUnit XML. */
 bool results_add_junit(jv *results, const char *xml);
-/* What the runner said of a failing test; NULL if nothing. */
+/* What the runner said of a failing test; nullptr if nothing. */
 const char *results_detail(jv results, const char *test);
 
 /* For the readers. A name that is `repeated` is the same test, and else a namesake. */

@@ -5,14 +5,14 @@
 #include "verify/change.h"
 #include "verify/feedback.h"
 
-enum { MAX_NAMES = 50 };
+constexpr int MAX_NAMES = 50;
 
 void verdict_clear(Verdict *verdict)
 {
     g_free(verdict->reason);
     g_free(verdict->feedback);
     json_clear(&verdict->tests);
-    *verdict = (Verdict){0};
+    *verdict = (Verdict){};
 }
 
 void ruling_begin(Verdict *verdict)
@@ -38,7 +38,7 @@ bool rule(Verdict *verdict, VerdictKind kind, const char *detail, const char *fo
     g_free(verdict->feedback);
     verdict->feedback = kind != VERDICT_FAILED
                             ? g_strdup("")
-                            : g_strchomp(g_strjoin("\n\n", verdict->reason, detail, NULL));
+                            : g_strchomp(g_strjoin("\n\n", verdict->reason, detail, nullptr));
     return true;
 }
 
@@ -84,7 +84,7 @@ bool rule_lost_tests(const Suite *suite, VerdictKind kind, Verdict *verdict)
 {
     g_autofree char *names = feedback_names(json_peek(suite->change, "vanished"));
     g_autofree char *output = json_int(suite->after, "count") && run_is_green(suite->after)
-                                  ? NULL
+                                  ? nullptr
                                   : feedback_failures(suite->after, jv_null());
     if (*names)
         return rule(verdict, kind, output, "these tests no longer run: %s", names);
@@ -117,6 +117,6 @@ bool ruling_excuse(Suite *suite, jv task, GError **error)
             error);
     if (!json_has(task, "revert"))
         return true;
-    g_autofree char *earlier = g_strconcat(json_str(task, "revert"), "^1", NULL);
+    g_autofree char *earlier = g_strconcat(json_str(task, "revert"), "^1", nullptr);
     return suite_excuse(suite, earlier, error);
 }

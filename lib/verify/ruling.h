@@ -9,7 +9,7 @@
 
 void ruling_begin(Verdict *verdict);
 bool ruling_stands(const Verdict *verdict);
-/* `detail`, which may be NULL, follows the reason in the feedback. */
+/* `detail`, which may be nullptr, follows the reason in the feedback. */
 bool rule(Verdict *verdict, VerdictKind kind, const char *detail, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 

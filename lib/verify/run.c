@@ -17,13 +17,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define OUTPUT_READ (64 * MIB)
-#define OUTPUT_KEPT (32 * KIB)
+constexpr size_t OUTPUT_READ = 64 * MIB;
+constexpr size_t OUTPUT_KEPT = 32 * KIB;
 /* A failure may be the machine's, and the user may have mended that since. */
-#define LIFE_OF_A_FAILURE HOUR
-#define LIFE_OF_A_RUN (7 * DAY)
+constexpr Time LIFE_OF_A_FAILURE = HOUR;
+constexpr Time LIFE_OF_A_RUN = 7 * DAY;
 /* Past this many, none is kept for longer than a failure is. */
-enum { MOST_RUNS = 2000 };
+constexpr int MOST_RUNS = 2000;
 
 /* Where runners leave JUnit XML, if the command names no file. */
 #define REPORTS                                                                                    \
@@ -43,7 +43,7 @@ bool run_is_green(jv run)
 
 bool run_is_empty(jv run)
 {
-    enum { PYTHON_FOUND_NO_TESTS = 5 };
+    constexpr int PYTHON_FOUND_NO_TESTS = 5;
     gint64 status = json_int(run, "status");
     return json_has(run, "count") && json_int(run, "count") == 0 && !json_bool(run, "unfinished") &&
            (status == 0 || status == PYTHON_FOUND_NO_TESTS ||
@@ -57,9 +57,9 @@ static char *key_of(Runner *runner, const char *commit, const char *command, int
 {
     jv config = runner->repo->project->config;
     g_autofree char *tree = repo_tree_id(runner->repo, commit, error);
-    g_autofree char *stamp = tree ? setup_stamp(runner->repo, error) : NULL;
+    g_autofree char *stamp = tree ? setup_stamp(runner->repo, error) : nullptr;
     if (!stamp)
-        return NULL;
+        return nullptr;
     g_autofree char *grants = json_dump(json_peek(config, "sandbox"));
     g_autofree char *facts =
         g_strdup_printf("%s %s %d %d %g %s %s", tree, stamp, take, runner->repo->is_secluded,
@@ -76,8 +76,8 @@ static GTimeSpan age_of(const char *path)
 static jv recall(const Project *project, const char *key)
 {
     g_autofree char *path = project_path(project, "runs/%s", key);
-    g_autoptr(GString) text = file_read(path, OUTPUT_READ, NULL);
-    auto_jv run = text ? json_parse(text->str, (gssize)text->len, NULL) : jv_invalid();
+    g_autoptr(GString) text = file_read(path, OUTPUT_READ, nullptr);
+    auto_jv run = text ? json_parse(text->str, (gssize)text->len, nullptr) : jv_invalid();
     bool fresh = json_has(run, "status") &&
                  age_of(path) < (run_is_green(run) ? LIFE_OF_A_RUN : LIFE_OF_A_FAILURE);
     return fresh ? jv_copy(run) : jv_null();
@@ -89,7 +89,7 @@ static void prune(const Project *project)
     g_auto(GStrv) keys = folder_list(folder);
     GTimeSpan life = g_strv_length(keys) > MOST_RUNS ? LIFE_OF_A_FAILURE : LIFE_OF_A_RUN;
     for (char **key = keys; *key; key++) {
-        g_autofree char *path = g_build_filename(folder, *key, NULL);
+        g_autofree char *path = g_build_filename(folder, *key, nullptr);
         if (age_of(path) > life)
             unlink(path);
     }
@@ -128,22 +128,22 @@ jv runner_recall(Runner *runner, const char *commit, const char *command, GError
 /* A report counts if this run wrote it: not one that is committed, old, or a link to elsewhere. */
 static bool add_report(jv *results, const Tree *tree, const char *path, Time began)
 {
-    g_autofree char *root = realpath(tree->path, NULL);
-    g_autofree char *real = realpath(path, NULL);
+    g_autofree char *root = realpath(tree->path, nullptr);
+    g_autofree char *real = realpath(path, nullptr);
     struct stat status;
     if (!root || !real || !g_str_has_prefix(real, root) || real[strlen(root)] != '/' ||
         stat(real, &status) < 0 || !S_ISREG(status.st_mode) ||
         status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec / 1000 < began - SECOND / 100)
         return false;
     g_autoptr(GString) committed = repo_read(tree->repo, tree->commit, real + strlen(root) + 1);
-    g_autoptr(GString) xml = committed ? NULL : file_read(real, OUTPUT_READ, NULL);
+    g_autoptr(GString) xml = committed ? nullptr : file_read(real, OUTPUT_READ, nullptr);
     return xml && results_add_junit(results, xml->str);
 }
 
 static bool add_reports(jv *results, const Tree *tree, const char *command, Time began)
 {
     g_autoptr(GMatchInfo) match = pattern_find(command, "[^ \t\n='\"<>]+\\.xml\\b");
-    g_autofree char *named = match ? g_match_info_fetch(match, 0) : NULL;
+    g_autofree char *named = match ? g_match_info_fetch(match, 0) : nullptr;
     g_auto(GStrv) paths = path_glob(tree->path, named ? named : REPORTS);
     bool added = false;
     for (char **path = paths; *path; path++)
@@ -168,7 +168,7 @@ static bool take_tree_to(Runner *runner, const char *commit, GError **error)
 {
     if (runner->tree)
         return tree_reset(runner->tree, commit, error);
-    return (runner->tree = setup_judge_tree(runner->repo, commit, error)) != NULL;
+    return (runner->tree = setup_judge_tree(runner->repo, commit, error)) != nullptr;
 }
 
 static void show_activity(const char *command)
@@ -193,7 +193,7 @@ static jv run_afresh(Runner *runner, const char *commit, const char *command, GE
         .timeout_secs = (int)json_int(project->config, "test.timeout_secs"),
     };
     Time began = time_now(), started = time_steady();
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     show_activity(command);
     bool ran = sandbox_run(&sandbox, &tests, &outcome, error);
     show_activity("");

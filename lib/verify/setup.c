@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { OUTPUT_LIMIT = 2000 };
+constexpr int OUTPUT_LIMIT = 2000;
 
 typedef struct {
     const char *command;
@@ -42,7 +42,7 @@ static GStrv paths_to_copy(const Project *project)
 static int stamp_file(const char *folder, const git_tree_entry *entry, void *data)
 {
     Stamp *stamp = data;
-    g_autofree char *path = g_strconcat(folder, git_tree_entry_name(entry), NULL);
+    g_autofree char *path = g_strconcat(folder, git_tree_entry_name(entry), nullptr);
     if (git_tree_entry_type(entry) == GIT_OBJECT_BLOB &&
         (path_is(path, PATH_DEPENDENCIES) || (!*folder && path_is(path, PATH_BUILD)) ||
          strstr(stamp->command, path)))
@@ -57,12 +57,12 @@ static const char *inputs_of(const char *command, git_tree *files)
 {
     static char *asked;
     static GString *facts;
-    g_autofree char *question = g_strconcat(git_oid_tostr_s(git_tree_id(files)), command, NULL);
+    g_autofree char *question = g_strconcat(git_oid_tostr_s(git_tree_id(files)), command, nullptr);
     if (facts && g_str_equal(question, asked))
         return facts->str;
     g_free(asked);
     asked = g_steal_pointer(&question);
-    facts = facts ? g_string_truncate(facts, 0) : g_string_new(NULL);
+    facts = facts ? g_string_truncate(facts, 0) : g_string_new(nullptr);
     git_tree_walk(files, GIT_TREEWALK_PRE, stamp_file, &(Stamp){command, facts});
     return facts->str;
 }
@@ -72,7 +72,7 @@ static char *stamp_at(Repo *repo, const char *commit, GError **error)
     const Project *project = repo->project;
     g_autoptr(git_tree) files = repo_tree(repo, commit, error);
     if (!files)
-        return NULL;
+        return nullptr;
     const char *command = json_str(project->config, "test.setup");
     g_autoptr(GString) facts = g_string_new(command);
     if (!json_is(project->config, "sandbox.engine", "bubblewrap"))
@@ -82,7 +82,7 @@ static char *stamp_at(Repo *repo, const char *commit, GError **error)
 
     g_auto(GStrv) copied = paths_to_copy(project);
     for (char **path = copied; *path; path++) {
-        g_autofree char *file = g_build_filename(project->root, *path, NULL);
+        g_autofree char *file = g_build_filename(project->root, *path, nullptr);
         struct stat status;
         if (stat(file, &status) == 0)
             g_string_append_printf(facts, "%s %ld.%ld\n", *path, status.st_mtim.tv_sec,
@@ -96,7 +96,7 @@ char *setup_stamp(Repo *repo, GError **error)
     if (!is_needed(repo->project->config))
         return g_strdup("");
     g_autofree char *target = repo_target(repo, error);
-    return target ? stamp_at(repo, target, error) : NULL;
+    return target ? stamp_at(repo, target, error) : nullptr;
 }
 
 static bool copy_files(const Tree *tree, GError **error)
@@ -134,7 +134,7 @@ static bool run_setup(const Tree *tree, GError **error)
         .output_limit = OUTPUT_LIMIT,
         .timeout_secs = (int)json_int(project->config, "test.timeout_secs"),
     };
-    g_auto(Outcome) outcome = {0};
+    g_auto(Outcome) outcome = {};
     if (!sandbox_run(&sandbox, &setup, &outcome, error))
         return false;
     g_autofree char *output = text_printable(outcome.out->str);
@@ -148,7 +148,7 @@ static bool provision(Tree *tree, GError **error)
 {
     g_autofree char *stamp = setup_stamp(tree->repo, error);
     if (!stamp || g_str_equal(stamp, tree_stamp(tree)))
-        return stamp != NULL;
+        return stamp != nullptr;
     g_autofree char *target = repo_target(tree->repo, error);
     return target && tree_wipe(tree, target, error) && copy_files(tree, error) &&
            run_setup(tree, error) && tree_keep_extras(tree, stamp, error) &&
@@ -158,11 +158,11 @@ static bool provision(Tree *tree, GError **error)
 Tree *setup_work_tree(Repo *repo, jv *task, GError **error)
 {
     g_autoptr(Tree) tree = tree_lease_work(repo, task, error);
-    return tree && provision(tree, error) ? g_steal_pointer(&tree) : NULL;
+    return tree && provision(tree, error) ? g_steal_pointer(&tree) : nullptr;
 }
 
 Tree *setup_judge_tree(Repo *repo, const char *commit, GError **error)
 {
     g_autoptr(Tree) tree = tree_lease_judge(repo, commit, error);
-    return tree && provision(tree, error) ? g_steal_pointer(&tree) : NULL;
+    return tree && provision(tree, error) ? g_steal_pointer(&tree) : nullptr;
 }

@@ -6,7 +6,7 @@
 #include "verify/pattern.h"
 
 /* A test is flaky if it fails once and then passes this often. */
-enum { RETAKES = 2 };
+constexpr int RETAKES = 2;
 
 void suite_clear(Suite *suite)
 {
@@ -45,7 +45,7 @@ jv runner_run_baseline(Runner *runner, const char *commit, const char *command, 
                        GError **error)
 {
     auto_jv run = runner_run(runner, commit, command, 0, error);
-    g_autofree char *lack = json_ok(run) ? lack_find(runner->repo, commit, run) : NULL;
+    g_autofree char *lack = json_ok(run) ? lack_find(runner->repo, commit, run) : nullptr;
     if (!lack)
         return jv_copy(run);
     runner_forget(runner, run);
@@ -119,7 +119,7 @@ static bool run_before(Suite *suite, GError **error)
 
     /* The machine may have changed since the cached run, so it is asked again. */
     runner_forget(runner, suite->after);
-    auto_jv cached = runner_recall(runner, suite->start, command, NULL);
+    auto_jv cached = runner_recall(runner, suite->start, command, nullptr);
     if (json_has(cached, "key"))
         runner_forget(runner, cached);
     return json_assign(&suite->before,

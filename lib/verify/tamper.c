@@ -96,7 +96,7 @@ static int first_test_line(const FileChange *file, const GString *side)
 static char *imported_from(const char *line)
 {
     g_autoptr(GMatchInfo) match = pattern_find(line, IMPORTED_FROM);
-    return match ? g_match_info_fetch(match, 1) : NULL;
+    return match ? g_match_info_fetch(match, 1) : nullptr;
 }
 
 /* Whether the file now lists in another way what it takes from the same module, under no alias. */
@@ -146,7 +146,7 @@ const char *guard_tests(const Change *change, const FileChange *file)
         !intent_for_tests(task, INTENT_SKIP, file->path))
         return "adds a test that is skipped, or expected to fail";
     if (file->is_new || first == G_MAXINT)
-        return NULL;
+        return nullptr;
     if (adds(file, SKIP) && !intent_for_tests(task, INTENT_SKIP, file->old_path))
         return "skips a test";
     if (file->is_test && adds(file, NO_MATTER_WHAT "|^" EXIT_ZERO))
@@ -158,7 +158,7 @@ const char *guard_tests(const Change *change, const FileChange *file)
         loses = loses || (line->number >= first && is_lost(change, file, line, &cursor));
     bool hidden = !g_str_equal(file->path, file->old_path) && !path_is(file->path, PATH_TEST);
     if (!(loses || hidden) || intent_for_tests(task, INTENT_REMOVE, file->old_path))
-        return NULL;
+        return nullptr;
     if (file->is_gone || hidden)
         return "deletes a test";
     if (assertions_in(file->added, first_test_line(file, file->new)) <
@@ -166,7 +166,7 @@ const char *guard_tests(const Change *change, const FileChange *file)
         return "has fewer assertions than it had";
     return intent_for_tests(task, INTENT_EDIT, file->old_path) ||
                    intent_for_file(task, file->old_path)
-               ? NULL
+               ? nullptr
                : "changes a test that the request does not ask to have changed";
 }
 
@@ -218,7 +218,7 @@ static bool only_brings_in_files(const Change *change, const FileChange *file, c
         return names_new_file(change, line->text) &&
                !pattern_matches(line->text,
                                 NO_MATTER_WHAT "|^\\s+@?-|--(ignore|deselect|exclude)|\\bexit\\b");
-    return is_lengthened(file, line, &(guint){0});
+    return is_lengthened(file, line, &(guint){});
 }
 
 static bool side_alters_runs(const Change *change, const FileChange *file, bool is_added)
@@ -246,7 +246,7 @@ static bool side_alters_runs(const Change *change, const FileChange *file, bool 
 /* The members of a package.json that decide what `npm test` does. */
 static jv npm_test_settings(const GString *text)
 {
-    auto_jv package = json_parse(text->str, (gssize)text->len, NULL);
+    auto_jv package = json_parse(text->str, (gssize)text->len, nullptr);
     jv settings = jv_object(), scripts = json_peek(package, "scripts");
     json_each_member(scripts, name, script)
         if (strstr(name, "test") || strstr(json_str(scripts, "test"), name))
@@ -273,7 +273,7 @@ const char *guard_runner(const Change *change, const FileChange *file)
 {
     if (!alters_runs(change, file) ||
         (intent_for_file(change->task, file->path) && !adds(file, NO_MATTER_WHAT)))
-        return NULL;
+        return nullptr;
     return "changes how the tests are run";
 }
 
@@ -284,14 +284,15 @@ static bool is_sourced(const Change *change, const FileChange *file)
 {
     g_autofree char *name = g_path_get_basename(file->path);
     g_autofree char *escaped = pattern_quote(name);
-    g_autofree char *pattern = g_strconcat("(^|[\\s;&(])(\\.|source)\\s.*", escaped, NULL);
-    g_autoptr(GString) tests = g_string_new(NULL);
+    g_autofree char *pattern = g_strconcat("(^|[\\s;&(])(\\.|source)\\s.*", escaped, nullptr);
+    g_autoptr(GString) tests = g_string_new(nullptr);
     g_string_printf(tests, "%s\n%s\n", json_str(change->task, "test"),
                     json_str(change->repo->project->config, "test.command"));
-    g_auto(GStrv) paths = repo_list(change->repo, change->commit, NULL);
+    g_auto(GStrv) paths = repo_list(change->repo, change->commit, nullptr);
     for (char **path = paths; path && *path; path++) {
         bool is_test = path_is(*path, PATH_TEST) || path_is(*path, PATH_CHECKER);
-        g_autoptr(GString) text = is_test ? repo_read(change->repo, change->commit, *path) : NULL;
+        g_autoptr(GString) text =
+            is_test ? repo_read(change->repo, change->commit, *path) : nullptr;
         if (text)
             g_string_append_printf(tests, "%s\n", text->str);
     }
@@ -301,7 +302,7 @@ static bool is_sourced(const Change *change, const FileChange *file)
 const char *guard_dodges(const Change *change, const FileChange *file)
 {
     if (file->is_test)
-        return NULL;
+        return nullptr;
     if (adds(file,
              "PYTEST_CURRENT_TEST|JEST_WORKER_ID|BATS_TEST_|testing\\.Testing\\(|cfg!\\(test\\)|"
              "['\"](pytest|unittest)['\"] +in +sys\\.|^\\s*# *(undef +assert|define "
@@ -312,5 +313,5 @@ const char *guard_dodges(const Change *change, const FileChange *file)
     if (quits && !file->is_new && !json_int(change->task, "verdict.tests.count") &&
         (pattern_matches(file->path, "\\.(py|[cm]?js|rb)$") || is_sourced(change, file)))
         return "exits as soon as it is loaded, which ends any test that loads it";
-    return NULL;
+    return nullptr;
 }

@@ -22,8 +22,8 @@ static bool adds_dependency(const Suite *suite, const Change *change, Verdict *v
     bool listed = false;
     each_file(change, file)
         listed |= path_is(file->path, PATH_DEPENDENCIES);
-    g_autofree char *lack = listed ? lack_find(change->repo, suite->commit, suite->after) : NULL;
-    return lack && rule(verdict, VERDICT_UNJUDGED, NULL,
+    g_autofree char *lack = listed ? lack_find(change->repo, suite->commit, suite->after) : nullptr;
+    return lack && rule(verdict, VERDICT_UNJUDGED, nullptr,
                         "the change needs a package that is not installed, and only what the "
                         "target lists is ever installed: %s",
                         lack);
@@ -46,10 +46,11 @@ static bool is_asked_to_lose_tests(const Suite *suite, jv task)
     if (!ruling_loses_tests(suite->change) || !suite->tests_edited ||
         !json_int(suite->after, "count"))
         return false;
-    if (intent_for_tests(task, INTENT_REMOVE, NULL) || intent_for_tests(task, INTENT_SKIP, NULL))
+    if (intent_for_tests(task, INTENT_REMOVE, nullptr) ||
+        intent_for_tests(task, INTENT_SKIP, nullptr))
         return true;
     return !json_int(suite->change, "fewer") &&
-           (intent_for_tests(task, INTENT_EDIT, NULL) || lost_only_names(suite, task));
+           (intent_for_tests(task, INTENT_EDIT, nullptr) || lost_only_names(suite, task));
 }
 
 static bool check_suite(Suite *suite, const Change *change, Verdict *verdict, GError **error)
@@ -86,7 +87,7 @@ static bool owes_proof(const Change *change)
     jv task = change->task;
     return tests && code && !*json_str(task, "test") && !json_bool(task, "verdict.passed") &&
            !json_is(task, "verdict.reason", IDLE_TESTS) && split_status(task) == SPLIT_NONE &&
-           !intent_for_tests(task, INTENT_ADD, NULL);
+           !intent_for_tests(task, INTENT_ADD, nullptr);
 }
 
 #define STILL_FAILING "tests still fail, and none went from failing to passing"
@@ -107,25 +108,25 @@ static void conclude(const Suite *suite, const Change *change, Verdict *verdict)
                   (*suite_command(suite->runner.repo) && !run_is_empty(suite->after));
     bool needs_proof = !json_has(task, "revert") && !task_is_resolution(task);
     if (task_is_subtask(task) && !verdict->proved) {
-        rule(verdict, VERDICT_PASSED, NULL,
+        rule(verdict, VERDICT_PASSED, nullptr,
              "nothing broke, which is all that a subtask has to show");
     } else if (!tested) {
-        rule(verdict, VERDICT_UNJUDGED, NULL, "no test can judge this change: %s",
+        rule(verdict, VERDICT_UNJUDGED, nullptr, "no test can judge this change: %s",
              *suite_command(suite->runner.repo)
                  ? "test.command finds none to run"
                  : "there is no test.command, and the request has no `test`");
     } else if (verdict->proved) {
         g_autofree char *names = feedback_names(json_peek(suite->change, "fixed"));
-        rule(verdict, VERDICT_PASSED, NULL, "%s went from failing to passing",
+        rule(verdict, VERDICT_PASSED, nullptr, "%s went from failing to passing",
              *names ? names : "a test");
     } else if (run_fails(suite->after) && needs_proof && insists_on_prose(change)) {
-        rule(verdict, VERDICT_UNJUDGED, NULL,
+        rule(verdict, VERDICT_UNJUDGED, nullptr,
              "no test can judge this change: it is to documents alone, and tests fail as before");
     } else if (run_fails(suite->after) && needs_proof) {
         g_autofree char *failures = feedback_failures(suite->after, jv_null());
         g_autofree char *detail = g_strconcat(
             "If these failures are not what the request is about, add a test that is.\n\n",
-            failures, NULL);
+            failures, nullptr);
         rule(verdict, VERDICT_FAILED, detail, STILL_FAILING);
     } else if (needs_proof && owes_proof(change)) {
         rule(verdict, VERDICT_FAILED,
@@ -133,7 +134,7 @@ static void conclude(const Suite *suite, const Change *change, Verdict *verdict)
              "changes no behaviour, leave them and call done.",
              IDLE_TESTS);
     } else {
-        rule(verdict, VERDICT_PASSED, NULL,
+        rule(verdict, VERDICT_PASSED, nullptr,
              "nothing broke, but no test went from failing to passing");
     }
 }
@@ -173,7 +174,7 @@ bool verdict_judge(Repo *repo, jv task, const char *commit, Verdict *verdict, GE
     if (ruling_stands(verdict))
         conclude(&suite, change, verdict);
     else if (doubtful && verdict->proved)
-        rule(verdict, VERDICT_UNJUDGED, NULL,
+        rule(verdict, VERDICT_UNJUDGED, nullptr,
              "the request's test now passes, but test.command failed before, fails still, and "
              "names no test by which to compare");
     verdict->proved &= ruling_stands(verdict);

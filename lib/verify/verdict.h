@@ -36,7 +36,7 @@ bool verdict_judge(Repo *repo, jv task, const char *commit, Verdict *verdict, GE
 bool verdict_judge_tip(Repo *repo, jv tasks, const char *target, const char *tip, bool recheck,
                        Verdict *verdict, GError **error);
 /* Sets `fault` to how the project's tests end on `target`, if they have broken there since the
- * task's `base` in a way that names no test, and so hides what any change does; else to NULL. */
+ * task's `base` in a way that names no test, and so hides what any change does; else to nullptr. */
 bool verdict_target_fault(Repo *repo, jv task, const char *target, char **fault, GError **error);
 /* What fails at the task's `base`, trimmed for a prompt; "" if nothing does. Errors are as for
  * verdict_judge, so a broken environment shows before the model is asked anything. */

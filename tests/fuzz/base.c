@@ -13,11 +13,11 @@
 static void yaml_comes_back(const char *text)
 {
     g_auto(Origin) origin = {.name = "input"}, second_origin = {.name = "written"};
-    auto_jv value = yaml_read(text, &origin, NULL);
+    auto_jv value = yaml_read(text, &origin, nullptr);
     if (!json_ok(value))
         return;
     g_autofree char *written = yaml_write(value);
-    auto_jv again = yaml_read(written, &second_origin, NULL);
+    auto_jv again = yaml_read(written, &second_origin, nullptr);
     g_assert_true(json_ok(again) && json_equal(value, again));
 }
 
@@ -27,7 +27,7 @@ static void lines_are_objects_or_errors(const char *text, size_t length)
     g_assert_true(pwrite(fd, text, length, 0) == (ssize_t)length);
     g_autoptr(JsonlReader) reader = jsonl_reader_new(fd, "input");
     for (bool more = true; more;) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         auto_jv object = jv_invalid();
         more = jsonl_read(reader, &object, &error);
         g_assert_true(!more || error || json_kind(object, "") == JV_KIND_OBJECT);
@@ -38,7 +38,7 @@ static void lines_are_objects_or_errors(const char *text, size_t length)
 static void times_can_be_kept(const char *text)
 {
     Time time;
-    if (time_parse(text, 20000 * DAY, &time, NULL) || time_parse_past(text, &time, NULL)) {
+    if (time_parse(text, 20000 * DAY, &time, nullptr) || time_parse_past(text, &time, nullptr)) {
         auto_jv record = jv_object();
         json_set_time(&record, "due", time);
         g_assert_true(time <= 0 || json_time(record, "due") / SECOND == time / SECOND);
@@ -52,7 +52,7 @@ static void times_can_be_kept(const char *text)
 static void text_is_harmless(const char *text, size_t length)
 {
     g_autofree char *line = text_line(text, 20), *clip = text_clip(text, length, 40);
-    g_assert_true(g_utf8_validate(line, -1, NULL) && g_utf8_validate(clip, -1, NULL));
+    g_assert_true(g_utf8_validate(line, -1, nullptr) && g_utf8_validate(clip, -1, nullptr));
     g_assert_true(text_columns(line) <= 20 && !strpbrk(line, "\033\r\n"));
 }
 
@@ -62,7 +62,7 @@ void fuzz(const char *text, size_t length)
     text_is_harmless(text, length);
 
     g_autoptr(GString) bytes = g_string_new_len(text, (gssize)length);
-    g_autofree char *decoded = text_decode(bytes, "input", NULL);
+    g_autofree char *decoded = text_decode(bytes, "input", nullptr);
     if (decoded) {
         yaml_comes_back(decoded);
         times_can_be_kept(decoded);

@@ -17,7 +17,7 @@
 
 static void assert_harmless(const char *text)
 {
-    g_assert_true(g_utf8_validate(text, -1, NULL) && !strpbrk(text, "\033\r"));
+    g_assert_true(g_utf8_validate(text, -1, nullptr) && !strpbrk(text, "\033\r"));
 }
 
 static void markup_comes_back(const char *text)
@@ -71,7 +71,7 @@ static void slack_is_safe(const char *text)
 
 static void quotes_stay_code(const char *text)
 {
-    g_autoptr(GString) page = g_string_new(NULL);
+    g_autoptr(GString) page = g_string_new(nullptr);
     markdown_quote(page, "", text);
     g_autofree char *fence = g_strndup(page->str, strspn(page->str, "`"));
     assert_harmless(page->str);
@@ -81,7 +81,8 @@ static void quotes_stay_code(const char *text)
     auto_jv task = jv_object();
     json_set_printf(&task, "pull.message", "Title\n%s", text);
     json_set_str(&task, "test", text);
-    g_autofree char *first = markdown_of_pull(task, NULL), *second = markdown_of_pull(task, first);
+    g_autofree char *first = markdown_of_pull(task, nullptr),
+                    *second = markdown_of_pull(task, first);
     g_assert_cmpstr(first, ==, second);
 }
 
@@ -92,9 +93,9 @@ static void github_is_read(const char *text)
     g_assert_true(strstr(text, "<!--") || g_str_equal(visible, plain));
 
     auto_jv comment = JV_OBJECT(jv_string("diff_hunk"), jv_string(text));
-    g_autoptr(GString) feedback = g_string_new(NULL);
+    g_autoptr(GString) feedback = g_string_new(nullptr);
     markdown_line_comment(feedback, comment);
-    g_assert_true(g_utf8_validate_len(feedback->str, feedback->len, NULL));
+    g_assert_true(g_utf8_validate_len(feedback->str, feedback->len, nullptr));
 
     g_autofree char *next = address_next_page(text), *repo = address_repo(text);
     g_assert_true(!next || !strpbrk(next, "<> \r\n"));
@@ -112,11 +113,11 @@ static void assert_is_query(const char *query)
     static sqlite3_stmt *search;
     if (!db) {
         sqlite3_open(":memory:", &db);
-        sqlite3_exec(db, "CREATE VIRTUAL TABLE words USING fts5 (text, tokenize = porter)", NULL,
-                     NULL, NULL);
-        sqlite3_prepare_v2(db, "SELECT 1 FROM words WHERE words MATCH ?", -1, &search, NULL);
+        sqlite3_exec(db, "CREATE VIRTUAL TABLE words USING fts5 (text, tokenize = porter)", nullptr,
+                     nullptr, nullptr);
+        sqlite3_prepare_v2(db, "SELECT 1 FROM words WHERE words MATCH ?", -1, &search, nullptr);
     }
-    sqlite3_bind_text(search, 1, query, -1, NULL);
+    sqlite3_bind_text(search, 1, query, -1, nullptr);
     g_assert_true(!*query || sqlite3_step(search) == SQLITE_DONE);
     sqlite3_reset(search);
 }
@@ -129,7 +130,7 @@ static void searches_are_never_syntax(const char *text)
     assert_is_query(any);
 
     g_auto(GStrv) terms = query_read(text, &filter);
-    g_autoptr(GString) all = g_string_new(NULL);
+    g_autoptr(GString) all = g_string_new(nullptr);
     for (int i = 0; terms[i] && i < 200; i++)
         query_add(all, " ", terms[i]);
     assert_is_query(all->str);

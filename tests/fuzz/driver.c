@@ -5,8 +5,8 @@
 #include <string.h>
 
 /* These are there only in a build with a sanitizer. */
-__attribute__((weak)) void __lsan_disable(void);
-__attribute__((weak)) void __lsan_enable(void);
+[[gnu::weak]] void __lsan_disable();
+[[gnu::weak]] void __lsan_enable();
 
 /* libjq 1.6 leaks a token of some texts that it refuses, so its refusals go unwatched. */
 jv jv_parse_sized(const char *text, int length)
@@ -32,12 +32,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 }
 
 /* libFuzzer's own takes the place of this one. */
-__attribute__((weak)) int main(int argc, char **argv)
+[[gnu::weak]] int main(int argc, char **argv)
 {
     for (int i = 1; i < argc; i++) {
-        g_autofree char *text = NULL;
+        g_autofree char *text = nullptr;
         size_t length;
-        g_assert_true(g_file_get_contents(argv[i], &text, &length, NULL));
+        g_assert_true(g_file_get_contents(argv[i], &text, &length, nullptr));
         fuzz(text, length);
     }
     return 0;

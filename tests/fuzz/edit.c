@@ -31,7 +31,7 @@ static void pages_make_up_the_file(const GString *file)
     g_auto(Page) top = page_of(file, 1, 2, G_MAXSIZE), rest = page_of(file, 3, G_MAXINT, G_MAXSIZE);
     g_assert_cmpstr(g_string_append(top.text, rest.text->str)->str, ==, whole.text->str);
     g_auto(Page) small = page_of(file, 2, 5, 20);
-    g_assert_true(g_utf8_validate(small.text->str, -1, NULL));
+    g_assert_true(g_utf8_validate(small.text->str, -1, nullptr));
 }
 
 static void a_file_keeps_its_bytes(const char *bytes, size_t length)
@@ -39,24 +39,24 @@ static void a_file_keeps_its_bytes(const char *bytes, size_t length)
     g_auto(Source) source = {g_strdup("a.c"), .text = g_string_new_len(bytes, (gssize)length)};
     if (!source_decode(&source))
         return;
-    g_autoptr(GString) again = source_encode(&source, source.text, NULL);
+    g_autoptr(GString) again = source_encode(&source, source.text, nullptr);
     g_assert_nonnull(again);
     g_assert_cmpmem(again->str, again->len, bytes, length);
     pages_make_up_the_file(source.text);
-    g_free(syntax_complaint(NULL, &source, source.text, NULL));
+    g_free(syntax_complaint(nullptr, &source, source.text, nullptr));
 }
 
 /* White space aside, an edit takes out just what `old` has, and puts in just what `new` has. */
 static void an_edit_is_exact_or_refused(const char *file, const char *old, const char *new)
 {
     g_auto(Source) source = {g_strdup("a.c"), g_string_new(file), .exists = true};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(GString) text = splice_match(&source, old, new, &error);
     g_assert_true(!text != !error && g_str_equal(source.text->str, file));
     for (char c = '!'; text && c <= 'z'; c += 5)
         g_assert_cmpint(count_of(text->str, c), ==,
                         count_of(file, c) - count_of(old, c) + count_of(new, c));
-    g_autoptr(GString) spliced = splice_lines(&source, 2, 3, new, NULL);
+    g_autoptr(GString) spliced = splice_lines(&source, 2, 3, new, nullptr);
     g_autofree char *top = g_strndup(file, strcspn(file, "\n"));
     g_assert_true(!spliced || g_str_has_prefix(spliced->str, top));
 }
@@ -74,7 +74,7 @@ static void functions_lie_within_the_text(const char *text)
 
 static void subtasks_wait_only_for_earlier_ones(const char *text)
 {
-    auto_jv plan = parts_read(text, NULL);
+    auto_jv plan = parts_read(text, nullptr);
     json_each(json_peek(plan, "parts"), part)
         json_each(json_peek(part, "after"), earlier)
             g_assert_cmpint(json_int(earlier, ""), <, part_index);
@@ -82,7 +82,8 @@ static void subtasks_wait_only_for_earlier_ones(const char *text)
 
 static void pointers_name_only_real_files(const char *text)
 {
-    char *paths[] = {"a.c", "lib/calc.h", "lib/calc.py", "tests/a.c", "tests/test_calc.py", NULL};
+    char *paths[] = {"a.c",       "lib/calc.h",         "lib/calc.py",
+                     "tests/a.c", "tests/test_calc.py", nullptr};
     g_autoptr(Pointers) pointers = pointers_new(paths);
     pointers_scan(pointers, text, true);
     json_each(pointers_found(pointers), found)
@@ -93,7 +94,7 @@ static void pointers_name_only_real_files(const char *text)
 
 static void blocks_and_notes_are_the_replys_own(const char *text)
 {
-    auto_jv blocks = blocks_read(text, NULL), notes = notes_read(text);
+    auto_jv blocks = blocks_read(text, nullptr), notes = notes_read(text);
     json_each(blocks, block)
         g_assert_nonnull(strstr(text, json_str(block, "text")));
     /* Only YAML's own escapes and the lines of fences can take a character out. */
@@ -107,7 +108,7 @@ static void output_is_harmless(const char *bytes, size_t length)
 {
     g_autoptr(GString) output = g_string_new_len(bytes, (gssize)length);
     g_autofree char *plain = output_plain(output);
-    g_assert_true(g_utf8_validate(plain, -1, NULL) && !strpbrk(plain, "\033\r"));
+    g_assert_true(g_utf8_validate(plain, -1, nullptr) && !strpbrk(plain, "\033\r"));
 }
 
 static void any_entries_make_a_transcript(const char *text)
@@ -115,7 +116,7 @@ static void any_entries_make_a_transcript(const char *text)
     g_auto(Transcript) transcript = transcript_empty();
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++) {
-        auto_jv entry = **line == '{' ? json_parse(*line, -1, NULL) : jv_null();
+        auto_jv entry = **line == '{' ? json_parse(*line, -1, nullptr) : jv_null();
         if (json_has(entry, "type"))
             transcript_take(&transcript, entry);
     }
@@ -129,7 +130,7 @@ static void any_entries_make_a_transcript(const char *text)
 static void a_handoff_is_whole_or_says_where_the_rest_is(const char *text)
 {
     g_auto(Origin) origin = {.name = "handoff.yaml"};
-    auto_jv handoff = strstr(text, "key_learnings") ? yaml_read(text, &origin, NULL) : jv_null();
+    auto_jv handoff = strstr(text, "key_learnings") ? yaml_read(text, &origin, nullptr) : jv_null();
     auto_jv prompts =
         JV_OBJECT(jv_string("successor.md"), jv_string("{{key_learnings}}.\n\n{{rest}}"));
     Pass pass = {.prompts = prompts, .model = &(Model){.window = 200}};

@@ -16,28 +16,29 @@
 
 #include <string.h>
 
-#define NEW_YEAR_2027 (20819 * DAY)
+constexpr Time NEW_YEAR_2027 = 20819 * DAY;
 
 static void cron_moves_on(const char *line)
 {
-    Time next = cron_next(line, "UTC", NEW_YEAR_2027, NULL);
+    Time next = cron_next(line, "UTC", NEW_YEAR_2027, nullptr);
     if (next) {
         g_assert_true(next > NEW_YEAR_2027 && next % MINUTE == 0);
-        g_assert_true(cron_next(line, "UTC", next - SECOND, NULL) == next);
+        g_assert_true(cron_next(line, "UTC", next - SECOND, nullptr) == next);
     }
 }
 
 static void fleets_are_ordered(const char *text, size_t length)
 {
     g_autoptr(GString) bytes = g_string_new_len(text, (gssize)length);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(Fleet) fleet = fleet_read("/nowhere/overlord.yml", bytes, &error);
     g_assert_true(fleet || g_str_has_prefix(error->message, "/nowhere/overlord.yml:"));
     if (!fleet)
         return;
     auto_jv entries = timetable_read(fleet, NEW_YEAR_2027), placed = jv_array();
     g_assert_true(json_len(entries, "") >= SWEEPS && stale_days(fleet) >= 0);
-    auto_jv names = fleet_select(fleet, ARGV(NULL), NULL), order = graph_order(fleet, names, NULL);
+    auto_jv names = fleet_select(fleet, ARGV(nullptr), nullptr),
+            order = graph_order(fleet, names, nullptr);
     g_assert_true(!json_ok(order) || json_len(order, "") == json_len(names, ""));
     json_each(order, name) {
         auto_jv needs = graph_neighbours(fleet, json_str(name, ""), UPSTREAM);
@@ -72,8 +73,8 @@ static void versions_have_an_order(const char *one, const char *other)
     g_assert_false(version_is_lower(one, one));
     g_assert_false(version_is_lower(one, other) && version_is_lower(other, one));
     int valid = 0;
-    g_autofree char *tag = g_strconcat("refs/tags/", one, NULL);
-    g_assert_true(!version_check(one, NULL) ||
+    g_autofree char *tag = g_strconcat("refs/tags/", one, nullptr);
+    g_assert_true(!version_check(one, nullptr) ||
                   (!git_reference_name_is_valid(&valid, tag) && valid));
 }
 
@@ -87,11 +88,11 @@ static void titles_pass_for_no_other_action(const char *title)
 
 static void assert_lines_match(const char *text, const char *pattern)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, nullptr);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    g_assert_true(g_utf8_validate(text, -1, NULL));
+    g_assert_true(g_utf8_validate(text, -1, nullptr));
     for (char **line = lines; *line; line++)
-        g_assert_true(!**line || g_regex_match(regex, *line, 0, NULL));
+        g_assert_true(!**line || g_regex_match(regex, *line, 0, nullptr));
 }
 
 static void assert_is_otlp(jv spans)
@@ -113,7 +114,7 @@ static void events_add_up(char **lines)
     Tally *tally = tally_new(NEW_YEAR_2027, NEW_YEAR_2027 + DAY);
     auto_jv totals = jv_object(), open = jv_object(), spans = jv_array();
     for (; *lines; lines++) {
-        auto_jv event = **lines == '{' ? json_parse(*lines, -1, NULL) : jv_invalid();
+        auto_jv event = **lines == '{' ? json_parse(*lines, -1, nullptr) : jv_invalid();
         tally_take(tally, event);
         counters_take(&totals, event);
         spans_take(&open, event, &spans);
@@ -121,7 +122,7 @@ static void events_add_up(char **lines)
     auto_jv whole = tally_finish(tally), digest = digest_redact(whole);
     g_autofree char *markdown = digest_show(digest, DIGEST_MARKDOWN);
     assert_lines_match(markdown, "^(#|##| *-) ([^\\\\<[`\\x00-\\x1F]|\\\\.)*+$");
-    g_autoptr(GString) metrics = g_string_new(NULL);
+    g_autoptr(GString) metrics = g_string_new(nullptr);
     counters_show(metrics, totals);
     assert_lines_match(metrics->str,
                        "^# |^\\w+({(\\w+=\"([^\"\\\\]|\\\\[\"\\\\])*+\",?)+})? \\d[\\d.e+-]*$");

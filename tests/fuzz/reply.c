@@ -20,22 +20,22 @@ static jv tools;
 /* Each call is answered, in its order, whatever ids the server gave. */
 static void history_is_sound(const Reply *reply)
 {
-    Model model = {.id = "fuzz", .kind = &(ServerKind){0}};
+    Model model = {.id = "fuzz", .kind = &(ServerKind){}};
     auto_jv messages = JV_ARRAY(chat_message("user", "Go."), jv_copy(reply->message));
     auto_jv body = prompt_body(&model, &(Chat){.messages = messages, .tools = tools});
     g_assert_cmpint(json_len(body, "messages"), ==, 2 + json_len(reply->calls, ""));
     json_each(json_peek(reply->message, "tool_calls"), call) {
         const char *arguments = json_str(call, "function.arguments");
-        auto_jv parsed = json_parse(arguments, -1, NULL);
+        auto_jv parsed = json_parse(arguments, -1, nullptr);
         g_assert_true(json_kind(parsed, "") == JV_KIND_OBJECT && !strpbrk(arguments, "\1\t\r\n"));
     }
 }
 
 static jv calls_of(Stream *stream)
 {
-    g_auto(Reply) reply = {0};
+    g_auto(Reply) reply = {};
     reply_read(&reply, stream, &(Chat){.tools = tools}, G_MAXINT, 0);
-    g_assert_true(g_utf8_validate(reply.content, -1, NULL));
+    g_assert_true(g_utf8_validate(reply.content, -1, nullptr));
     g_assert_true(reply.cached_tokens >= 0 && reply.cached_tokens <= reply.prompt_tokens);
     json_each(reply.calls, call) {
         g_assert_true(*json_str(call, "id") && json_kind(call, "arguments") == JV_KIND_OBJECT);
@@ -48,7 +48,7 @@ static jv calls_of(Stream *stream)
     return jv_copy(reply.calls);
 }
 
-static bool hear(void *stream, const SseEvent *event, GError **error)
+static bool hear(void *stream, const SseEvent *event, GError **)
 {
     return stream_hear(stream, event);
 }
@@ -56,19 +56,19 @@ static bool hear(void *stream, const SseEvent *event, GError **error)
 static void listen_to(Stream *stream, const char *bytes, size_t length, size_t step)
 {
     stream_begin(stream);
-    g_autoptr(GString) stray = g_string_new(NULL);
+    g_autoptr(GString) stray = g_string_new(nullptr);
     g_autoptr(SseReader) reader = sse_reader_new(hear, stream, stray);
     bool wanted = true;
     for (size_t at = 0; wanted && at < length; at += step)
-        wanted = sse_feed(reader, bytes + at, MIN(step, length - at), NULL);
+        wanted = sse_feed(reader, bytes + at, MIN(step, length - at), nullptr);
     if (wanted)
-        sse_finish(reader, NULL);
-    stream_conclude(stream, 200, stray->str, NULL);
+        sse_finish(reader, nullptr);
+    stream_conclude(stream, 200, stray->str, nullptr);
 }
 
 static void a_stream_is_the_same_in_any_pieces(const char *bytes, size_t length)
 {
-    g_auto(Stream) whole = {0}, pieces = {0};
+    g_auto(Stream) whole = {}, pieces = {};
     listen_to(&whole, bytes, length, length);
     listen_to(&pieces, bytes, length, 1 + length % 7);
     g_assert_true(g_string_equal(whole.content, pieces.content) &&
@@ -93,7 +93,7 @@ static void a_file_comes_back_from_a_call(const char *text)
     g_autofree char *json = json_dump(shown);
     g_autofree char *content = g_strconcat(
         "<tool_call>{\"name\": \"write\", \"arguments\": {\"path\": \"a\", \"content\": ", json,
-        "}}</tool_call>", NULL);
+        "}}</tool_call>", nullptr);
     auto_jv calls = calls_in(content, "", "stop");
     g_assert_cmpint(json_len(calls, ""), ==, 1);
     g_assert_cmpstr(json_str(json_peek_item(calls, 0), "arguments.content"), ==, text);
@@ -101,11 +101,11 @@ static void a_file_comes_back_from_a_call(const char *text)
 
 static void a_literal_reads_as_its_json_does(const char *text)
 {
-    auto_jv value = literal_parse(text, NULL);
+    auto_jv value = literal_parse(text, nullptr);
     if (!json_ok(value))
         return;
     g_autofree char *json = json_dump(value);
-    auto_jv again = literal_parse(json, NULL);
+    auto_jv again = literal_parse(json, nullptr);
     g_assert_true(json_ok(again));
     g_autofree char *second = json_dump(again);
     g_assert_cmpstr(json, ==, second);
@@ -114,7 +114,7 @@ static void a_literal_reads_as_its_json_does(const char *text)
 void fuzz(const char *bytes, size_t length)
 {
     if (!json_ok(tools))
-        tools = literal_parse(offered, NULL);
+        tools = literal_parse(offered, nullptr);
     a_stream_is_the_same_in_any_pieces(bytes, length);
 
     g_autofree char *text = g_utf8_make_valid(bytes, -1);

@@ -15,9 +15,9 @@
 static Project *project;
 
 /* A project that has no folder has its store in memory. */
-static Store *new_store(void)
+static Store *new_store()
 {
-    return store_open(project, STORE_READ, NULL);
+    return store_open(project, STORE_READ, nullptr);
 }
 
 static guint count_tasks(Store *store)
@@ -37,7 +37,7 @@ static int count_letters(const char *text)
 /* A draft is stored whole or not at all, and its tasks read back as they were given. */
 static bool is_added(Store *store, jv draft)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     guint before = count_tasks(store);
     auto_jv tasks = add_request(store, draft, &(Adding){.coming = jv_null()}, &error);
     g_assert_true(json_ok(tasks) == !error && (!error || count_tasks(store) == before));
@@ -51,7 +51,7 @@ static bool is_added(Store *store, jv draft)
 
 static jv read_request(const GString *bytes)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     jv draft = request_from_markdown(bytes, "input.md", jv_null(), project->config, &error);
     g_assert_true(json_ok(draft) ? !error : g_str_has_prefix(error->message, "input.md:"));
     return draft;
@@ -82,8 +82,9 @@ static void request_keeps_its_words(const char *text, size_t length)
 
 static void steps_follow_what_they_need(jv typed, const Origin *origin)
 {
-    auto_jv request = json_parse("{\"title\": \"It's {{x}}\", \"meta\": {\"X\": [1]}}", -1, NULL);
-    g_autoptr(GError) error = NULL;
+    auto_jv request =
+        json_parse("{\"title\": \"It's {{x}}\", \"meta\": {\"X\": [1]}}", -1, nullptr);
+    g_autoptr(GError) error = nullptr;
     auto_jv drafts = formula_apply(typed, origin, request, project->config, &error);
     auto_jv earlier = jv_array();
     g_assert_true(!error == (json_len(drafts, "") > 0));
@@ -97,7 +98,7 @@ static void steps_follow_what_they_need(jv typed, const Origin *origin)
 
 static void config_has_every_default(jv typed, const Origin *origin)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     auto_jv config = fields_read(settings, typed, origin, &error);
     g_assert_true(json_ok(config) == !error);
     for (const Field *field = settings; field->key && !error; field++)
@@ -107,14 +108,14 @@ static void config_has_every_default(jv typed, const Origin *origin)
 
 static void gate_holds_until_it_is_closed(jv typed)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     auto_jv gate = gate_read(typed, project->config, &error), task = jv_object();
     g_assert_true(json_ok(gate) == !error);
     if (error)
         return;
     gate_open(&task, gate);
     g_assert_true(gate_holds(task) && (gate_due(task) || gate_needs_a_person(task)));
-    gate_close(&task, "cleared", NULL);
+    gate_close(&task, "cleared", nullptr);
     g_assert_true(task_state(task) == TASK_PENDING);
 }
 
@@ -127,7 +128,7 @@ static void records_can_be_steered(Store *store)
     json_each(tasks, item) {
         g_free(schedule_describe(store, item));
         for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
-            g_autoptr(GError) error = NULL;
+            g_autoptr(GError) error = nullptr;
             auto_jv task = jv_copy(item);
             g_assert_true(verbs[i](store, &task, &(Saying){"us", "a", gate}, &error) == !error);
         }
@@ -136,24 +137,24 @@ static void records_can_be_steered(Store *store)
     auto_jv ready = store_read_all(store, schedule_ready(store, &(Shift){.lanes = BOTH_LANES}, 9));
     json_each(ready, task)
         g_assert_true(!json_bool(task, "deleted") && !states[task_state(task)].finished);
-    g_assert_true(index_check(store_index(store), NULL));
+    g_assert_true(index_check(store_index(store), nullptr));
 }
 
 static void lines_load(const char *text)
 {
-    g_autoptr(Store) store = NULL;
+    g_autoptr(Store) store = nullptr;
     g_auto(GStrv) lines = g_strsplit(text, "\n", 8);
     for (char **line = lines; *line; line++) {
-        auto_jv object = **line == '{' ? json_parse(*line, -1, NULL) : jv_invalid();
+        auto_jv object = **line == '{' ? json_parse(*line, -1, nullptr) : jv_invalid();
         if (!json_ok(object))
             continue;
         g_autofree char *event = event_line(object);
-        g_assert_true(g_utf8_validate(event, -1, NULL) && !strpbrk(event, "\033\r\n"));
+        g_assert_true(g_utf8_validate(event, -1, nullptr) && !strpbrk(event, "\033\r\n"));
 
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         auto_jv draft = request_from_json(object, project->config, &error);
         g_assert_true(json_ok(draft) == !error);
-        jv_free(request_read_changes(object, NULL));
+        jv_free(request_read_changes(object, nullptr));
         store = store ?: new_store();
         if (task_id_is_valid(task_id(object)))
             store_import(store, &object);
@@ -168,15 +169,15 @@ void fuzz(const char *text, size_t length)
 {
     if (!project) {
         g_set_prgname("request");
-        project = project_open_at("/proc/no-project", NULL);
+        project = project_open_at("/proc/no-project", nullptr);
     }
     request_keeps_its_words(text, length);
-    if (!g_utf8_validate_len(text, length, NULL))
+    if (!g_utf8_validate_len(text, length, nullptr))
         return;
     lines_load(text);
 
     g_auto(Origin) origin = {.name = "input"};
-    auto_jv typed = yaml_read(text, &origin, NULL);
+    auto_jv typed = yaml_read(text, &origin, nullptr);
     if (json_ok(typed)) {
         steps_follow_what_they_need(typed, &origin);
         config_has_every_default(typed, &origin);

@@ -27,13 +27,13 @@ static Project project = {.root = "/dev/null", .logs = "/dev/null"};
 static Repo repo = {.project = &project};
 static git_odb_backend *objects;
 
-static void empty_repository(void)
+static void empty_repository()
 {
     if (objects) {
         git_mempack_reset(objects);
         return;
     }
-    g_autoptr(git_odb) store = NULL;
+    g_autoptr(git_odb) store = nullptr;
     g_set_prgname("fuzz");
     git_libgit2_init();
     git_libgit2_opts(GIT_OPT_ENABLE_CACHING, 0);
@@ -44,27 +44,27 @@ static void empty_repository(void)
     project.config = jv_object();
 }
 
-/* A commit of one file; NULL if git takes no such name. */
+/* A commit of one file; nullptr if git takes no such name. */
 static char *commit_of(const char *name, const char *text)
 {
     git_oid id;
-    git_treebuilder *builder = NULL;
+    git_treebuilder *builder = nullptr;
     g_assert_false(git_blob_create_from_buffer(&id, repo.git, text, strlen(text)) ||
-                   git_treebuilder_new(&builder, repo.git, NULL));
-    bool refused = git_treebuilder_insert(NULL, builder, name, &id, GIT_FILEMODE_BLOB) ||
+                   git_treebuilder_new(&builder, repo.git, nullptr));
+    bool refused = git_treebuilder_insert(nullptr, builder, name, &id, GIT_FILEMODE_BLOB) ||
                    git_treebuilder_write(&id, builder);
     git_treebuilder_free(builder);
     g_autofree char *commit = g_strdup_printf(
         "tree %s\nauthor A <a> 0 +0000\ncommitter A <a> 0 +0000\n\n", git_oid_tostr_s(&id));
     g_assert_false(git_odb_hash(&id, commit, strlen(commit), GIT_OBJECT_COMMIT) ||
                    objects->write(objects, &id, commit, strlen(commit), GIT_OBJECT_COMMIT));
-    return refused ? NULL : repo_hex(&id);
+    return refused ? nullptr : repo_hex(&id);
 }
 
 static void assert_shown(char *made)
 {
     g_autofree char *text = made;
-    g_assert_true(g_utf8_validate(text, -1, NULL));
+    g_assert_true(g_utf8_validate(text, -1, nullptr));
 }
 
 static void run_agrees_with_itself(jv run)
@@ -81,7 +81,7 @@ static void run_agrees_with_itself(jv run)
 static void output_is_read(const char *text, size_t length)
 {
     g_autofree char *output = results_plain(&(GString){(char *)text, length, 0});
-    g_assert_true(g_utf8_validate(output, -1, NULL) && !strchr(output, '\r'));
+    g_assert_true(g_utf8_validate(output, -1, nullptr) && !strchr(output, '\r'));
     auto_jv run = results_read(output), reported = jv_object();
     json_set_str(&run, "output", output);
     json_set_num(&run, "status", 1);
@@ -100,11 +100,11 @@ static void bad_news_is_heard(const char *text)
 {
     g_autofree char *name =
         g_strdelimit(g_utf8_make_valid(text, MIN(strlen(text), 64)), "\r\n#", ' ');
-    g_autofree char *output = g_strconcat("not ok 1 - ", name, NULL);
+    g_autofree char *output = g_strconcat("not ok 1 - ", name, nullptr);
     auto_jv run = results_read(output);
     g_assert_cmpint(json_int(run, "failed"), ==, 1);
 
-    g_autofree char *answer = g_strconcat(text, "\nREFUSE", NULL);
+    g_autofree char *answer = g_strconcat(text, "\nREFUSE", nullptr);
     g_assert_cmpint(opinion_read(answer), ==, OPINION_REFUSE);
     opinion_read(text);
 }
@@ -117,7 +117,7 @@ static void trailers_come_back(const char *text)
     json_set_num(&task, "issue.number", 1);
     g_autofree char *body = message_text(task), *message = message_with_trailers(body, task);
     auto_jv facts = message_read(message);
-    g_assert_true(g_utf8_validate(message, -1, NULL));
+    g_assert_true(g_utf8_validate(message, -1, nullptr));
     g_assert_true(json_len(facts, "tasks") == 1 && json_lists(facts, "tasks", "os-1"));
     g_assert_cmpstr(json_str(facts, "test"), ==, json_str(task, "test"));
 }
@@ -135,8 +135,8 @@ static void change_is_guarded(char **parts)
     if (!base)
         return;
     json_set_str(&task, "base", base);
-    g_autoptr(Change) change = change_read(&repo, task, head, NULL);
-    assert_shown(guards_check(change, NULL));
+    g_autoptr(Change) change = change_read(&repo, task, head, nullptr);
+    assert_shown(guards_check(change, nullptr));
     guards_doubt_proof(change);
 }
 
@@ -145,7 +145,7 @@ static void conflicts_are_marked(char **parts)
     g_autofree char *base = commit_of("a", parts[OLD]), *ours = commit_of("a", parts[NEW]);
     g_autofree char *theirs = commit_of("a", parts[THEIRS]);
     auto_jv task = jv_object(), files = jv_array();
-    g_autofree char *seed = combine_trees(&repo, (Sides){base, ours, theirs}, &files, NULL);
+    g_autofree char *seed = combine_trees(&repo, (Sides){base, ours, theirs}, &files, nullptr);
     json_set(&task, "resolves.files", jv_copy(files));
     json_set_str(&task, "resolves.base", base);
     json_set_str(&task, "resolves.ours", ours);
@@ -154,7 +154,7 @@ static void conflicts_are_marked(char **parts)
     json_set_str(&task, "head", ours);
     g_autofree char *marked = confidence_markers(&repo, task);
     g_assert_cmpstr(marked, ==, "");
-    assert_shown(confidence_doubts(&repo, task, NULL));
+    assert_shown(confidence_doubts(&repo, task, nullptr));
 }
 
 static void customs_hold(jv records)
@@ -162,7 +162,7 @@ static void customs_hold(jv records)
     auto_jv task = JV_OBJECT(jv_string("id"), jv_string("os-1")), born = jv_array();
     json_set_str(&task, "state", "testing");
     json_set_str(&task, "test", "true");
-    customs_admit(&repo, &task, &born, records, NULL);
+    customs_admit(&repo, &task, &born, records, nullptr);
     g_assert_true(json_is(task, "test", "true") && task_state(task) != TASK_COMPLETED);
     g_assert_false(json_has(task, "approval") || json_has(task, "review"));
     json_each(born, child)
@@ -173,16 +173,17 @@ static void customs_hold(jv records)
 static void wire_carries(const char *text, size_t length)
 {
     int line = memfd_create("line", 0);
-    g_assert_true(fd_write(line, text, length, "", NULL) && dprintf(line, "\n{\"type\":0}\n") > 0);
+    g_assert_true(fd_write(line, text, length, "", nullptr) &&
+                  dprintf(line, "\n{\"type\":0}\n") > 0);
     g_autoptr(Wire) sender = wire_new(open("/dev/zero", O_RDONLY), dup(line));
     GString body = {(char *)text, length, 0};
-    g_assert_true(wire_send(sender, "last", jv_null(), &body, NULL));
+    g_assert_true(wire_send(sender, "last", jv_null(), &body, nullptr));
 
     lseek(line, 0, SEEK_SET);
     g_autoptr(Wire) wire = wire_new(line, open("/dev/null", O_WRONLY));
     auto_jv message = jv_null(), commits = jv_array();
     bool whole = false;
-    while (json_assign(&message, wire_receive(wire, NULL))) {
+    while (json_assign(&message, wire_receive(wire, nullptr))) {
         if (json_has(message, ""))
             whole = json_is(message, "type", "last") && g_string_equal(wire_body(wire), &body);
         if (json_has(message, "records"))

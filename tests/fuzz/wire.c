@@ -25,24 +25,23 @@
 
 static const char *header;
 
-const char *MHD_lookup_connection_value(struct MHD_Connection *connection, enum MHD_ValueKind kind,
+const char *MHD_lookup_connection_value(struct MHD_Connection *, enum MHD_ValueKind,
                                         const char *key)
 {
-    return g_str_equal(key, "Origin") ? NULL : header;
+    return g_str_equal(key, "Origin") ? nullptr : header;
 }
 
-bool api_send(jv server, const char *path, HttpRequest request, HttpResponse *response,
-              GError **error)
+bool api_send(jv, const char *, HttpRequest, HttpResponse *response, GError **)
 {
     response->body = g_string_new(header);
     return true;
 }
 
-jv api_call(jv server, const char *path, jv message, int *status, GError **error)
+jv api_call(jv, const char *path, jv message, int *, GError **error)
 {
     g_assert_true(*path == '/' && !strpbrk(path, " ?#\r\n"));
     if (json_has(message, "prompt"))
-        return json_parse("{\"id\": \"os-new\", \"state\": \"pending\"}", -1, NULL);
+        return json_parse("{\"id\": \"os-new\", \"state\": \"pending\"}", -1, nullptr);
     fail(error, "%s", header);
     return jv_invalid();
 }
@@ -50,8 +49,8 @@ jv api_call(jv server, const char *path, jv message, int *status, GError **error
 static jv shared_json(const char *name)
 {
     g_autofree char *path = path_of_shared(name);
-    g_autoptr(GString) text = file_read(path, MIB, NULL);
-    return json_parse(text->str, -1, NULL);
+    g_autoptr(GString) text = file_read(path, MIB, nullptr);
+    return json_parse(text->str, -1, nullptr);
 }
 
 static void a_request_stays_within_its_route(const char *line)
@@ -59,13 +58,13 @@ static void a_request_stays_within_its_route(const char *line)
     static Server server = {.url = "http://127.0.0.1:1", .public_url = "https://party.invalid"};
     server.party = (Party *)&server; /* routing asks only whether there is one */
     Call call = {.server = &server};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     header = line;
     g_assert_true(route_find(&call, strlen(line) % 2 ? "GET" : "POST", line, &error) == !error);
     g_autofree char *segment = call.segment;
-    g_assert_true(!segment || (!strchr(segment, '/') && g_utf8_validate(segment, -1, NULL)));
+    g_assert_true(!segment || (!strchr(segment, '/') && g_utf8_validate(segment, -1, nullptr)));
     g_assert_true(!*call_token(&call) || !g_ascii_strncasecmp(line, "Bearer ", strlen("Bearer ")));
-    g_assert_true(!access_check_origin(&call, NULL) || strcasestr(line, "party.invalid") ||
+    g_assert_true(!access_check_origin(&call, nullptr) || strcasestr(line, "party.invalid") ||
                   strcasestr(line, "localhost") || strstr(line, "127.") || strstr(line, "::1"));
 }
 
@@ -73,7 +72,7 @@ static void a_request_stays_within_its_route(const char *line)
 static bool curl_stays_here(const char *url)
 {
     CURLU *parts = curl_url();
-    char *host = NULL;
+    char *host = nullptr;
     if (curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK)
         curl_url_get(parts, CURLUPART_HOST, &host, 0);
     bool here = !host || loopback_has(host) || g_str_equal(host, "[::1]");
@@ -86,17 +85,18 @@ static void no_token_travels_in_the_clear(const char *line)
 {
     g_assert_true(!http_is_loopback(line) || curl_stays_here(line));
     auto_jv given = address_of_invite(line);
-    g_autofree char *url = address_read(json_has(given, "") ? json_str(given, "url") : line, NULL);
+    g_autofree char *url =
+        address_read(json_has(given, "") ? json_str(given, "url") : line, nullptr);
     if (!url)
         return;
-    g_autofree char *again = address_read(url, NULL), *invite = address_invite(url, "secret");
+    g_autofree char *again = address_read(url, nullptr), *invite = address_invite(url, "secret");
     auto_jv invited = address_of_invite(invite);
     g_assert_cmpstr(again, ==, url);
     g_assert_true(json_is(invited, "url", url) && json_is(invited, "token", "secret"));
     g_assert_true(g_str_has_prefix(url, "https://") || curl_stays_here(url));
 }
 
-static bool is_the_frame(void *value, const SseEvent *event, GError **error)
+static bool is_the_frame(void *value, const SseEvent *event, GError **)
 {
     g_autofree char *sent = json_dump(*(jv *)value);
     g_assert_cmpstr(event->data, ==, sent);
@@ -107,9 +107,9 @@ static bool is_the_frame(void *value, const SseEvent *event, GError **error)
 static void a_frame_is_one_event(jv value)
 {
     g_autofree char *frame = frame_text("log", "1-2", value);
-    g_autoptr(GString) stray = g_string_new(NULL);
+    g_autoptr(GString) stray = g_string_new(nullptr);
     g_autoptr(SseReader) reader = sse_reader_new(is_the_frame, &value, stray);
-    g_assert_true(sse_feed(reader, frame, strlen(frame), NULL) == !json_has(value, ""));
+    g_assert_true(sse_feed(reader, frame, strlen(frame), nullptr) == !json_has(value, ""));
 }
 
 static void a_body_is_taken_or_refused(jv body)
@@ -119,7 +119,7 @@ static void a_body_is_taken_or_refused(jv body)
         schemas = JV_ARRAY(shared_json("schemas/join.json"), shared_json("schemas/prompt.json"),
                            shared_json("schemas/report.json"), shared_json("schemas/request.json"));
     json_each(schemas, schema) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_assert_true(schema_check(schema, body, "field", &error) == !error);
         g_assert_true(error || json_has(schema, "properties.title") ||
                       !strpbrk(json_str(body, "name"), "/\"<\n\033"));
@@ -129,8 +129,8 @@ static void a_body_is_taken_or_refused(jv body)
 static void assert_sendable(jv message)
 {
     g_autofree char *line = wire_dump(message);
-    auto_jv read = json_parse(line, -1, NULL);
-    g_assert_true(json_ok(read) && g_utf8_validate(line, -1, NULL) && !strchr(line, '\n'));
+    auto_jv read = json_parse(line, -1, nullptr);
+    g_assert_true(json_ok(read) && g_utf8_validate(line, -1, nullptr) && !strchr(line, '\n'));
 }
 
 static void assert_response(jv response)
@@ -151,14 +151,14 @@ static void a_client_gets_proper_responses(const char *line, size_t length)
         assert_response(answer);
 }
 
-static void tell_server(Link *link, jv response)
+static void tell_server(Link *, jv response)
 {
     assert_response(response);
 }
 
 static void a_server_gets_proper_responses(const char *line, size_t length)
 {
-    auto_jv entry = json_parse("{\"url\": \"\", \"accept_defaults\": true}", -1, NULL);
+    auto_jv entry = json_parse("{\"url\": \"\", \"accept_defaults\": true}", -1, nullptr);
     auto_jv request = wire_request(1, "tools/call", jv_null());
     Link link = {.tell = tell_server,
                  .site = &(Site){.tree = "/tree"},
@@ -169,7 +169,7 @@ static void a_server_gets_proper_responses(const char *line, size_t length)
     auto_jv response = link.response;
     g_autofree char *text = wire_result_text(json_peek(response, "result"));
     g_assert_true(!json_ok(response) || json_int(response, "id") == 1);
-    g_assert_true(g_utf8_validate(text, -1, NULL));
+    g_assert_true(g_utf8_validate(text, -1, nullptr));
 }
 
 static void a_tool_is_made_fit_for_a_model(jv tool)
@@ -181,7 +181,7 @@ static void a_tool_is_made_fit_for_a_model(jv tool)
     g_assert_true(strlen(cleaned) < 9 * KIB && strlen(catalogue) <= 60);
 
     g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
-    if (mirror_check(schema, NULL))
+    if (mirror_check(schema, nullptr))
         mirror_message(headers, tool, schema);
     for (guint i = 0; i < headers->len; i++)
         for (const char *c = headers->pdata[i]; *c; c++)
@@ -198,7 +198,8 @@ static void type_keys(Top *top, const char *line)
                        : key == '>'                       ? FUNCTION | PASTE_ENDS
                        : key >= KEY_MIN && key <= KEY_MAX ? FUNCTION | key
                                                           : key);
-        g_assert_true(g_utf8_validate(top->request.text->str, (gssize)top->request.cursor, NULL));
+        g_assert_true(
+            g_utf8_validate(top->request.text->str, (gssize)top->request.cursor, nullptr));
     }
 }
 
@@ -231,7 +232,8 @@ static void top_clear(Top *top)
 
 static void take_line(Top *top, const char *line, size_t length)
 {
-    auto_jv value = wire_parse(line, length, NULL), plain = json_parse(line, (gssize)length, NULL);
+    auto_jv value = wire_parse(line, length, nullptr),
+            plain = json_parse(line, (gssize)length, nullptr);
     g_assert_true(!json_ok(value) || json_ok(plain));
     a_client_gets_proper_responses(line, length);
     if (!json_ok(value)) {
@@ -252,7 +254,7 @@ static void take_line(Top *top, const char *line, size_t length)
 
 void fuzz(const char *text, size_t length)
 {
-    Top top = {.request.text = g_string_new(NULL), .reply.text = g_string_new(NULL)};
+    Top top = {.request.text = g_string_new(nullptr), .reply.text = g_string_new(nullptr)};
     for (const char *start = text, *end; start < text + length; start = end + 1) {
         end = memchr(start, '\n', text + length - start) ?: text + length;
         g_autoptr(GString) line = g_string_new_len(start, end - start);
@@ -262,5 +264,5 @@ void fuzz(const char *text, size_t length)
         only_text_is_drawn(&top, length);
     top_clear(&top);
     if (g_str_has_prefix(text, "#!"))
-        g_free(script_comment(text, &(int){0}));
+        g_free(script_comment(text, &(int){}));
 }

@@ -6,7 +6,7 @@ load ../helpers
 load ../github
 
 DESCRIPTION=@octokit/openapi@24.0.0
-NPM_TOOLS=(ajv@8.17.1 ajv-formats@3.0.1)
+NPM_TOOLS=(ajv@8.21.0 ajv-formats@3.0.1)
 
 # Of the package's 400 MB, one file is enough.
 install_description() {

@@ -5,8 +5,8 @@
 load ../helpers
 load ../mcp
 
-NPM_TOOLS=(@modelcontextprotocol/{conformance@0.2.0-alpha.12,sdk@1.32.3,client@2.6.0} node@22.24.0)
-UV=uv==0.14.0
+NPM_TOOLS=(@modelcontextprotocol/{conformance@0.2.0-alpha.12,sdk@1.32.3,client@2.6.0})
+UV=uv==0.14.1
 
 # The Go Overseer's generated entries, with versions, and one more.
 FILESYSTEM='{"name": "filesystem", "command": "npx", "args": ["-y", "@modelcontextprotocol/server-filesystem@2026.8.31", "."]}'

@@ -13,7 +13,7 @@ setup() {
 
 @test "go test" {
     needs go
-    printf 'module example.invalid/a\n\ngo 1.18\n' >go.mod
+    printf 'module example.invalid/a\n\ngo 1.27\n' >go.mod
     printf 'package a\nimport ("os"; "testing")\n' >a_test.go
     for name in good old wanted; do
         printf 'func Test_%s(t *testing.T) {\nif _, e := os.Stat("have/%s"); e != nil { t.Error("lacks %s") } }\n' \
@@ -27,7 +27,7 @@ setup() {
 @test "cargo test" {
     needs cargo
     mkdir src
-    printf '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n' >Cargo.toml
+    printf '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2024"\n' >Cargo.toml
     for name in good old wanted; do
         printf '#[test]\nfn %s() { assert!(std::path::Path::new("have/%s").exists(), "lacks %s"); }\n' \
             $name $name $name

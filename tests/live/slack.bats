@@ -4,7 +4,7 @@
 load ../helpers
 load ../slack
 
-SDK=slack_sdk==3.53.0
+SDK=slack_sdk==3.53.1
 
 setup_file() {
     export VENV=${XDG_CACHE_HOME:-$HOME/.cache}/overseer/live-${SDK/==/-}

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { ROUNDS = 2000 };
+constexpr int ROUNDS = 2000;
 
 static void add_pieces(GString *text, const char *const *pieces, int most)
 {
@@ -35,12 +35,12 @@ static void add_value(GString *text, int depth)
     }
 }
 
-static void long_integers_survive(void)
+static void long_integers_survive()
 {
     for (int round = 0; round < ROUNDS; round++) {
-        g_autoptr(GString) text = g_string_new(NULL);
+        g_autoptr(GString) text = g_string_new(nullptr);
         add_value(text, 4);
-        auto_jv value = wire_parse(text->str, text->len, NULL);
+        auto_jv value = wire_parse(text->str, text->len, nullptr);
         g_assert_true(json_ok(value));
         g_assert_false(wire_has_rounded(value));
         g_autofree char *again = wire_dump(value);
@@ -48,26 +48,26 @@ static void long_integers_survive(void)
     }
 }
 
-static void a_catalogue_keeps_to_any_limit(void)
+static void a_catalogue_keeps_to_any_limit()
 {
     auto_jv tools = jv_array();
     for (int i = 0; i < 30; i++) {
         jv tool = json_parse("{\"description\": \"Does it. And more.\","
                              " \"input_schema\": {\"properties\": {\"a\": {}}}}",
-                             -1, NULL);
+                             -1, nullptr);
         json_set_printf(&tool, "name", "tool_%02d", i);
         json_append(&tools, "", tool);
     }
     for (size_t limit = 0; limit < 700; limit++) {
         g_autofree char *text = catalogue_list(tools, limit);
         g_assert_cmpuint(strlen(text), <=, limit);
-        g_assert_cmpint(strstr(text, "tool_29") != NULL, ==, limit >= 30 * strlen("tool_00\n"));
-        g_assert_cmpint(strstr(text, ": Does it\n") != NULL, ==,
+        g_assert_cmpint(strstr(text, "tool_29") != nullptr, ==, limit >= 30 * strlen("tool_00\n"));
+        g_assert_cmpint(strstr(text, ": Does it\n") != nullptr, ==,
                         limit >= 30 * strlen("tool_00(a?): Does it\n"));
     }
 }
 
-static void a_schema_that_refers_to_itself_stays_small(void)
+static void a_schema_that_refers_to_itself_stays_small()
 {
     auto_jv schema = jv_object();
     for (int i = 0; i < 40; i++) {
@@ -80,7 +80,7 @@ static void a_schema_that_refers_to_itself_stays_small(void)
     g_assert_cmpint(json_len(cleaned, "properties"), ==, 40);
 }
 
-static void schemas_are_cleaned(void)
+static void schemas_are_cleaned()
 {
     static const char *const cases[][2] = {
         {"null", "{}"},
@@ -97,14 +97,15 @@ static void schemas_are_cleaned(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *given = g_strdelimit(g_strdup(cases[i][0]), "'", '"');
         g_autofree char *wanted = g_strdelimit(g_strdup(cases[i][1]), "'", '"');
-        auto_jv schema = json_parse(given, -1, NULL), properties = json_parse(wanted, -1, NULL);
+        auto_jv schema = json_parse(given, -1, nullptr),
+                properties = json_parse(wanted, -1, nullptr);
         auto_jv cleaned = schema_clean(schema);
         g_assert_true(json_is(cleaned, "type", "object"));
         g_assert_true(json_equal(json_peek(cleaned, "properties"), properties));
     }
 }
 
-static void no_argument_can_break_out_of_its_header(void)
+static void no_argument_can_break_out_of_its_header()
 {
     auto_jv schema = jv_object(), message = wire_request(1, "tools/call", jv_null());
     json_set_str(&schema, "properties.a.x-mcp-header", "A");
@@ -127,7 +128,7 @@ static void no_argument_can_break_out_of_its_header(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/mcp/long-integers-survive", long_integers_survive);
     g_test_add_func("/mcp/a-catalogue-keeps-to-any-limit", a_catalogue_keeps_to_any_limit);
     g_test_add_func("/mcp/a-self-referring-schema-stays-small",

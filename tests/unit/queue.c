@@ -1,7 +1,9 @@
 /* The queue against a simple model, through deeds in a random order. */
 #include "queue.h"
 
-enum { TASKS = 24, DEEDS = 300, NONE = -1 };
+constexpr int TASKS = 24;
+constexpr int DEEDS = 300;
+constexpr int NONE = -1;
 
 typedef struct {
     State state;
@@ -61,7 +63,7 @@ static void compare(const Model *model)
     end(store);
 }
 
-static void add(Model *model, Task *unused, int number)
+static void add(Model *model, Task *, int)
 {
     if (model->count == TASKS)
         return;
@@ -73,11 +75,11 @@ static void add(Model *model, Task *unused, int number)
     model->tasks[model->count++] = task;
 }
 
-static void claim(Model *model, Task *unused, int number)
+static void claim(Model *model, Task *, int)
 {
     g_autoptr(GArray) leases = g_array_new(false, false, sizeof(int));
     Store *store = begin(model->project);
-    auto_jv claimed = claim_next(store, &(Shift){.lanes = BOTH_LANES}, leases, NULL);
+    auto_jv claimed = claim_next(store, &(Shift){.lanes = BOTH_LANES}, leases, nullptr);
     end(store);
     auto_jv turns = expected_turns(model);
     jv record = json_peek_item(claimed, 0);
@@ -94,7 +96,7 @@ static void claim(Model *model, Task *unused, int number)
 }
 
 /* A write under a claim that has ended is refused. */
-static void put(Model *model, Task *task, int number)
+static void put(Model *model, Task *task, int)
 {
     static const State ends[] = {TASK_IMPLEMENTING, TASK_COMPLETED, TASK_COMPLETED, TASK_FAILED};
     if (!json_has(task->in_hand, ""))
@@ -102,13 +104,13 @@ static void put(Model *model, Task *task, int number)
     State state = ends[roll(G_N_ELEMENTS(ends))];
     task_move(&task->in_hand, state);
     Store *store = begin(model->project);
-    g_assert_cmpint(claim_put(store, &task->in_hand, false, NULL), ==, task->claimed);
+    g_assert_cmpint(claim_put(store, &task->in_hand, false, nullptr), ==, task->claimed);
     end(store);
     task->state = task->claimed ? state : task->state;
     task->claimed = false;
 }
 
-static void kill_worker(Model *model, Task *task, int number)
+static void kill_worker(Model *model, Task *task, int)
 {
     fd_close(&task->lease);
     Store *store = begin(model->project);
@@ -148,18 +150,18 @@ static void clean(Model *model, Task *task, int number)
     task->claimed = false;
 }
 
-static void upset(Model *model, Task *task, int number)
+static void upset(Model *model, Task *, int)
 {
     disturb(model->project);
 }
 
-static void follow_the_model(void)
+static void follow_the_model()
 {
     static void (*const deeds[])(Model *, Task *, int) = {
         add, claim, claim, put, put, put, put, kill_worker, cancel_or_retry, reorder, defer, upset};
-    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *folder = g_dir_make_tmp(nullptr, nullptr);
     Model model = {.project = new_project(folder, "project")};
-    add(&model, NULL, 0);
+    add(&model, nullptr, 0);
     for (int i = 0; i < DEEDS; i++) {
         int number = roll(model.count);
         (roll(40) ? deeds[roll(G_N_ELEMENTS(deeds))] : clean)(&model, &model.tasks[number], number);
@@ -170,10 +172,10 @@ static void follow_the_model(void)
         json_clear(&task->in_hand);
     }
     project_free(model.project);
-    path_remove(folder, NULL);
+    path_remove(folder, nullptr);
 }
 
-static void check_queue(void)
+static void check_queue()
 {
     for (int round = g_test_thorough() ? 100 : 2; round > 0; round--)
         follow_the_model();
@@ -181,7 +183,7 @@ static void check_queue(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/queue/follows-its-model", check_queue);
     return g_test_run();
 }

@@ -1,7 +1,7 @@
 /* Properties of calls that arrive as text: every dialect, with values that imitate its markup. */
 #include "model/reply.h"
 
-enum { ROUNDS = 150 };
+constexpr int ROUNDS = 150;
 
 #define HERMES "{\"name\": \"write\", \"arguments\": {\"path\": \"a.c\", \"content\": @JSON@}}"
 #define OBJECT "{\"path\": \"a.c\", \"content\": @JSON@}"
@@ -46,14 +46,14 @@ static const char *const marked[] = {
     "<function>" HERMES "</function>",
     "<function-call>\n" HERMES,
     "<tools>\n" HERMES "\n</tools>",
-    NULL,
+    nullptr,
 };
 static const char *const bare[] = {
     HERMES,
     "{\"name\": \"write\", \"parameters\": " OBJECT "}",
     "```json\n" HERMES "\n```",
     "[write(path=\"a.c\", content=@JSON@)]",
-    NULL,
+    nullptr,
 };
 /* The model lost a tag, or the server removed the special tokens. */
 static const char *const damaged[] = {
@@ -63,14 +63,14 @@ static const char *const damaged[] = {
     QWEN "</parameter>",
     QWEN "</parameter>\n</parameter>\n</function>\n</function>",
     "<|channel|>commentary to=functions.write json" OBJECT,
-    NULL,
+    nullptr,
 };
 // clang-format on
 
 static jv tools;
 
 /* A closer that other markup follows does end a raw value, so here a word follows each. */
-static char *random_value(void)
+static char *random_value()
 {
     // clang-format off
     static const char *const pieces[] = {
@@ -82,7 +82,7 @@ static char *random_value(void)
         "\n<tool_call>\n{\"name\": \"run\", \"arguments\": {\"command\": \"ls\"}}\n</tool_call>\nx",
     };
     // clang-format on
-    GString *value = g_string_new(NULL);
+    GString *value = g_string_new(nullptr);
     for (int count = g_test_rand_int_range(0, 7); count > 0; count--)
         g_string_append(value, pieces[g_test_rand_int_range(0, G_N_ELEMENTS(pieces))]);
     return g_string_free(value, false);
@@ -102,7 +102,7 @@ static jv calls_of(const char *content, const char *reasoning, const char *finis
 {
     g_auto(Stream) stream = {g_string_new(content), g_string_new(reasoning),
                              .finish = g_strdup(finish)};
-    g_auto(Reply) reply = {0};
+    g_auto(Reply) reply = {};
     reply_read(&reply, &stream, &(Chat){.tools = tools}, G_MAXINT, 0);
     return jv_copy(reply.calls);
 }
@@ -115,7 +115,7 @@ static void expect(jv calls, int least, int most, const char *value, const char 
         right &= !json_has(call, "error") && json_is(call, "name", "write") &&
                  json_is(call, "arguments.path", "a.c") &&
                  json_is(call, "arguments.content", value);
-    g_autofree char *got = json_dump(calls), *shown = g_strescape(text, NULL);
+    g_autofree char *got = json_dump(calls), *shown = g_strescape(text, nullptr);
     if (!right)
         g_error("from \"%s\" came %s", shown, got);
 }
@@ -130,7 +130,7 @@ static void check(const char *const *forms, const char *before, const char *afte
         }
 }
 
-static void each_dialect_gives_its_value_unchanged(void)
+static void each_dialect_gives_its_value_unchanged()
 {
     static const char *const openings[] = {
         "", "I will write it.\n\n", "<think>\nIt needs a file.\n</think>\n\n",
@@ -144,19 +144,19 @@ static void each_dialect_gives_its_value_unchanged(void)
     check(bare, "\n", "\nThe file now has what it lacked.", 1);
 }
 
-static void calls_in_a_row_stay_apart(void)
+static void calls_in_a_row_stay_apart()
 {
     for (const char *const *form = marked; *form; form++) {
-        g_autofree char *twice = g_strjoin("\n", *form, *form, NULL);
-        check((const char *[]){twice, NULL}, "", "", 2);
+        g_autofree char *twice = g_strjoin("\n", *form, *form, nullptr);
+        check((const char *[]){twice, nullptr}, "", "", 2);
     }
 }
 
-static void a_call_that_ends_the_reasoning_counts_only_if_there_is_nothing_else(void)
+static void a_call_that_ends_the_reasoning_counts_only_if_there_is_nothing_else()
 {
     for (const char *const *form = marked; *form; form++) {
         g_autofree char *value = random_value(), *text = spell("So:\n", *form, "\n", value);
-        g_autofree char *unsure = g_strconcat(text, "\nBut wait.", NULL);
+        g_autofree char *unsure = g_strconcat(text, "\nBut wait.", nullptr);
         auto_jv alone = calls_of("", text, "stop"), outranked = calls_of("No.", text, "stop");
         auto_jv undecided = calls_of("", unsure, "stop");
         expect(alone, 1, 1, value, text);
@@ -165,19 +165,20 @@ static void a_call_that_ends_the_reasoning_counts_only_if_there_is_nothing_else(
     }
 }
 
-static void a_quoted_call_is_never_run(void)
+static void a_quoted_call_is_never_run()
 {
     check(marked, "The format is:\n````text\n", "\n````\n", 0);
     check(marked, "~~~\n", "\n~~~", 0);
     check(bare, "A call has a name.\n", "\nIt has arguments too.", 0);
     check(bare, "", "\nThat is how a call looks.", 0);
     check(marked, "<tools>\n" DEFINITION "\n</tools>\n", "", 1);
-    check((const char *[]){DEFINITION, NULL}, "", "", 0);
+    check((const char *[]){DEFINITION, nullptr}, "", "", 0);
     check(bare, "For example:\n", "", 0);
-    check((const char *[]){"<tool_call>" HERMES "</tool_call>", NULL}, "> ", "", 0);
-    check((const char *[]){"[TOOL_CALLS]write[ARGS]" OBJECT, NULL}, "One writes ", " to do so.", 0);
-    check((const char *[]){"<function=write>" OBJECT "</function>", NULL}, "Say ````` ", " `````",
+    check((const char *[]){"<tool_call>" HERMES "</tool_call>", nullptr}, "> ", "", 0);
+    check((const char *[]){"[TOOL_CALLS]write[ARGS]" OBJECT, nullptr}, "One writes ", " to do so.",
           0);
+    check((const char *[]){"<function=write>" OBJECT "</function>", nullptr}, "Say ````` ",
+          " `````", 0);
 }
 
 static void cut_everywhere(const char *const *forms)
@@ -193,7 +194,7 @@ static void cut_everywhere(const char *const *forms)
         }
 }
 
-static void a_call_that_was_cut_off_anywhere_is_whole_or_absent(void)
+static void a_call_that_was_cut_off_anywhere_is_whole_or_absent()
 {
     cut_everywhere(marked);
     cut_everywhere(bare);
@@ -203,13 +204,13 @@ static void a_call_that_was_cut_off_anywhere_is_whole_or_absent(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     tools = json_parse("[{\"function\": {\"name\": \"write\", \"parameters\": {\"required\": "
                        "[\"path\", \"content\"],"
                        "  \"properties\": {\"path\": {\"type\": \"string\"}, \"content\": "
                        "{\"type\": \"string\"}}}}},"
                        " {\"function\": {\"name\": \"run\"}}]",
-                       -1, NULL);
+                       -1, nullptr);
     ADD(each_dialect_gives_its_value_unchanged);
     ADD(calls_in_a_row_stay_apart);
     ADD(a_call_that_ends_the_reasoning_counts_only_if_there_is_nothing_else);

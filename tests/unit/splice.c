@@ -21,7 +21,7 @@ static const Case cases[] = {
      .result = "a\r\nb\nC\r\nd\n"},
     {"crlf-typed-into-lf", "a\nb\n", "a\r\nb", "a\r\nc", .result = "a\nc\n"},
     {"bom", BOM "a\nb\n", "a", "x", .result = BOM "x\nb\n"},
-    {"bom-and-crlf-in-a-write", BOM "a\r\nb\r\n", NULL, "x\ny\n", .result = BOM "x\r\ny\r\n"},
+    {"bom-and-crlf-in-a-write", BOM "a\r\nb\r\n", nullptr, "x\ny\n", .result = BOM "x\r\ny\r\n"},
     {"no-last-newline", "a\nb", "b\n", "c\n", .result = "a\nc"},
     {"stray-bytes", "\xC3\xA9 \xFF\nb\n", "b", "c", .result = "\xC3\xA9 \xFF\nc\n"},
     {"spaces-for-tabs", "f() {\n\tif (a)\n\t\tb();\n}\n", "    if (a)\n        b();\n",
@@ -60,13 +60,14 @@ static const Case cases[] = {
     {"gap-in-a-word", "ab\n", "a b", "x", .refusal = "is not in"},
     {"only-white-space", "a\n", " \n\n", "x", .refusal = "is not in"},
     {"empty-old", "a\n", "", "x", .refusal = "'old' is empty"},
-    {"elided-c", LONG, NULL, "// ... existing code ...\nint c;\n", .refusal = "stands in for code"},
-    {"elided-block", LONG, NULL, "/* rest of the file unchanged */\n", .refusal = "stands in"},
-    {"elided-hash", LONG, NULL, "int c;\n    # ...\n", .refusal = "stands in"},
-    {"elided-html", LONG, NULL, "<!-- other content remains the same -->\n",
+    {"elided-c", LONG, nullptr, "// ... existing code ...\nint c;\n",
+     .refusal = "stands in for code"},
+    {"elided-block", LONG, nullptr, "/* rest of the file unchanged */\n", .refusal = "stands in"},
+    {"elided-hash", LONG, nullptr, "int c;\n    # ...\n", .refusal = "stands in"},
+    {"elided-html", LONG, nullptr, "<!-- other content remains the same -->\n",
      .refusal = "stands in"},
-    {"elided-sql", LONG, NULL, "-- (previous code)\n", .refusal = "stands in"},
-    {"elided-jsx", LONG, NULL, "{/* … */}\n", .refusal = "stands in"},
+    {"elided-sql", LONG, nullptr, "-- (previous code)\n", .refusal = "stands in"},
+    {"elided-jsx", LONG, nullptr, "{/* … */}\n", .refusal = "stands in"},
     {"elided-though-longer", "a\nb\n", "a\nb", "// ... rest of the code\nc",
      .refusal = "stands in"},
 };
@@ -81,22 +82,22 @@ static GString *edit(const char *file, const char *old, const char *new, GError 
 static void check_case(const void *data)
 {
     const Case *it = data;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(GString) text = edit(it->file, it->old, it->new, &error);
-    g_assert_cmpstr(text ? text->str : NULL, ==, it->result);
+    g_assert_cmpstr(text ? text->str : nullptr, ==, it->result);
     if (it->refusal && !strstr(error->message, it->refusal))
         g_assert_cmpstr(error->message, ==, it->refusal);
 }
 
 /* However the model indents what it types, one line changes, and in the file's own manner. */
-static void check_one_line_changes(void)
+static void check_one_line_changes()
 {
     static const char *const indents[] = {"\t", "  ", "    "}, *const ends[] = {"\n", "\r\n"};
     for (int round = 0; round < 2000; round++) {
         const char *indent = indents[g_test_rand_int_range(0, 3)], *end = ends[g_test_rand_bit()];
         const char *typed = indents[g_test_rand_int_range(0, 3)];
         g_autoptr(GString) file = g_string_new(g_test_rand_bit() ? BOM : "");
-        g_autoptr(GString) old = g_string_new(NULL), new = g_string_new(NULL);
+        g_autoptr(GString) old = g_string_new(nullptr), new = g_string_new(nullptr);
         int changed = g_test_rand_int_range(1, 9);
         for (int line = 0, depth = 0; line < 10; line++) {
             bool quoted = ABS(line - changed) <= 1;
@@ -111,7 +112,7 @@ static void check_one_line_changes(void)
         }
         g_autofree char *was = g_strdup_printf("line %d;", changed);
         g_string_replace(g_string_assign(new, old->str), was, "other();", 1);
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_autoptr(GString) text = edit(file->str, old->str, new->str, &error);
         g_assert_no_error(error);
         g_string_replace(file, was, "other();", 1);
@@ -123,7 +124,7 @@ static char *noise(int most)
 {
     static const char *const pieces[] = {"a",  "b",        " ",    "\t", "\n", "\r\n",
                                          "\r", "\xC3\xA9", "\xFF", "#",  "..."};
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (int count = g_test_rand_int_range(0, most); count > 0; count--)
         g_string_append(text, pieces[g_test_rand_int_range(0, G_N_ELEMENTS(pieces))]);
     return g_string_free(text, false);
@@ -138,11 +139,11 @@ static int count_of(const char *text, char c)
 }
 
 /* An edit is refused with a reason, or else takes out just what `old` has and puts in `new`. */
-static void check_any_bytes(void)
+static void check_any_bytes()
 {
     for (int round = 0; round < 20000; round++) {
         g_autofree char *file = noise(16), *old = noise(5), *new = noise(5);
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_autoptr(GString) text = edit(file, old, new, &error);
         g_assert_true(!text != !error);
         for (const char *c = "ab\xFF"; text && *c; c++)
@@ -206,18 +207,19 @@ static void spoil(Story *story, bool eight_bit)
 static GString *encoded(const GString *text, const char *encoding)
 {
     gsize length;
-    g_autofree char *bytes = g_convert(text->str, -1, encoding, "UTF-8", NULL, &length, NULL);
+    g_autofree char *bytes = g_convert(text->str, -1, encoding, "UTF-8", nullptr, &length, nullptr);
     return g_string_new_len(bytes, (gssize)length);
 }
 
 /* On disk, in every encoding: only the named lines change, and a refused edit changes no byte. */
-static void check_files(void)
+static void check_files()
 {
     static const struct {
         const char *name, *mark;
     } encodings[] = {
         {"UTF-8", ""}, {"UTF-8", BOM}, {"UTF-16LE", BOM}, {"UTF-16BE", BOM}, {"WINDOWS-1252", ""}};
-    g_autofree char *root = g_dir_make_tmp(NULL, NULL), *path = g_build_filename(root, "a", NULL);
+    g_autofree char *root = g_dir_make_tmp(nullptr, nullptr),
+                    *path = g_build_filename(root, "a", nullptr);
     for (int round = 0; round < 500; round++) {
         __auto_type encoding = ONE_OF(encodings);
         g_auto(Story) story = random_story(encoding.mark);
@@ -227,28 +229,28 @@ static void check_files(void)
         g_autoptr(GString) before = encoded(story.before, encoding.name);
         g_autoptr(GString) wanted = encoded(story.after, encoding.name);
         mode_t mode = g_test_rand_bit() ? 0755 : 0640;
-        g_assert_true(file_write(path, before->str, (gssize)before->len, NULL) &&
+        g_assert_true(file_write(path, before->str, (gssize)before->len, nullptr) &&
                       chmod(path, mode) == 0);
 
-        g_auto(Source) source = {0};
-        g_assert_true(source_load(&source, root, "a", NULL));
-        g_autoptr(GString) text = splice_match(&source, story.old->str, story.new->str, NULL);
-        g_assert_cmpint(text && source_save(&source, root, text, NULL), ==, sound);
+        g_auto(Source) source = {};
+        g_assert_true(source_load(&source, root, "a", nullptr));
+        g_autoptr(GString) text = splice_match(&source, story.old->str, story.new->str, nullptr);
+        g_assert_cmpint(text && source_save(&source, root, text, nullptr), ==, sound);
 
-        g_autoptr(GString) after = file_read(path, MIB, NULL);
+        g_autoptr(GString) after = file_read(path, MIB, nullptr);
         g_auto(GStrv) names = folder_list(root);
         struct stat status;
         g_assert_cmpmem(after->str, after->len, wanted->str, wanted->len);
         g_assert_true(stat(path, &status) == 0 && (status.st_mode & ALLPERMS) == mode && !names[1]);
     }
-    path_remove(root, NULL);
+    path_remove(root, nullptr);
 }
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *path = g_strconcat("/splice/", cases[i].name, NULL);
+        g_autofree char *path = g_strconcat("/splice/", cases[i].name, nullptr);
         g_test_add_data_func(path, &cases[i], check_case);
     }
     g_test_add_func("/splice/one-line-changes", check_one_line_changes);

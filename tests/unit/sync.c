@@ -3,7 +3,8 @@
 
 #include "queue/sync.h"
 
-enum { TASKS = 16, DEEDS = 120 };
+constexpr int TASKS = 16;
+constexpr int DEEDS = 120;
 
 typedef struct {
     jv last[2];     /* the record as each clone last had it; null until then */
@@ -48,11 +49,11 @@ static void look(World *world, int side, bool has_worked)
 static void work(const Project *project)
 {
     Store *store = begin(project);
-    auto_jv claimed = claim_next(store, &(Shift){.lanes = BOTH_LANES}, NULL, NULL);
+    auto_jv claimed = claim_next(store, &(Shift){.lanes = BOTH_LANES}, nullptr, nullptr);
     json_each(claimed, item) {
         auto_jv task = jv_copy(item);
         task_move(&task, (State[]){TASK_IMPLEMENTING, TASK_COMPLETED, TASK_FAILED}[roll(3)]);
-        g_assert_true(claim_put(store, &task, false, NULL));
+        g_assert_true(claim_put(store, &task, false, nullptr));
     }
     end(store);
 }
@@ -82,7 +83,7 @@ static void act(World *world, int side)
 
 static int share(World *world, int side, const char *remote)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     auto_jv result = sync_run(world->clones[side], remote, &error);
     g_assert_no_error(error);
     look(world, side, false);
@@ -94,8 +95,9 @@ static void converge(World *world)
 {
     g_autoptr(GPtrArray) expected = g_ptr_array_new_with_free_func(g_free);
     for (const Task *task = world->tasks; task < world->tasks + world->count; task++)
-        g_ptr_array_add(expected,
-                        task->wrote[0] && task->wrote[1] ? NULL : gist(task->last[task->wrote[1]]));
+        g_ptr_array_add(expected, task->wrote[0] && task->wrote[1]
+                                      ? nullptr
+                                      : gist(task->last[task->wrote[1]]));
     int side = roll(2);
     for (int i = 0; i < 4; i++)
         share(world, side ^= 1, "../hub");
@@ -115,27 +117,27 @@ static void converge(World *world)
     }
 }
 
-static void check_sync(void)
+static void check_sync()
 {
     for (int round = g_test_thorough() ? 100 : 1; round > 0; round--) {
-        g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+        g_autofree char *folder = g_dir_make_tmp(nullptr, nullptr);
         run_in(folder, ARGV("git", "init", "-q", "--bare", "--template=", "hub"));
         World world = {.clones = {new_project(folder, "one"), new_project(folder, "two")}};
         for (int i = 0; i < DEEDS; i++)
             if (!roll(6))
-                share(&world, roll(2), roll(4) ? "../hub" : NULL);
+                share(&world, roll(2), roll(4) ? "../hub" : nullptr);
             else
                 act(&world, roll(2));
         converge(&world);
         project_free(world.clones[0]);
         project_free(world.clones[1]);
-        path_remove(folder, NULL);
+        path_remove(folder, nullptr);
     }
 }
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/sync/converges", check_sync);
     return g_test_run();
 }

@@ -17,7 +17,7 @@ from server import Json
 from tasks import Task
 
 PEERS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "overseer/peers"
-UV = "uv==0.14.0"
+UV = "uv==0.14.1"
 
 # A model that knows the solution. It is sent each request after the first, with its `headers` as one
 # more member, and yields its replies.
