@@ -294,6 +294,9 @@ END
     holds "$(ov-test --detect)" '.setup == "yarn install --frozen-lockfile"'
     truncate -s 5M package-lock.json
     holds "$(ov-test --detect)" '.setup == "npm ci"'
+    rm package.json && touch pytest.ini uv.lock
+    printf '[project.optional-dependencies]\ntests = []\n' >pyproject.toml
+    holds "$(ov-test --detect)" '.setup | test("install uv pytest && uv sync --frozen .* --extra tests$")'
 }
 
 @test "--detect installs what a Python, Rust or Go project lists, and else nothing" {

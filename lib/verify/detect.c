@@ -10,6 +10,7 @@
 #define PYTHON_TESTS "{.,test,tests,tests/*,*,*/tests}/{test*,*_test}.py"
 #define PYTHON_NEEDS "^dependencies *= *\\[\\s*[\"']|install_requires|^\\[tool\\.poetry\\.dep"
 #define TEST_REQUIREMENTS "{requirements{-,_,/}{test,tests,dev},{test,dev}{-,_}requirements}.txt"
+#define VIRTUALENV "python3 -m venv .venv && "
 #define USES_UNITTEST "^class \\w+\\(.*TestCase\\)"
 /* The one that `npm init` writes only fails. */
 #define NPM_TEST "\"test\"\\s*:\\s*\"(?!echo .*no test specified)"
@@ -123,7 +124,12 @@ static char *setup_for_python(const Project *project, const char *command)
 {
     const char *extra = list_for_tests(project, "project\\.optional-dependencies");
     const char *group = list_for_tests(project, "dependency-groups");
+    const char *runner = g_str_has_suffix(command, "pytest") ? " pytest" : "";
     g_autoptr(GString) wanted = g_string_new(nullptr);
+    if (has_file(project, "uv.lock", nullptr))
+        return g_strconcat(
+            VIRTUALENV "pip install uv", runner, " && uv sync --frozen --inexact --python .venv",
+            extra ? " --extra " : "", extra ?: "", group ? " --group " : "", group, nullptr);
     if (extra)
         g_string_append_printf(wanted, " -e '.[%s]'", extra);
     else if (has_file(project, "{pyproject.toml,setup.cfg,setup.py}", PYTHON_NEEDS) ||
@@ -140,9 +146,8 @@ static char *setup_for_python(const Project *project, const char *command)
     if (!wanted->len)
         return nullptr;
     /* Pip knows groups from version 25.1 on. */
-    return g_strconcat("python3 -m venv .venv && ", group ? "pip install -U pip && " : "",
-                       "pip install", wanted->str,
-                       g_str_has_suffix(command, "pytest") ? " pytest" : "", nullptr);
+    return g_strconcat(VIRTUALENV, group ? "pip install -U pip && " : "", "pip install",
+                       wanted->str, runner, nullptr);
 }
 
 static const struct {
