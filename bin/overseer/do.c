@@ -92,12 +92,6 @@ static bool look(Progress *progress, GError **error)
     return true;
 }
 
-static void erase_live_line()
-{
-    if (isatty(STDERR_FILENO))
-        fputs("\r\033[K", stderr);
-}
-
 static void show_progress(Progress *progress, EventTail *events)
 {
     g_autofree char *elapsed = span_show(time_now() - progress->began);

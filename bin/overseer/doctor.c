@@ -11,6 +11,7 @@
 #include "sandbox/sandbox.h"
 
 #include <string.h>
+#include <unistd.h>
 
 /* A check gives what it found, or fails with the cause and the next step. */
 typedef char *Check(GError **error);
@@ -65,7 +66,10 @@ static char *check_tests(GError **error)
 {
     if (!has_branch(json_str(project->config, "git.merge_target")))
         return g_strdup("not run, for want of that branch");
+    if (isatty(STDERR_FILENO))
+        show(stderr, DIM, "      tests     running...");
     auto_jv run = ask("ov-test", "--check", error);
+    erase_live_line();
     return json_ok(run) ? g_strdup(json_str(run, "reason")) : nullptr;
 }
 

@@ -56,6 +56,12 @@ void show(FILE *stream, Colour colour, const char *format, ...)
     paint(stream, colour, harmless);
 }
 
+void erase_live_line()
+{
+    if (isatty(STDERR_FILENO))
+        fputs("\r\033[K", stderr);
+}
+
 void show_event(FILE *stream, jv event)
 {
     g_autofree char *line = event_line(event);

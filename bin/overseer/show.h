@@ -11,6 +11,8 @@ Colour colour_of_state(State state);
 /* Text that cannot drive the terminal, in colour if the stream is one. */
 void show(FILE *stream, Colour colour, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void show_event(FILE *stream, jv event);
+/* Takes back the unfinished line on stderr, if that is a terminal. */
+void erase_live_line();
 
 /* These three return true, for `return show_json(...)`. */
 bool show_json(jv value);
