@@ -120,7 +120,7 @@ static void start_sweep(Daemon *daemon)
         first = next < daemon->sweep_at ? sweep : first;
         daemon->sweep_at = MIN(daemon->sweep_at, next);
     }
-    if (daemon->sweep_at > time_steady())
+    if (first == SWEEPS || daemon->sweep_at > time_steady())
         return;
     g_autoptr(GError) cause = nullptr;
     daemon->retry_at[first] = time_steady() + MINUTE / 2;

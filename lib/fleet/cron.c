@@ -54,7 +54,9 @@ static int read_value(const Column *column, const char **text)
 
 static bool skip(const char **text, char mark)
 {
-    return **text == mark && ++*text;
+    bool found = **text == mark;
+    *text += found;
+    return found;
 }
 
 static bool read_column(const Column *column, const char *text, guint64 *set)
@@ -72,7 +74,7 @@ static bool read_column(const Column *column, const char *text, guint64 *set)
             step > column->last + 1)
             return false;
         for (int value = from; value <= to; value += step)
-            *set |= 1ULL << value;
+            *set |= 1ULL << value; /* NOLINT(*BitwiseShift): no column passes 59 */
     } while (skip(&text, ','));
     return !*text;
 }

@@ -54,7 +54,7 @@ static int free_port()
     struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
     auto_fd probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    bool bound = bind(probe, (struct sockaddr *)&address, size) == 0 &&
+    bool bound = probe >= 0 && bind(probe, (struct sockaddr *)&address, size) == 0 &&
                  getsockname(probe, (struct sockaddr *)&address, &size) == 0;
     return bound ? ntohs(address.sin_port) : 0;
 }

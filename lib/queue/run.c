@@ -15,7 +15,7 @@ constexpr Time LONGEST_PAUSE = MINUTE;
 int run_id()
 {
     const char *shell = g_getenv("OVERSEER_RUN");
-    return shell ? atoi(shell) : -getpgrp(); /* as kill(2) takes them */
+    return shell ? (int)strtol(shell, nullptr, 10) : -getpgrp(); /* as kill(2) takes them */
 }
 
 static bool is_gone(int run)
@@ -57,7 +57,8 @@ static void drop_dead_holds(const Project *project)
     g_auto(GStrv) names = folder_list(project->tasks);
     for (char **name = names; *name; name++) {
         g_autofree char *path = g_build_filename(project->tasks, *name, nullptr);
-        if (g_str_has_prefix(*name, "hold.") && is_gone(atoi(*name + strlen("hold."))))
+        if (g_str_has_prefix(*name, "hold.") &&
+            is_gone(strtol(*name + strlen("hold."), nullptr, 10)))
             unlink(path);
     }
 }

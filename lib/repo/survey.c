@@ -94,7 +94,8 @@ static bool walk_folder(Walk *walk, const char *prefix, GError **error)
 {
     g_autofree char *whole = g_build_filename(walk->root, prefix, nullptr);
     g_autoptr(DIR) folder = opendir(whole);
-    if (!folder)
+    int fd = folder ? dirfd(folder) : -1;
+    if (fd < 0)
         return fail_errno(error, "cannot read '%s'", whole);
     g_autoptr(GString) path = g_string_new(prefix);
     size_t length = path->len;
@@ -103,7 +104,7 @@ static bool walk_folder(Walk *walk, const char *prefix, GError **error)
             (length == 0 && g_str_equal(entry->d_name, ".git")))
             continue;
         g_string_append(g_string_truncate(path, length), entry->d_name);
-        if (!visit(walk, dirfd(folder), entry->d_name, path, error))
+        if (!visit(walk, fd, entry->d_name, path, error))
             return false;
     }
     return true;

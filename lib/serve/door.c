@@ -120,8 +120,8 @@ static int listen_on(const char *host, char port[NI_MAXSERV], GError **error)
         return -1;
     }
     auto_fd door = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    setsockopt(door, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    if (bind(door, found->ai_addr, found->ai_addrlen) == 0 && listen(door, SOMAXCONN) == 0 &&
+    if (door >= 0 && setsockopt(door, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+        bind(door, found->ai_addr, found->ai_addrlen) == 0 && listen(door, SOMAXCONN) == 0 &&
         getsockname(door, found->ai_addr, &found->ai_addrlen) == 0) {
         getnameinfo(found->ai_addr, found->ai_addrlen, nullptr, 0, port, NI_MAXSERV,
                     NI_NUMERICSERV);

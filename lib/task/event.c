@@ -54,7 +54,8 @@ static char *older_path(const char *path)
 static bool is_named(int fd, const char *path)
 {
     struct stat ours, named;
-    return fstat(fd, &ours) == 0 && stat(path, &named) == 0 && named.st_ino == ours.st_ino;
+    return fd >= 0 && fstat(fd, &ours) == 0 && stat(path, &named) == 0 &&
+           named.st_ino == ours.st_ino;
 }
 
 static bool is_full(int fd)

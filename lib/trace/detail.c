@@ -51,8 +51,9 @@ static int find_from(jv entries, Time time, bool (*is_such)(jv entry))
 /* -1 if there is none. */
 static int reply_before(jv entries, int index)
 {
-    while (--index >= 0 && !is_reply(json_peek_item(entries, index)))
-        ;
+    do
+        index--;
+    while (index >= 0 && !is_reply(json_peek_item(entries, index)));
     return index;
 }
 

@@ -13,7 +13,7 @@ jv jv_parse_sized(const char *text, int length)
 {
     static jv (*parse)(const char *, int);
     if (!parse)
-        parse = (typeof(parse))dlsym(RTLD_NEXT, "jv_parse_sized");
+        parse = dlsym(RTLD_NEXT, "jv_parse_sized");
     if (__lsan_disable) {
         __lsan_disable();
         auto_jv trial = parse(text, length);

@@ -21,7 +21,7 @@ UV = "uv==0.14.1"
 
 # A model that knows the solution. It is sent each request after the first, with its `headers` as one
 # more member, and yields its replies.
-Play = Generator[Reply, Json, None]
+Play = Generator[Reply, Json]
 
 
 @dataclass(frozen=True)
