@@ -38,6 +38,7 @@ two_at_once() {
 TWO_PARTS=$'Subtask 1: Write a\nSubtask 2: Write b'
 
 @test "subtasks run side by side, wait for those that they need, and the target gets one commit" {
+    git config diff.noprefix true
     go=$BATS_TEST_TMPDIR/go
     start_model <<END
 $(plan 'Keep each in a file of its own.

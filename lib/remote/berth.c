@@ -86,11 +86,12 @@ static bool open_repositories(Berth *berth, const char *store, jv papers, GError
 {
     if (!(berth->repo = repo_open(berth->project, error)))
         return false;
+    g_autofree char *settings = g_build_filename(berth->root, ".git/config", nullptr);
     berth->store = g_new0(Repo, 1);
     berth->store->project = berth->project;
     g_autoptr(git_config) config = nullptr;
     if (git_repository_open_bare(&berth->store->git, store) ||
-        git_repository_config(&config, berth->repo->git) ||
+        git_config_open_ondisk(&config, settings) ||
         git_config_set_string(config, "user.name", json_str(papers, "user.name")) ||
         git_config_set_string(config, "user.email", json_str(papers, "user.email")))
         return fail_git(error, "cannot set up '%s'", berth->root);

@@ -226,16 +226,16 @@ static bool ship(Shipment *shipment, Repo *repo, const char *prefix, jv commits,
     auto_jv modules = submodules_of(repo, commits);
     json_each_member(modules, name, ids) {
         g_autofree char *place = g_build_filename(prefix, name, nullptr);
-        g_autofree char *path = g_build_filename(repo->project->root, place, nullptr);
-        g_autoptr(git_repository) git = nullptr;
-        if (git_repository_open_ext(&git, path, GIT_REPOSITORY_OPEN_NO_SEARCH, nullptr))
+        g_autoptr(Repo) module = nullptr;
+        if (!repo_open_submodule(repo->project, place, &module, error))
+            return false;
+        if (!module)
             continue;
-        Repo module = {repo->project, .git = git};
         g_autofree char *text = json_dump(ids);
         auto_jv present = jv_array();
-        pack_note_commits(&module, text, &present);
+        pack_note_commits(module, text, &present);
         json_append(&shipment->order, "submodules", jv_string(place));
-        if (!ship(shipment, &module, place, present, error))
+        if (!ship(shipment, module, place, present, error))
             return false;
     }
     return true;

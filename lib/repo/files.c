@@ -122,14 +122,6 @@ static bool has_submodules(const Module *module)
     return file_exists(listing);
 }
 
-static git_repository *open_submodule(const Tree *tree, const char *prefix)
-{
-    g_autofree char *theirs = g_build_filename(tree->repo->project->root, prefix, nullptr);
-    git_repository *git = nullptr;
-    return git_repository_open_ext(&git, theirs, GIT_REPOSITORY_OPEN_NO_SEARCH, nullptr) ? nullptr
-                                                                                         : git;
-}
-
 /* A submodule is filled from the user's own copy of it, and stays empty if they have none. */
 static bool check_out_submodule(const Module *parent, const git_index_entry *entry, bool was_there,
                                 GError **error)
@@ -137,11 +129,13 @@ static bool check_out_submodule(const Module *parent, const git_index_entry *ent
     Tree *tree = parent->tree;
     g_autofree char *prefix = g_strconcat(parent->prefix, entry->path, "/", nullptr);
     g_autofree char *commit = repo_hex(&entry->id);
-    g_autoptr(git_repository) git = open_submodule(tree, prefix);
+    g_autoptr(Repo) theirs = nullptr;
     g_autoptr(git_commit) found = nullptr;
-    if (!git)
+    if (!repo_open_submodule(tree->repo->project, prefix, &theirs, error))
+        return false;
+    if (!theirs)
         return true;
-    if (git_commit_lookup(&found, git, &entry->id))
+    if (git_commit_lookup(&found, theirs->git, &entry->id))
         return fail_as(error, OV_LATER,
                        "the submodule %s lacks the commit %.12s (try: git submodule update)",
                        prefix, commit);
@@ -149,7 +143,7 @@ static bool check_out_submodule(const Module *parent, const git_index_entry *ent
     if (g_file_test(ours, G_FILE_TEST_IS_SYMLINK))
         unlink(ours);
     return folder_make(ours, error) &&
-           check_out(&(Module){tree, git, prefix}, commit, was_there, error);
+           check_out(&(Module){tree, theirs->git, prefix}, commit, was_there, error);
 }
 
 static bool sweep(const Module *module, const Survey *survey, GError **error)
@@ -343,10 +337,12 @@ static bool list_submodule_edits(const Module *module, jv *paths, GError **error
             continue;
         g_autofree char *prefix = g_strconcat(module->prefix, entry->path, "/", nullptr);
         g_autofree char *ours = g_build_filename(module->tree->path, prefix, nullptr);
-        g_autoptr(git_repository) git = open_submodule(module->tree, prefix);
-        if (!git || !file_exists(ours))
+        g_autoptr(Repo) theirs = nullptr;
+        if (!repo_open_submodule(module->tree->repo->project, prefix, &theirs, error))
+            return false;
+        if (!theirs || !file_exists(ours))
             continue;
-        Module inner = {module->tree, git, prefix};
+        Module inner = {module->tree, theirs->git, prefix};
         g_autoptr(GString) edited = module_git(
             &inner, ARGV("ls-files", "-z", "--modified", "--others", "--exclude-standard"), nullptr,
             error);

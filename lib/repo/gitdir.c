@@ -183,6 +183,10 @@ GString *module_git(const Module *module, const char *const *args, const GString
     bool lacks_lfs = strstr(outcome.err->str, "git-lfs") && strstr(outcome.err->str, "not found");
     if (lacks_lfs)
         fail_as(error, OV_LATER, "this repository needs Git LFS (try: apt install git-lfs)");
+    else if (strstr(outcome.err->str, "unable to read sha1 file"))
+        fail_as(error, OV_LATER,
+                "the repository lacks files of this commit (in a partial clone, try: git "
+                "sparse-checkout disable)");
     else
         fail(error, "git %s: %s", args[0], g_strstrip(outcome.err->str));
     return nullptr;

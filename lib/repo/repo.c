@@ -2,31 +2,8 @@
 #include "repo/repo.h"
 
 #include "base/text.h"
-#include "repo/shallow.h"
 
 #include <string.h>
-
-Repo *repo_open(const Project *project, GError **error)
-{
-    static bool ready;
-    ready = ready || git_libgit2_init() > 0;
-    g_autoptr(Repo) repo = g_new0(Repo, 1);
-    repo->project = project;
-    if (git_repository_open_ext(&repo->git, project->root, GIT_REPOSITORY_OPEN_NO_SEARCH,
-                                nullptr)) {
-        fail_as(error, OV_LATER, "cannot open a git repository at '%s': %s", project->root,
-                git_error_last()->message);
-        return nullptr;
-    }
-    shallow_stand_in(repo->git);
-    return g_steal_pointer(&repo);
-}
-
-void repo_free(Repo *repo)
-{
-    git_repository_free(repo->git);
-    g_free(repo);
-}
 
 bool fail_git(GError **error, const char *format, ...)
 {
@@ -111,10 +88,24 @@ bool repo_signs(Repo *repo, const char *key)
            git_config_get_bool(&signs, config, key) == 0 && signs;
 }
 
+/* Where git looks for the committer's name or address, in its order; "" if there is none. */
+static const char *identity(git_config *config, const char *variable, const char *const *keys)
+{
+    const char *value = g_getenv(variable);
+    for (; !value && config && *keys; keys++)
+        git_config_get_string(&value, config, *keys);
+    return value ?: "";
+}
+
 git_signature *repo_signature(Repo *repo)
 {
+    g_autoptr(git_config) config = nullptr;
+    git_repository_config_snapshot(&config, repo->git);
+    const char *name = identity(config, "GIT_COMMITTER_NAME", ARGV("committer.name", "user.name"));
+    const char *email =
+        identity(config, "GIT_COMMITTER_EMAIL", ARGV("committer.email", "user.email"));
     git_signature *signature = nullptr;
-    if (git_signature_default(&signature, repo->git))
+    if (git_signature_now(&signature, name, email))
         git_signature_now(&signature, "Overseer", "overseer@localhost");
     return signature;
 }
@@ -186,8 +177,11 @@ git_diff *repo_changes(Repo *repo, const char *from, const char *to, GError **er
     g_autoptr(git_tree) new = old ? repo_tree(repo, to, error) : nullptr;
     if (!new)
         return nullptr;
-    git_diff_options options = {GIT_DIFF_OPTIONS_VERSION, GIT_DIFF_INCLUDE_TYPECHANGE,
-                                .context_lines = 3, .max_size = REPO_LARGE};
+    /* What is left unset here, libgit2 takes from the user's diff.* settings. */
+    git_diff_options options = {GIT_DIFF_OPTIONS_VERSION,  GIT_DIFF_INCLUDE_TYPECHANGE,
+                                GIT_SUBMODULE_IGNORE_NONE, .context_lines = 3,
+                                .max_size = REPO_LARGE,    .old_prefix = "a",
+                                .new_prefix = "b"};
     git_diff *diff = nullptr;
     if (git_diff_tree_to_tree(&diff, repo->git, old, new, &options))
         fail_git(error, "cannot compare %.12s with %.12s", from, to);

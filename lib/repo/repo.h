@@ -32,7 +32,10 @@ typedef struct {
     bool is_secluded; /* see repo_note_reader */
 } Repo;
 
+/* One that cannot be read, or that git does not trust, is OV_LATER. */
 Repo *repo_open(const Project *project, GError **error);
+/* The same for the user's copy of the submodule at `path`. If they have none, it gives nullptr. */
+bool repo_open_submodule(const Project *project, const char *path, Repo **module, GError **error);
 void repo_free(Repo *repo);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Repo, repo_free)
 
