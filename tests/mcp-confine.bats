@@ -17,6 +17,9 @@ setup() {
     contains "$output" 'outside a task, the project is read-only'
     run -1 in_server "cat .overseer/config.yaml || cat $PWD/.overseer/config.yaml"
     [ "$(cat greet.sh)" = 'echo helo' ]
+
+    mv .overseer state && ln -s state .overseer
+    [ "$(in_server 'cat greet.sh; ls -A state')" = 'echo helo' ]
 }
 
 @test "a server gets only the variables and paths that its entry grants" {

@@ -142,11 +142,32 @@ setup() {
     chmod +x ~/bin/bwrap
     task=$(change 'echo "echo hello" >greet.sh')
     holds "$(PATH=~/bin:$PATH ov-test <<<"$task")" \
-        '.state == "testing" and .attempts == null and (.context.away | test("uid map.*namespaces"))'
+        '.state == "testing" and .attempts == null and (.context.away | test("uid map.*namespaces.*AppArmor"))'
 
     rm ~/bin/bwrap
     ln -s "$(command -v git)" ~/bin
     holds "$(PATH=~/bin "$BUILD/bin/ov-test" <<<"$task")" '.context.away | test("apt install bubblewrap")'
+}
+
+@test "docker's daemon decides who the user is, its absence is no verdict, and its proxies stay out" {
+    mkdir ~/bin
+    cat >~/bin/docker <<END
+#!/bin/sh
+[ -e ~/info ] || { echo 'failed to connect to the docker API' >&2; exit 1; }
+case \$1 in info) cat ~/info ;; run) echo "\$*" >~/asked ;; esac
+END
+    printf '#!/bin/sh\nexec bwrap --dev-bind / / --unshare-user --uid 7 --gid 8 "$@"\n' >~/bin/as-7
+    chmod +x ~/bin/*
+    configure sandbox '{"engine": "docker", "image": "tools"}'
+    holds "$(PATH=~/bin:$PATH judge 'echo >a')" '.attempts == null and (.context.away | test("does not answer: failed to connect"))'
+
+    echo '{"SecurityOptions": ["name=seccomp"]}' >~/info
+    change 'echo >b' | PATH=~/bin:$PATH as-7 ov-test
+    contains "$(<~/asked)" --user=7:8
+    contains "$(<~/asked)" '--env=HTTPS_PROXY= --env=https_proxy= '
+    echo '{"SecurityOptions": ["name=seccomp", "name=rootless"]}' >~/info
+    change 'echo >c' | PATH=~/bin:$PATH as-7 ov-test
+    contains "$(<~/asked)" --user=0:0
 }
 
 # bats test_tags=plain

@@ -19,13 +19,31 @@ constexpr int CHECK_SECS = 60;
 typedef struct {
     const char *name;
     const char *const *options;
+    const char *const *offline_options;
     const char *empty_tmpfs; /* what keeps it from filling a tmpfs with what that should hide */
-    bool maps_root;          /* root inside is the user outside */
+    bool has_daemon;
 } Engine;
 
+/* Docker gives each container the proxies of ~/.docker/config.json, passwords and all. */
+static const char *const no_proxies[] = {
+    "--env=ALL_PROXY=",
+    "--env=all_proxy=",
+    "--env=FTP_PROXY=",
+    "--env=ftp_proxy=",
+    "--env=HTTPS_PROXY=",
+    "--env=https_proxy=",
+    "--env=HTTP_PROXY=",
+    "--env=http_proxy=",
+    "--env=NO_PROXY=",
+    "--env=no_proxy=",
+    nullptr,
+};
+
+/* Under docker's userns-remap, no user in a container could write to the tree. */
 static const Engine engines[] = {
-    {"podman", ARGV("--http-proxy=false", "--image-volume=ignore"), ",notmpcopyup", true},
-    {"docker", ARGV(nullptr), "", false},
+    {"podman", ARGV("--http-proxy=false", "--image-volume=ignore"), ARGV(nullptr), ",notmpcopyup",
+     false},
+    {"docker", ARGV("--userns=host"), no_proxies, "", true},
 };
 
 static const char *const confinement[] = {
@@ -37,6 +55,7 @@ static const char *const confinement[] = {
     "--security-opt=no-new-privileges",
     "--security-opt=label=disable", /* or SELinux would have the user's files labelled anew */
     "--log-driver=none",
+    "--no-healthcheck",
     "--stop-timeout=0",
     "--entrypoint=/bin/sh",
     nullptr,
@@ -214,6 +233,34 @@ static const Engine *engine_of(jv config, GError **error)
     return nullptr;
 }
 
+/* Asked before each command, because Docker 29's `docker run` exits 1 when its daemon is away, just
+ * as failing tests do. */
+static jv ask_daemon(const Engine *engine, GError **error)
+{
+    Process ask = {ARGV(engine->name, "info", "--format={{json .}}"), .folder = "/",
+                   .timeout_secs = CHECK_SECS};
+    g_auto(Outcome) outcome = {};
+    if (!process_run(&ask, &outcome, error))
+        return jv_invalid();
+    auto_jv info = json_parse(outcome.out->str, -1, nullptr);
+    if (json_ok(info) && !outcome.status && !json_len(info, "ServerErrors"))
+        return jv_copy(info);
+    g_autofree char *errors = json_join(info, "ServerErrors", " ");
+    g_autofree char *said = text_line(*errors ? errors : g_strstrip(outcome.err->str), 400);
+    fail_as(error, OV_LATER, "nothing runs without a sandbox, and %s's daemon does not answer: %s",
+            engine->name, said);
+    return jv_invalid();
+}
+
+/* Root inside is the user outside, unless a daemon runs as root. */
+static bool add_user(GStrvBuilder *argv, const Engine *engine, GError **error)
+{
+    auto_jv info = engine->has_daemon ? ask_daemon(engine, error) : jv_null();
+    bool maps_root = !engine->has_daemon || json_lists(info, "SecurityOptions", "name=rootless");
+    add_printf(argv, "--user=%u:%u", maps_root ? 0 : getuid(), maps_root ? 0 : getgid());
+    return json_ok(info);
+}
+
 /* One container, and the process that runs it. */
 typedef struct {
     Tether *tether;
@@ -241,16 +288,17 @@ static bool prepare(Run *run, Plan *plan, const Process *asked, GError **error)
         return fail_as(error, OV_LATER, "sandbox.arguments has a quote that is not closed");
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
     g_strv_builder_add_many(argv, engine->name, "run", nullptr);
-    if (!add_mounts(argv, plan, engine, error) || !(run->tether = tether_new(engine->name, error)))
+    if (!add_user(argv, engine, error) || !add_mounts(argv, plan, engine, error) ||
+        !(run->tether = tether_new(engine->name, error)))
         return false;
 
     g_strv_builder_addv(argv, (const char **)confinement);
     g_strv_builder_addv(argv, (const char **)engine->options);
+    if (!plan->sandbox->network)
+        g_strv_builder_addv(argv, (const char **)engine->offline_options);
     add_printf(argv, "--name=%s", tether_name(run->tether));
     add_printf(argv, "--label=overseer.project=%s", project->root);
     add_printf(argv, "--label=overseer.stage=%s", g_get_prgname());
-    add_printf(argv, "--user=%u:%u", engine->maps_root ? 0 : getuid(),
-               engine->maps_root ? 0 : getgid());
     add_printf(argv, "--network=%s", plan->sandbox->network ? "host" : "none");
     add_printf(argv, "--workdir=%s", asked->folder ?: SANDBOX_TREE);
     add_limits(argv, &plan->limits, project->config);

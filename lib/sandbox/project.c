@@ -39,18 +39,21 @@ static void plan_git(Plan *plan)
         plan_add(plan, "--remount-ro", place);
 }
 
-/* Hides the project's state below `place`, which shows our folder `source`. */
+/* Hides the project's state below `place`, which shows our folder `source`. A folder that is a link
+ * is hidden where it leads, as bubblewrap mounts nothing on a link. */
 static void hide_state(Plan *plan, const char *source, const char *place)
 {
     const Project *project = plan->sandbox->project;
-    g_autofree char *state = g_build_filename(project->root, ".overseer", nullptr);
+    g_autofree char *named = g_build_filename(project->root, ".overseer", nullptr);
+    g_autofree char *state = realpath(named, nullptr);
     const char *const *folders =
-        ARGV(state, project->requests, project->tasks, project->workspaces, project->logs);
+        ARGV(named, project->requests, project->tasks, project->workspaces, project->logs);
     for (const char *const *folder = folders; *folder; folder++) {
-        bool covered = folder > folders && path_is_within(*folder, state);
-        if (covered || !path_is_within(*folder, source) || !file_exists(*folder))
+        g_autofree char *real = realpath(*folder, nullptr);
+        if (!real || !path_is_within(real, source) ||
+            (folder > folders && state && path_is_within(real, state)))
             continue;
-        g_autofree char *inside = g_build_filename(place, *folder + strlen(source), nullptr);
+        g_autofree char *inside = g_build_filename(place, real + strlen(source), nullptr);
         if (plan_shows(plan, inside) || !g_str_equal(source, "/"))
             plan_add(plan, "--tmpfs", inside);
     }
@@ -66,7 +69,7 @@ void plan_tree(Plan *plan)
         plan_git(plan);
     } else {
         plan_add(plan, "--ro-bind", plan->checkout, SANDBOX_TREE);
-        hide_state(plan, sandbox->project->root, SANDBOX_TREE);
+        hide_state(plan, plan->checkout, SANDBOX_TREE);
     }
 }
 
@@ -105,7 +108,7 @@ void plan_checkout_and_grants(Plan *plan)
     hide_state(plan, "/", "/");
     if (!sandbox->tree && !sandbox->empty) {
         plan_add(plan, "--ro-bind", plan->checkout, plan->checkout);
-        hide_state(plan, sandbox->project->root, plan->checkout);
+        hide_state(plan, plan->checkout, plan->checkout);
     } else if (visible) {
         plan_add(plan, "--tmpfs", plan->checkout);
     }

@@ -100,7 +100,8 @@ bool sandbox_check(const Project *project, GError **error)
     return outcome.status == 0 ||
            fail_as(error, OV_LATER,
                    "nothing runs without a sandbox, and there is none to be had: %s (bubblewrap "
-                   "needs user namespaces; `man overseer-sandbox` says how to allow them)",
+                   "needs user namespaces, which AppArmor denies it on Ubuntu 24.04; `man "
+                   "overseer-sandbox` says how to allow them)",
                    g_strstrip(outcome.err->str));
 }
 

@@ -14,8 +14,8 @@ constexpr int REMOVAL_SECS = 60;
 
 /* The engine may still be making the container when we die, so the watcher looks twice. */
 static const char watcher[] = "exec <\"$1\" && flock 0 && [ -e \"$1\" ] || exit\n"
-                              "\"$0\" rm --force \"${1##*/}\"; sleep 3\n"
-                              "\"$0\" rm --force \"${1##*/}\"; rm \"$1\"";
+                              "\"$0\" rm --force --volumes \"${1##*/}\"; sleep 3\n"
+                              "\"$0\" rm --force --volumes \"${1##*/}\"; rm \"$1\"";
 
 struct Tether {
     const char *engine;
@@ -35,7 +35,7 @@ const char *tether_name(const Tether *tether)
 static void remove_container(const char *engine, const char *path)
 {
     const PulseListener *listener = pulse_listen(nullptr);
-    Process removal = {ARGV(engine, "rm", "--force", strrchr(path, '/') + 1),
+    Process removal = {ARGV(engine, "rm", "--force", "--volumes", strrchr(path, '/') + 1),
                        .timeout_secs = REMOVAL_SECS};
     g_free(process_output(&removal, nullptr));
     pulse_listen(listener);
