@@ -151,7 +151,10 @@ JSON
 @test "the manual's examples check a launcher, and use it by hand" {
     start_model <<<'{"phase": "implement", "calls": [{"name": "write", "arguments": {"path": "greet.sh", "content": "echo hello\n"}}]}'
     configure workers.launcher "$(node one)"
-    [ "$(example ov-remote 1 | sh -e)" = one ]
+    [ "$(example ov-remote 1 | SLURM_PROCID=1 SLURM_LABELIO=1 SRUN_OUTPUT=log sh -e)" = one ]
+    run -1 grep -E '^(SLURM_LABELIO|SRUN_OUTPUT)=' "$BATS_TEST_TMPDIR/one.env"
+    same "$(SLURM_PROCID=1 ov-remote --serve </dev/null)" '' # of srun's tasks, only the first serves
+    git config --global safe.bareRepository explicit
     id=$(add_task 'Greet')
     example ov-remote 2 | sh -e
     is_in_state "$id" completed

@@ -24,6 +24,12 @@ static const char *const launcher_variables[] = {
     "SLURM_*", "SRUN_*",     "SSH_AUTH_SOCK", "TZ",   "USER", "XDG_RUNTIME_DIR", nullptr,
 };
 
+/* A token; what would have srun take the wire elsewhere, or garble it; and our own rank. */
+static const char *const withheld_variables[] = {
+    "SLURM_JWT",  "SLURM_LABELIO", "SLURM_UNBUFFEREDIO", "SRUN_ERROR",
+    "SRUN_INPUT", "SRUN_OUTPUT",   "SLURM_PROCID",       nullptr,
+};
+
 /* One line, however it was wrapped in YAML. The words that we add need no quotes, so they suit ssh,
  * which has a shell read them, and srun alike. `env` lets it begin with NAME=VALUE. */
 static char *command_for(const char *launcher)
@@ -67,7 +73,8 @@ static GStrv environment_for(const Project *project)
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; *name; name++)
         for (const char *const *pattern = launcher_variables; *pattern; pattern++)
-            if (g_pattern_match_simple(*pattern, *name) && !g_str_equal(*name, "SLURM_JWT"))
+            if (g_pattern_match_simple(*pattern, *name) &&
+                !g_strv_contains(withheld_variables, *name))
                 env = g_environ_setenv(env, *name, g_getenv(*name), true);
     auto_jv named = luggage_variables(project);
     json_each_member(named, name, value)

@@ -196,6 +196,10 @@ static bool converse(Node *node, GError **error)
 
 bool node_serve(GError **)
 {
+    /* srun may start several tasks, as it does in a wider allocation, and all get the same stdin.
+     */
+    if (!g_str_equal(g_getenv("SLURM_PROCID") ?: "0", "0"))
+        return true;
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         signal(numbers[i], note_signal);

@@ -52,10 +52,9 @@ gint64 pack_send(Wire *wire, Repo *repo, jv wanted, jv held, GError **error)
 
     /* With --shallow, git also leaves out the files of held commits that are no ancestors: those of
      * a task that has landed as another commit. */
-    Process git = {
-        ARGV("pack-objects", "--revs", "--thin", "--shallow", "--delta-base-offset", "--stdout"),
-        .folder = git_repository_path(repo->git), .input = revisions->str,
-        .timeout_secs = PACKING_SECS};
+    Process git = {ARGV("--git-dir", git_repository_path(repo->git), "pack-objects", "--revs",
+                        "--thin", "--shallow", "--delta-base-offset", "--stdout"),
+                   .input = revisions->str, .timeout_secs = PACKING_SECS};
     g_auto(Outcome) outcome = {};
     if (!repo_git_run(repo, &git, &outcome, error))
         return -1;

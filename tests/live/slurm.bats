@@ -54,6 +54,13 @@ CONF
     drain_with_a_loss pull_the_plug
 }
 
+@test "a job of several tasks does the work once, whatever the environment says of srun's output" {
+    start_two_turn_model && touch "$GO"
+    add_two_turn_tasks os-1
+    SLURM_NTASKS=2 SLURM_LABELIO=1 inside ov-run
+    landed_once os-1
+}
+
 @test "waiting in Slurm's queue is not being stuck, and cancel ends a job that waits or runs" {
     has_waited() { [[ $(slurm squeue --states=PENDING --Format=PendingTime) -ge 6 ]]; }
     has_no_job() { [ -z "$(slurm squeue)" ]; }
