@@ -253,6 +253,12 @@ took in 2 issues"
     slack_shows 'all(.messages[]; .text | test("quiet") | not)'
 }
 
+@test "a socket whose handshake names an extension that was not offered is given up" {
+    slack fail '{"method": "handshake", "headers": {"Sec-WebSocket-Extensions": "permessage-deflate"}}'
+    in_background ov-slack
+    wait_until slack_shows '.sockets | sort == ["close", "open", "open"]'
+}
+
 @test "wrong settings and tokens are refused with the reason" {
     refused() {
         run -1 env "${@:2}" ov-slack

@@ -129,6 +129,12 @@ static bool read_head(WebSocket *socket, GString *head, GError **error)
     return true;
 }
 
+static bool has_line(const char *head, const char *start)
+{
+    g_autofree char *pattern = g_strconcat("(?im)^", start, nullptr);
+    return g_regex_match_simple(pattern, head, G_REGEX_RAW, 0);
+}
+
 static bool accepts(const char *head, const char *key)
 {
     guint8 digest[SHA1_BYTES];
@@ -137,9 +143,11 @@ static bool accepts(const char *head, const char *key)
     g_checksum_update(sum, (const guchar *)ACCEPT_SALT, -1);
     g_checksum_get_digest(sum, digest, &(gsize){sizeof digest});
     g_autofree char *proof = g_base64_encode(digest, sizeof digest);
-    g_autofree char *pattern = g_strdup_printf(
-        "(?s)^HTTP/1\\.1 101\\b.*\n(?i:Sec-WebSocket-Accept):\\s*\\Q%s\\E\\s", proof);
-    return g_regex_match_simple(pattern, head, G_REGEX_RAW, 0);
+    g_autofree char *accept = g_strdup_printf("Sec-WebSocket-Accept:\\h*(?-i)\\Q%s\\E\\s", proof);
+    return has_line(head, "\\AHTTP/1\\.1 101\\b") && has_line(head, accept) &&
+           has_line(head, "Upgrade:\\h*websocket\\s") &&
+           has_line(head, "Connection:.*\\bupgrade\\b") &&
+           !has_line(head, "Sec-WebSocket-(Extensions|Protocol):\\h*\\S"); /* we offered none */
 }
 
 static bool shake_hands(WebSocket *socket, GUri *uri, GError **error)

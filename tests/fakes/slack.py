@@ -19,6 +19,7 @@ A test steers it by POSTs of JSON:
     /delete    {ts}
     /fail      {method, times, retry_after | error}: the next calls get a 429, or that error; with
                `after: true` they are carried out first
+               {method: "handshake", headers}: the next socket's answer has these too
     /disconnect {reason} asks each connection to go; /mute has each fall silent
     /state     gives {messages, calls, connected, sockets, unacknowledged, pongs, early}
 
@@ -367,15 +368,9 @@ class Handler(socketserver.StreamRequestHandler):
         tickets.remove(ticket)
         salted = headers["sec-websocket-key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
         proof = base64.b64encode(hashlib.sha1(salted.encode()).digest()).decode()
+        head = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Accept": proof}
         with lock:
-            self.send_head(
-                101,
-                {
-                    "Upgrade": "websocket",
-                    "Connection": "Upgrade",
-                    "Sec-WebSocket-Accept": proof,
-                },
-            )
+            self.send_head(101, head | faults.pop("handshake", {}).get("headers", {}))
             connections.append(self)
             state["sockets"].append("open")
             self.send_json({"type": "hello", "num_connections": len(connections)})
