@@ -78,12 +78,15 @@ bool worktrees_nobody_commits(const char *folder, GError **error)
     return true;
 }
 
-/* The files of the worktree that has this git folder; nullptr in a bare repository. */
+/* The files of the worktree that has this git folder; nullptr in a bare repository, and for a
+ * linked one that has lost track of them. */
 static char *folder_of(Repo *repo, const char *git_folder, bool linked)
 {
     if (linked) {
         g_autoptr(GString) link = read_in(git_folder, "gitdir");
-        g_autofree char *up = g_path_get_dirname(link ? g_strchomp(link->str) : "");
+        if (!link || !g_str_has_suffix(g_strchomp(link->str), "/.git"))
+            return nullptr;
+        g_autofree char *up = g_path_get_dirname(link->str);
         return g_canonicalize_filename(up, git_folder);
     }
     g_autoptr(git_repository) main = nullptr;

@@ -26,8 +26,10 @@ bool legacy_rescue(const char *database, const char *log, GError **error)
 
     g_autoptr(GString) text = g_string_new(nullptr);
     sqlite3_prepare_v2(db, rows, -1, &query, nullptr);
-    while (sqlite3_step(query) == SQLITE_ROW)
-        g_string_append_printf(text, "%s\n", sqlite3_column_text(query, 0));
+    while (sqlite3_step(query) == SQLITE_ROW) {
+        g_autofree char *row = g_utf8_make_valid((const char *)sqlite3_column_text(query, 0), -1);
+        g_string_append_printf(text, "%s\n", row);
+    }
     if (sqlite3_errcode(db) != SQLITE_DONE)
         return fail(error, "cannot read the tasks in '%s': %s", database, sqlite3_errmsg(db));
 

@@ -17,6 +17,12 @@ static char *url_of(const char *endpoint)
     return g_strconcat(base, is_whole ? "" : "/v1/traces", nullptr);
 }
 
+/* A server answers any other with 400, for which the spans would be blamed and dropped. */
+static bool is_header_name(const char *name)
+{
+    return *name && !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "!#$%&'*+-.^_`|~")];
+}
+
 /* The variable is "name=value,name=value", with values escaped as in a URL. */
 static void add_listed_headers(GStrvBuilder *headers)
 {
@@ -25,11 +31,10 @@ static void add_listed_headers(GStrvBuilder *headers)
     g_auto(GStrv) pairs = g_strsplit(listed ?: "", ",", -1);
     for (char **pair = pairs; *pair; pair++) {
         g_auto(GStrv) parts = g_strsplit(*pair, "=", 2);
-        if (g_strv_length(parts) < 2)
+        if (g_strv_length(parts) < 2 || !is_header_name(g_strstrip(parts[0])))
             continue;
         g_autofree char *value = g_uri_unescape_string(g_strstrip(parts[1]), nullptr);
-        g_autofree char *header =
-            g_strconcat(g_strstrip(parts[0]), ": ", value ?: parts[1], nullptr);
+        g_autofree char *header = g_strconcat(parts[0], ": ", value ?: parts[1], nullptr);
         g_strv_builder_add(headers, header);
     }
 }
@@ -44,6 +49,15 @@ static void add_langfuse_headers(GStrvBuilder *headers)
     g_autofree char *encoded = g_base64_encode((guchar *)pair, strlen(pair));
     g_autofree char *header = g_strconcat("Authorization: Basic ", encoded, nullptr);
     g_strv_builder_add(headers, header);
+}
+
+GStrv collector_headers(const char *endpoint)
+{
+    g_autoptr(GStrvBuilder) headers = g_strv_builder_new();
+    add_listed_headers(headers);
+    if (strstr(endpoint, LANGFUSE_PATH))
+        add_langfuse_headers(headers);
+    return g_strv_builder_end(headers);
 }
 
 /* OTLP has only four statuses tried again. To those we add the ones that blame the address or the
@@ -66,11 +80,7 @@ static bool read_answer(const HttpResponse *response, GError **refusal, GError *
 
 bool collector_send(const char *endpoint, jv request, GError **refusal, GError **error)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    add_listed_headers(builder);
-    if (strstr(endpoint, LANGFUSE_PATH))
-        add_langfuse_headers(builder);
-    g_auto(GStrv) headers = g_strv_builder_end(builder);
+    g_auto(GStrv) headers = collector_headers(endpoint);
     g_autofree char *url = url_of(endpoint), *body = json_dump(request);
     g_auto(HttpResponse) response = {};
     HttpRequest post = {.url = url,

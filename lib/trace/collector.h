@@ -3,7 +3,9 @@
 
 #include "base/json.h"
 
-/* Posts a request, with the headers and keys that the environment gives. An error means that the
- * spans should be offered again. If the collector will never take them, or took only some, the
- * result is true and `refusal` says why. */
+/* The headers and keys that the environment gives, each as "Name: value". */
+GStrv collector_headers(const char *endpoint);
+
+/* Posts a request with those. An error means that the spans should be offered again. If the
+ * collector will never take them, or took only some, the result is true and `refusal` says why. */
 bool collector_send(const char *endpoint, jv request, GError **refusal, GError **error);

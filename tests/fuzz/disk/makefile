@@ -1,0 +1,4 @@
+project
+all test check: a
+--
+{"scripts":{"test":"jest"},"dependencies":{"a":"1"}}
