@@ -221,8 +221,11 @@ END
 
 @test "a reply that repeats itself without end, or passes a limit, is hung up on, and kept out of the history" {
     start_model < <(echo '{"endless": "Wait, let me check that again. "}' &&
-        jq -n '{calls: [range(257) | {name: "read"}]}, {content: ([range(200000)] | tostring)}')
-    holds "$(chats 3)" 'all(.end == "runaway" and .content == "" and .message == null)'
+        jq -n '{calls: [range(257) | {name: "read"}]}, {content: ([range(200000)] | tostring)[:1048577]},
+            {content: "again", finish: "repetition"}, {calls: [range(256) | {name: "read"}]},
+            {content: ([range(200000)] | tostring)[:1048576]} | .usage.completion_tokens = 1')
+    holds "$(chats 4)" 'all(.end == "runaway" and .content == "" and .message == null)'
+    holds "$(chats 2)" 'map([.end, (.calls, .content | length)]) == [["whole", 256, 0], ["whole", 0, 1048576]]'
     holds "$(requests)" '.[0].body.max_tokens == 4096'
 }
 

@@ -73,6 +73,18 @@ offer() {
     [ "$(wc -l <"$STARTS")" = 3 ]
 }
 
+@test "its log is rotated at 8 MiB while it runs, however fast that grows" {
+    configure llama.file ../tiny.gguf
+    chat
+    log=$(echo ~/.cache/overseer/servers/*/log)
+    for mib in 8 17; do
+        echo "end of $mib" | dd of="$log" bs=1M seek=$mib conv=notrunc status=none
+        wait_until grep -qs "end of $mib" "$log.1"
+        [ ! -s "$log" ]
+    done
+    [ "/proc/$(cut -d' ' -f1 "$STARTS")/fd/2" -ef "$log" ]
+}
+
 @test "an idle server whose settings have changed is started anew" {
     configure llama.file ../tiny.gguf
     chat

@@ -13,6 +13,36 @@ load model
     done
 }
 
+@test "of a router's models one that can chat is taken, a running one first, and an alias is known" {
+    local unfit='{id: "speech", architecture: {output_modalities: ["audio"]}, status: {value: "loaded"}},
+        {id: "ranker", status: {args: ["--reranking"]}}, {id: "half", status: {value: "incomplete"}},
+        {id: "coming", status: {value: "downloading"}}'
+    local fit='{id: "first", architecture: {output_modalities: ["text"]}, status: {value: "unloaded"}}'
+    start_model --kind router --window 6000 --listed "$(jq -cn "[$unfit, $fit]")" </dev/null
+    holds "$(ov-model find)" '[.model, .window] == ["first", 6000]'
+    start_model --kind router --listed "$(jq -cn "[$fit,"'
+        {id: "tiny", aliases: ["wee"], status: {value: "sleeping"}, meta: {n_params: 1e9}}]')" </dev/null
+    holds "$(ov-model find)" '.model == "tiny"'
+    configure llama.model wee
+    holds "$(ov-model find)" '[.model, .calls] == ["wee", "plain"]'
+}
+
+@test "an adapter on vLLM has the window of its base model" {
+    start_model --kind vllm --listed '[{"id": "base", "max_model_len": 6000},
+        {"id": "tuned", "parent": "base", "max_model_len": null}]' </dev/null
+    configure llama.model tuned
+    holds "$(ov-model find)" '[.server, .model, .window] == ["vllm", "tuned", 6000]'
+}
+
+@test "a window under 16384 tokens is called small, with the way to enlarge it" {
+    start_model --kind ollama --window 16383 </dev/null
+    contains "$(overseer init)" 'window of 16383 tokens is small (start Ollama with OLLAMA_CONTEXT_LENGTH='
+    start_model --window 16384 </dev/null
+    contains "$(overseer init)" "The model is fake at $MODEL_URL."
+    configure llama.context_size 4096
+    contains "$(overseer init)" 'window of 4096 tokens is small (give it 16384 or more'
+}
+
 @test "context_size caps the window and never raises it" {
     start_model --window 6000 </dev/null
     configure llama.context_size 4096
@@ -98,6 +128,8 @@ END
     local error='{"error": {"type": "exceed_context_size_error", "message": "too long", "n_ctx": 3000}}'
     for entry in "{\"status\": 500, \"body\": $error}" "{\"chunks\": [$error]}" \
         '{"status": 400, "error": "The maximum context length is 3000 tokens. You requested 4200."}' \
+        '{"status": 400, "error": "max_tokens=4096 cannot be greater than max_model_len=3000."}' \
+        '{"status": 400, "error": "(length 4200) is longer than the maximum model length of 3000. See max_model_len."}' \
         '{"status": 400, "body": {"error": "greater than the context length (n_keep: 4200 >= n_ctx: 3000)"}}'; do
         start_model --kind openai <<<"$entry"
         holds "$(chat)" '.end == "whole" and .window == 3000'
@@ -113,8 +145,12 @@ END
     contains "$(overseer logs)" OLLAMA_CONTEXT_LENGTH
 }
 
-@test "a cache that other slots have filled is waited for, and the window stays" {
-    start_model --window 8192 <<<'{"status": 500, "error": "Context size has been exceeded.", "repeat": 2}'
+@test "a full router, queue or cache is waited for, and the window stays" {
+    start_model --window 8192 <<'END'
+{"status": 500, "error": "Context size has been exceeded."}
+{"status": 500, "error": "model limit reached, try again later"}
+{"status": 503, "error": "Please try again later or on a different instance."}
+END
     holds "$(chat)" '.end == "whole" and .window == 8192'
 }
 
@@ -167,6 +203,15 @@ has_beaten_for() {
     wait_until has_beaten_for 4
     holds "$(requests)" 'length == 1'
     holds "$(ov-queue list | jq -s .)" 'map([.state, .restarts // 0]) == [range(2) | ["planning", 0]]'
+}
+
+@test "a worker shows how much of its prompt the server has read" {
+    start_model <<<"{\"stall\": \"$BATS_TEST_TMPDIR/read\", \"chunks\": [
+        {\"prompt_progress\": {\"total\": 800, \"cache\": 100, \"processed\": 200}}]}"
+    add_task one
+    in_background ov-run
+    shows_it() { overseer agents | grep -q 'prompt 25% read'; }
+    wait_until shows_it
 }
 
 @test "a server gets as many requests at once as it has slots, from all projects" {

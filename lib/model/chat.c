@@ -210,7 +210,9 @@ static const struct {
      mend_slip}, /* Ollama */
     {STREAM_BROKE_OFF, mend_broken},
     {"Context size has been exceeded", mend_busy}, /* a cache that other slots have filled */
-    {"exceed_context_size|context[ _](length|window)|available context|n_keep|prompt is too long",
+    {"model limit reached|or on a different instance", mend_busy}, /* a router, and vLLM */
+    {"exceed_context_size|context[ _](length|window)|available context|n_keep|prompt is too long|"
+     "max_model_len",
      mend_overflow},
     {"does not support tools|enable-auto-tool-choice|requires --jinja", mend_no_tools},
     {"(parse|initialize|compile) grammar|schema conversion|generate parser", mend_schema},

@@ -178,14 +178,17 @@ static void retire_if_idle(const char *folder, const char *state, GTimeSpan keep
         unlink(state);
 }
 
-/* The server holds its log open for appending, and so the older part is a copy. */
+/* The server holds its log open for appending, and so the older part is a copy. Of a flood,
+ * that is the end. */
 static void rotate_log(const char *folder)
 {
     g_autofree char *log = path_in(folder, "log"), *older = path_in(folder, "log.1");
     struct stat status;
     if (stat(log, &status) < 0 || (size_t)status.st_size < MOST_LOG)
         return;
-    g_autoptr(GString) text = file_read(log, 2 * MOST_LOG, nullptr);
+    auto_fd file = file_open(log, O_RDONLY, nullptr);
+    lseek(file, MAX(status.st_size - 2 * (off_t)MOST_LOG, 0), SEEK_SET);
+    g_autoptr(GString) text = fd_read(file, log, 4 * MOST_LOG, nullptr);
     if (truncate(log, 0) == 0 && text)
         file_write(older, text->str, (gssize)text->len, nullptr);
 }

@@ -54,6 +54,7 @@ static void take_calls(Reply *reply, jv drafts, jv tools)
 
 void reply_read(Reply *reply, Stream *stream, const Chat *chat, int max_tokens, int estimate)
 {
+    stream->runaway |= g_strcmp0(stream->finish, "repetition") == 0; /* vLLM can see that too */
     reply_reset(reply, stream->runaway ? REPLY_RUNAWAY : REPLY_WHOLE);
     reply->prompt_tokens = stream->prompt_tokens ?: estimate;
     reply->cached_tokens = MIN(stream->cached_tokens, reply->prompt_tokens);

@@ -79,8 +79,12 @@ static jv ask_about_model(const Model *model, const char *path, GError **error)
 static bool is_candidate(jv item, const char *member)
 {
     const char *id = json_str(item, member);
-    return *id && !json_lists(item, "status.args", "--embeddings") &&
-           !json_has(item, "remote_host") &&
+    bool writes = !json_has(item, "architecture.output_modalities") ||
+                  json_lists(item, "architecture.output_modalities", "text");
+    return *id && writes && !json_lists(item, "status.args", "--embeddings") &&
+           !json_lists(item, "status.args", "--reranking") &&
+           !json_is(item, "status.value", "downloading") &&
+           !json_is(item, "status.value", "incomplete") && !json_has(item, "remote_host") &&
            !g_regex_match_simple("embed|rerank|[:-]cloud$", id, G_REGEX_CASELESS, 0);
 }
 
@@ -91,7 +95,8 @@ static jv find_listed(Model *model, jv list, const char *member)
     json_each(list, item) {
         if (!model->id && is_candidate(item, member))
             model->id = g_strdup(json_str(item, member));
-        if (model->id && (json_is(item, member, model->id) || json_is(item, member, latest)))
+        if (model->id && (json_is(item, member, model->id) || json_is(item, member, latest) ||
+                          json_lists(item, "aliases", model->id)))
             return item;
     }
     return jv_null();
@@ -107,15 +112,25 @@ static void judge_calls(Model *model, bool knows_tools, double parameters)
 static bool describe_openai(Model *model, jv page, GError **)
 {
     jv item = find_listed(model, json_peek(page, "data"), "id");
+    json_each(json_peek(page, "data"), base) /* vLLM lists a LoRA adapter with no window */
+        if (json_has(item, "parent") && json_is(base, "id", json_str(item, "parent")))
+            item = base;
     model->window = tokens_at(item, "max_model_len") ?: tokens_at(item, "context_length");
     return true;
+}
+
+/* To take another could make the router unload this one. */
+static bool is_running(jv item)
+{
+    return json_is(item, "status.value", "loaded") || json_is(item, "status.value", "loading") ||
+           json_is(item, "status.value", "sleeping");
 }
 
 static bool describe_llama(Model *model, jv page, GError **error)
 {
     auto_jv listing = ask(model, "/v1/models", jv_null(), nullptr), props = jv_copy(page);
     json_each(json_peek(listing, "data"), item)
-        if (!model->id && json_is(item, "status.value", "loaded") && is_candidate(item, "id"))
+        if (!model->id && is_running(item) && is_candidate(item, "id"))
             model->id = g_strdup(json_str(item, "id"));
     jv item = find_listed(model, json_peek(listing, "data"), "id");
     if (json_is(page, "role", "router")) {

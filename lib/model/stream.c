@@ -22,7 +22,9 @@ constexpr size_t MOST_OUTPUT = MIB;
 constexpr size_t MOST_RECEIVED = 128 * MIB;
 
 /* As OpenAI, vLLM and llama.cpp word it. LM Studio's has the prompt's size first, as n_keep. */
-#define STATED_WINDOW "(?:n_ctx\\W{1,4}|context (?:length|size|window)[^\\d_]{1,12})([0-9]{3,9})"
+#define STATED_WINDOW                                                                              \
+    "(?:n_ctx\\W{1,4}|max_model_len=|(?:context|model) (?:length|size|window)[^\\d_]{1,12})"       \
+    "([0-9]{3,9})"
 
 typedef struct {
     gint64 index; /* -1 if the server gave none */
@@ -286,8 +288,11 @@ static void report(Listener *listener)
 static bool on_event(void *data, const SseEvent *event, GError **)
 {
     Listener *listener = data;
+    double was_read = listener->stream->prompt_read;
     bool wanted = stream_hear(listener->stream, event);
-    if (time_steady() - listener->reported > SECOND / 10)
+    /* While the prompt is read, the next event may be minutes away. */
+    if (listener->stream->prompt_read != was_read ||
+        time_steady() - listener->reported > SECOND / 10)
         report(listener);
     return wanted;
 }
@@ -305,6 +310,7 @@ bool stream_run(const Model *model, jv task, const char *phase, jv body, int pro
     g_autofree char *of_phase = g_strconcat("X-Overseer-Phase: ", phase, nullptr);
     request.headers = (const char *[]){of_task, of_phase, nullptr};
     request.body = text;
+    request.pings_are_silence = true; /* they go on when the model hangs */
     request.on_event = on_event;
     request.data = &listener;
     g_auto(HttpResponse) response = {};

@@ -198,6 +198,13 @@ static void attend(HttpStream *stream)
     stream->deaf = !drain(&stream->transfer, take_body, stream->events, nullptr);
 }
 
+static bool is_only_comments(const char *lines)
+{
+    while (*(lines += strspn(lines, "\r\n")) == ':')
+        lines += strcspn(lines, "\r\n");
+    return !*lines;
+}
+
 /* With no sink, only until the head has come. */
 static bool transfer_run(Transfer *transfer, Sink sink, void *data, GError **error)
 {
@@ -209,10 +216,11 @@ static bool transfer_run(Transfer *transfer, Sink sink, void *data, GError **err
         advance_transfers();
         attend(request->meanwhile);
         if (sink && transfer->arrived->len) {
+            bool counts = !request->pings_are_silence || !is_only_comments(transfer->arrived->str);
             if (!drain(transfer, sink, data, error))
                 return false;
-            heard = time_steady();
-            patience = request->idle_secs ? request->idle_secs : patience;
+            heard = counts ? time_steady() : heard;
+            patience = counts && request->idle_secs ? request->idle_secs : patience;
         }
         bool silent = time_steady() - heard > patience * SECOND;
         if (!sink && (transfer->response->status || silent))

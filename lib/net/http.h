@@ -18,6 +18,7 @@ typedef struct {
     int idle_secs;              /* the longest silence after that; 0: as `first_secs` */
     int total_secs;             /* for the whole exchange; 0: no limit */
     bool at_most_once;          /* libcurl sends again if a kept connection closes unanswered */
+    bool pings_are_silence;     /* an event stream's comments do not count for the two waits */
     SseHandler on_event;        /* gets a text/event-stream body as it comes */
     void *data;
     HttpStream *meanwhile; /* whose events are handled too, while this request waits */

@@ -2,9 +2,10 @@
 
 usage: model.py --script FILE --log FILE --url-file FILE [--window 32768] [--kind llama]
                 [--port 0] [--key KEY] [--no-tools] [--billions 9] [--file PATH]
-                [--latency SECONDS]
+                [--latency SECONDS] [--listed JSON]
 
 --latency is how long each chat request takes. The server then has one slot, and others wait.
+--listed is the list of models. With --kind router, it is llama-server with no model of its own.
 --file is served for download under its own name, whole or from an offset.
 --no-tools is a model whose template knows no tools and that, unless --billions gives its
 parameters, is too small to use them.
@@ -33,7 +34,7 @@ What it answers:
     endless   text that is streamed again and again, until the client hangs up
     drop      true: close the connection with no answer
     hold      a path: say nothing until that file exists
-    stall     the same, after the first event
+    stall     the same, after the first event; the server still sends its pings
     pace      seconds between events; reasoning and content then come a word at a time
     linger    a path: after the last delta, send empty ones until that file exists
 
@@ -53,6 +54,7 @@ Header names are in lower case. `entry` is the index in the script, or null. `ac
 requests in hand, this one included.
 """
 
+import bisect
 import json
 import os
 import re
@@ -97,6 +99,11 @@ def render(body):
 
 def tokens(text):
     return (len(text.encode()) + 3) // 4
+
+
+def shared_start(one, other):
+    lengths = range(1, len(one) + 1)
+    return one[: bisect.bisect(lengths, False, key=lambda n: not other.startswith(one[:n]))]
 
 
 def choose(task, phase, body):
@@ -194,7 +201,7 @@ def refusal(count, body):
     return {"status": 400, "body": {"error": {"code": 400, "message": message} | error}}
 
 
-def describe(path, body):
+def describe(path, query, body):
     """What this kind of server says of itself at `path`, or None."""
     window = int(options["window"])
     size = float(options.get("billions", 1 if "no-tools" in options else 9)) * 1e9
@@ -237,6 +244,10 @@ def describe(path, body):
         },
         "openai": {},
     }
+    own = {"role": "router", "default_generation_settings": {"n_ctx": 0}}
+    pages["router"] = pages["llama"] | ({} if query.startswith("model=") else {"/props": own})
+    if "listed" in options and path == "/v1/models":
+        return {"data": json.loads(options["listed"])}
     if path == "/api/generate":
         options["loaded"] = True
     return ({"/v1/models": {"data": [listed]}} | pages[options["kind"]]).get(path)
@@ -261,7 +272,7 @@ class Handler(socketserver.StreamRequestHandler):
     def serve(self):
         if not (first := self.rfile.readline().split()):
             return
-        path, headers = first[1].decode().partition("?")[0], {}
+        (path, _, query), headers = first[1].decode().partition("?"), {}
         while line := self.rfile.readline().decode().strip():
             name, _, value = line.partition(":")
             headers[name.lower()] = value.strip()
@@ -273,7 +284,7 @@ class Handler(socketserver.StreamRequestHandler):
             self.chat(path, headers, body)
         elif "file" in options and path[1:] == os.path.basename(options["file"]):
             self.download(int(re.sub(r"\D", "", headers.get("range", "0"))))
-        elif page := describe(path, body):
+        elif page := describe(path, query, body):
             self.answer(200, page)
         else:
             self.answer(404, {"error": {"message": "File Not Found"}})
@@ -303,7 +314,7 @@ class Handler(socketserver.StreamRequestHandler):
         with lock:
             active += 1
             cached = max(
-                (len(os.path.commonprefix([prompt, old]).encode()) // 4 for old in prompts),
+                (len(shared_start(prompt, old).encode()) // 4 for old in prompts),
                 default=0,
             )
             prompts[:] = [*prompts[-3:], prompt]
@@ -334,7 +345,9 @@ class Handler(socketserver.StreamRequestHandler):
             for chunk in chunks_of(entry, count if count < window else window // 2, cached):
                 text = chunk if isinstance(chunk, str) else f"data: {json.dumps(chunk)}\n\n"
                 self.wfile.write(text.encode())
-                wait_for(entry.get("stall"))
+                while "stall" in entry and not os.path.exists(entry["stall"]):
+                    self.wfile.write(b":\n\n")
+                    time.sleep(0.02)
                 time.sleep(entry.get("pace", 0))
 
 
