@@ -257,3 +257,29 @@ END
     [[ $(asked_of "$members") == *'Greet now'* && ! $(asked_of "$members") =~ merger|raise ]]
     [ "$(field "$(field "$members" .landing.resolution)" .author.name)" = backend ]
 }
+
+@test "a guess is dropped once 100,000 notes have followed it, and what is sure or a person's stays" {
+    jq -cn '{content: "by a person", confidence: 0.1}, {content: "sure", task: "os-1", confidence: 0.8},
+        ({content: ("old guess", "later guess")} + {task: "os-1", confidence: 0.79})' | ov-memory import
+    # Notes are numbered as they come, so one with a high number stands for all before it.
+    sqlite3 ~/.local/share/overseer/memory.db "INSERT INTO notes (n, note) VALUES (100002, '{}')"
+    echo '{"content": "new", "task": "os-2"}' >.overseer/lessons.jsonl
+    holds "$(ov-memory learn && ov-memory export | jq -s .)" \
+        'map(.content // empty) == ["by a person", "sure", "later guess", "new"]'
+}
+
+# usage: land_many FIRST LAST. Empty commits, with titles that have nothing in common.
+land_many() {
+    seq "$1" "$2" | awk -v tip="$(git rev-parse main)" '{
+        print "commit refs/heads/main\ncommitter A <a@example.com> 1800000000 +0000\ndata <<END"
+        print "w" $1 "\n\nOverseer-Task: os-" $1 "\nEND" (NR == 1 ? "\nfrom " tip : "")
+    }' | git fast-import --quiet
+}
+
+@test "the story reads and keeps the last 2,000 changes, and its file lists 200 features" {
+    land_many 1 2001
+    holds "$(features)" '[length, first, last] == [2000, ["w2001"], ["w2"]]'
+    land_many 2002 2003
+    holds "$(features)" '[length, first, last] == [2000, ["w2003"], ["w4"]]'
+    [ "$(grep -c '^### ' .overseer/STORY.md)" = 200 ]
+}

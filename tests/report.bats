@@ -156,3 +156,22 @@ END
     holds "$(head -1 "$COLLECTOR/received")" '.path == "/api/public/otel/v1/traces"
         and .headers.authorization == "Basic cGs6c2s=" and .headers["x-team"] == "a b"'
 }
+
+@test "a task that has stayed in one state for 90 days begins a new trace" {
+    start_collector
+    mkdir -p .overseer/logs
+    # usage: happen TASK DAYS_AGO STATE
+    happen() {
+        jq -cn --arg task "$1" --arg state "$3" "{time: (now - $2 * 86400 | todate), type: \"state\", \$task, \$state}" \
+            >>.overseer/logs/events.jsonl
+    }
+    happen os-old 92 planning && happen os-old 90.1 review
+    happen os-young 92 planning && happen os-young 89.9 review
+    ov-trace --endpoint "$COLLECTOR_URL"
+    for task in os-old os-young; do happen $task 1 implementing && happen $task 0 completed; done
+    ov-trace --endpoint "$COLLECTOR_URL"
+    holds "$(spans <"$COLLECTOR/received")" 'group_by(.attributes["overseer.task.id"])
+        | map(group_by(.traceId) | map(map(.name)) | sort)
+        == [[["implementing", "invoke_agent task"], ["planning"]],
+            [["planning", "review", "implementing", "invoke_agent task"]]]'
+}
