@@ -111,8 +111,8 @@ static const char *list_for_tests(const Project *project, const char *table)
 {
     static const char *const names[] = {"test", "tests", "testing", "dev"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *key =
-            g_strdup_printf("^\\[%s\\].*\\R((?!\\[).*\\R)*?%s *=", table, names[i]);
+        g_autofree char *key = g_strdup_printf(
+            "^(\\[(project\\.)?%1$s\\].*\\R((?!\\[).*\\R)*?|%1$s\\.)%2$s *=", table, names[i]);
         if (has_file(project, "pyproject.toml", key))
             return names[i];
     }
@@ -122,7 +122,7 @@ static const char *list_for_tests(const Project *project, const char *table)
 /* A virtualenv, where the project has dependencies or cannot be imported from its root. */
 static char *setup_for_python(const Project *project, const char *command)
 {
-    const char *extra = list_for_tests(project, "project\\.optional-dependencies");
+    const char *extra = list_for_tests(project, "optional-dependencies");
     const char *group = list_for_tests(project, "dependency-groups");
     const char *runner = g_str_has_suffix(command, "pytest") ? " pytest" : "";
     g_autoptr(GString) wanted = g_string_new(nullptr);
