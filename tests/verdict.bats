@@ -309,6 +309,7 @@ END
 pyproject.toml|[project]\ndependencies = []|
 pyproject.toml|[project]\ndependencies = [\n "a"]|-e . pytest
 pyproject.toml|[project.optional-dependencies]\ndocs = []\ntest = []|-e '.[test]' pytest
+pyproject.toml|[project]\noptional-dependencies.tests = []|-e '.[tests]' pytest
 pyproject.toml|[dependency-groups]\ntests = []\n[other]\ntest = 1|--group tests pytest
 requirements-dev.txt|a|-r requirements-dev.txt pytest
 Cargo.toml|[dependencies]\n\n[lib]|
@@ -320,8 +321,8 @@ END
 @test "--check tells tests that fail from tests that cannot run, as when src/ is not installed" {
     holds "$(ov-test --check)" '.passed == false and (.reason | test("status 1"))'
     use_cases good=true bad=false
-    holds "$(ov-test --check)" '.reason == "`sh test.sh`: 1 pass, 1 fail"'
-    configure test.command 'python3 -S -c "import calc"'
+    holds "$(ov-test --check)" '.reason == "`sh test.sh`: 1 pass, 1 fail, such as bad"'
+    configure test.command 'python3 -c "import calc"'
     ov-test --check
     mkdir -p src/calc && touch src/calc/__init__.py && commit_all
     run -75 ov-test --check

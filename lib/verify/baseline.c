@@ -79,12 +79,12 @@ jv verdict_try_target(Repo *repo, GError **error)
     if (!json_ok(run))
         return jv_invalid();
     int count = (int)json_int(run, "count"), failed = (int)json_int(run, "failed");
-    g_autofree char *ending = feedback_ending(run);
+    g_autofree char *ending = feedback_ending(run), *example = feedback_example(run);
     jv found = JV_OBJECT(jv_string("passed"), jv_bool(run_succeeds(run)));
     json_copy_members(&found, run, ARGV("command", "count", "failed"));
     if (count && (run_succeeds(run) || run_is_explained(run)))
-        json_set_printf(&found, "reason", "`%s`: %d pass, %d fail", command, count - failed,
-                        failed);
+        json_set_printf(&found, "reason", "`%s`: %d pass, %d fail%s%s", command, count - failed,
+                        failed, failed ? ", such as " : "", example);
     else if (run_succeeds(run))
         json_set_printf(&found, "reason", "`%s` passes", command);
     else

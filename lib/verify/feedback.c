@@ -2,6 +2,7 @@
 #include "verify/feedback.h"
 
 #include "base/text.h"
+#include "verify/pattern.h"
 #include "verify/results.h"
 #include "verify/run.h"
 
@@ -45,6 +46,16 @@ static jv failing_in(jv run)
         if (json_is(status, "", "failed"))
             json_append(&names, "", jv_string(name));
     return names;
+}
+
+char *feedback_example(jv run)
+{
+    auto_jv names = failing_in(run);
+    const char *name = json_str(json_peek_item(names, 0), ""), *detail = results_detail(run, name);
+    g_autoptr(GMatchInfo) last = pattern_find(detail ?: "", "(?m)^[^\\w\\n]*+(\\w.*+)\\W*+\\z");
+    g_autofree char *last_line = last ? g_match_info_fetch(last, 1) : nullptr;
+    g_autofree char *example = g_strjoin(": ", name, last_line, nullptr);
+    return text_line(example, 200);
 }
 
 char *feedback_failures(jv run, jv names)
