@@ -3,10 +3,12 @@
 #include "fuzz.h"
 
 #include "base/file.h"
+#include "mcp/entry.h"
 #include "memory/notes.h"
 #include "memory/recall.h"
 #include "memory/story.h"
 #include "merge/worktrees.h"
+#include "model/roster.h"
 #include "queue/spare.h"
 #include "queue/store.h"
 #include "sandbox/plan.h"
@@ -291,6 +293,29 @@ static void tests_are_detected(const GString *input)
     g_assert_true(g_str_is_ascii(words) && !strpbrk(words, ";$`\n"));
 }
 
+/* The keys that have a syntax of their own: models, MCP servers and sizes. */
+static void settings_are_usable_or_refused(const GString *yaml)
+{
+    put_bytes(".overseer/config.yaml", yaml);
+    g_autoptr(Project) configured = project_open_at(project->root, nullptr);
+    if (!configured)
+        return;
+    g_autoptr(GError) error = nullptr;
+    auto_jv task = JV_OBJECT(jv_string("title"), jv_string("Refactor a.c"));
+    auto_jv models = roster_rank(configured->config, task, "plan", &error);
+    g_assert_true(!error == (json_len(models, "") > 0));
+
+    auto_jv servers = entry_servers(configured);
+    json_each(servers, server) {
+        g_assert_true(*json_str(server, "name") && !strpbrk(json_str(server, "name"), "./"));
+        g_assert_true(json_has(server, "error") || json_has(server, "url") ||
+                      json_len(server, "argv"));
+    }
+    Limits limits;
+    g_assert_true(!limits_read(&limits, configured, nullptr, nullptr) ||
+                  limits.memory <= G_MAXINT64);
+}
+
 static const struct {
     const char *name;
     void (*read)(const GString *input);
@@ -307,6 +332,7 @@ static const struct {
     {"cursor\n", a_cursor_skips_no_event},
     {"lessons\n", no_lesson_stops_the_notes},
     {"project\n", tests_are_detected},
+    {"config\n", settings_are_usable_or_refused},
 };
 
 static void remove_project()
