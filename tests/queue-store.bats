@@ -134,6 +134,10 @@ LOG=.overseer/tasks/tasks.jsonl
     ov-queue sync --routine
     same "$(git rev-list --count refs/overseer/queue)" 2
     same "$(git ls-remote origin 'refs/overseer/*')" ''
+    lengthen_history
+    add_task c
+    ov-queue sync --routine
+    same "$(git rev-list --count refs/overseer/queue) $(git grep -h title refs/overseer/queue | wc -l)" '1 3'
 }
 
 @test "a routine sync lets git pack what is due, and leaves the refs alone" {
@@ -143,6 +147,28 @@ LOG=.overseer/tasks/tasks.jsonl
     ov-queue sync --routine
     contains "$(git count-objects -v)" 'packs: 1'
     [ -f .git/refs/heads/main ]
+}
+
+@test "a routine sync has git pack what nothing refers to as well, and drops none of it" {
+    git config gc.auto 10 && git config gc.autoDetach false
+    for _ in 1 2; do git commit -q --allow-empty -m More && git repack -q; done
+    for n in 1 2 3 4 5 6; do stray=$(git hash-object -w --stdin <<<$n); done
+    add_task a
+    ov-queue sync --routine
+    same "$(git count-objects)" '0 objects, 0 kilobytes'
+    git cat-file -e "$stray"
+}
+
+@test "a routine sync does not end what git leaves to run in the background" {
+    git config gc.autoPackLimit 1
+    for _ in 1 2; do git commit -q --allow-empty -m More && git repack -q; done
+    mkfifo ../go && mkdir -p .git/hooks
+    printf '#!/bin/sh\n(cat ../go >../survived) >/dev/null 2>&1 3>&- &\nexit 1\n' >.git/hooks/pre-auto-gc
+    chmod +x .git/hooks/pre-auto-gc
+    add_task a
+    ov-queue sync --routine
+    timeout 30 sh -c 'echo yes >../go'
+    wait_until test -s ../survived
 }
 
 two_clones() {
@@ -221,6 +247,33 @@ settle() {
     for pid in "${syncing[@]}"; do wait "$pid"; done
     settle
     same "$(count list) $(there count list) $(git grep -h title refs/overseer/queue | wc -l)" '10 10 10'
+}
+
+# Adds empty commits to the queue's ref, until it has 999.
+lengthen_history() {
+    local ref=refs/overseer/queue
+    {
+        printf 'reset %s\nfrom %s^0\n' $ref $ref
+        seq $((999 - $(git rev-list --count $ref))) | sed "s,.*,commit $ref\ncommitter A <a@localhost> 0 +0000\ndata 0,"
+    } | git fast-import --quiet
+}
+
+@test "the queue's history is dropped when it is long, and a clone that was away loses nothing" {
+    two_clones
+    add_task a && settle
+    there_add away && there ov-queue sync --local
+    lengthen_history && git push -q origin refs/overseer/queue
+    add_task b && ov-queue sync
+    same "$(git -C ../hub rev-list --count refs/overseer/queue)" 1
+    settle
+    same "$(count list) $(there count list)" '3 3'
+
+    lengthen_history && git push -q origin refs/overseer/queue
+    mkdir -p ../hub/hooks && printf '#!/bin/sh\ngit merge-base --is-ancestor "$%d" "$%d"\n' 2 3 >../hub/hooks/update
+    chmod +x ../hub/hooks/update
+    add_task c && ov-queue sync
+    same "$(git -C ../hub rev-list --count refs/overseer/queue)" 1000
+    git -C ../hub grep -q '"title":"c"' refs/overseer/queue
 }
 
 @test "with the remote away, sync says to try later, and still saves the queue here" {

@@ -2,7 +2,9 @@
  *
  * The ref's tree has the current record of each task, in up to 256 files named by the start of the
  * id, so that a commit costs only as much as what changed. Git never merges them: we import the
- * records that win into the store, and commit the store on top of the other side's commit. */
+ * records that win into the store, and commit the store on top of the other side's commit.
+ * Only trees are ever compared, so no clone needs the ref's history, and we drop it now and then.
+ */
 #include "queue/sync.h"
 
 #include "base/file.h"
@@ -14,6 +16,8 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define FETCHED "refs/overseer-remote"
 constexpr Time REMOTE_PERIOD = MINUTE;
@@ -21,6 +25,7 @@ constexpr Time REMOTE_PERIOD = MINUTE;
 
 constexpr int PUSH_ATTEMPTS = 8;
 constexpr int NETWORK_SECS = 120;
+constexpr int HISTORY_COMMITS = 1000;
 
 typedef struct {
     const Project *project;
@@ -272,6 +277,27 @@ static char *commit_shards(Sync *sync, const char *parent, GError **error)
                ARGV("git", "fast-import", "--quiet", "--force", "--date-format=now"), error);
 }
 
+static bool move_ref(Sync *sync, const char *commit, GError **error)
+{
+    json_set_str(&sync->mark, "commit", commit);
+    g_autofree char *moved = GIT(sync->project, error, "update-ref", SYNC_REF, commit);
+    return moved;
+}
+
+/* A remote may refuse to lose history. So we try just once at each multiple, and the next attempt
+ * goes on top of what the remote has. */
+static bool drop_long_history(Sync *sync, const char *commit, GError **error)
+{
+    g_autofree char *count = GIT(sync->project, nullptr, "rev-list", "--count", commit, "--");
+    if (sync->raced || !count || strtoll(count, nullptr, 10) % HISTORY_COMMITS)
+        return true;
+    g_autofree char *tree = g_strconcat(commit, "^{tree}", nullptr);
+    g_autofree char *root =
+        GIT(sync->project, error, "-c", "user.name=Overseer", "-c", "user.email=overseer@localhost",
+            "commit-tree", "--no-gpg-sign", "-m", "Save the queue", tree);
+    return root && move_ref(sync, root, error);
+}
+
 /* Moves the ref to the store's state, on top of `parent`, or to `parent` if that has it all. */
 static bool export(Sync *sync, const char *parent, GError **error)
 {
@@ -279,17 +305,16 @@ static bool export(Sync *sync, const char *parent, GError **error)
     if (!commit)
         return false;
     json_set_str(&sync->mark, "commit", commit);
-    if (!sync->remote || !*parent)
+    if (!*parent)
         return true;
+    if (!sync->remote)
+        return g_str_equal(commit, parent) || drop_long_history(sync, commit, error);
 
     /* Two idle clones must not answer each other's commits for ever. */
     g_autofree char *changes =
         GIT(sync->project, error, "diff-tree", "--name-only", parent, commit);
-    if (!changes || *changes)
-        return changes;
-    json_set_str(&sync->mark, "commit", parent);
-    g_autofree char *moved = GIT(sync->project, error, "update-ref", SYNC_REF, parent);
-    return moved;
+    return changes &&
+           (*changes ? drop_long_history(sync, commit, error) : move_ref(sync, parent, error));
 }
 
 /* The remote's commit, "" if it has none, or nullptr. */
@@ -300,6 +325,16 @@ static char *fetch(const Sync *sync, GError **error)
         GIT(sync->project, error, "fetch", "--quiet", "--prune", "--no-tags",
             "--no-write-fetch-head", "--no-recurse-submodules", "--", sync->remote, refs);
     return fetched ? commit_at(sync->project, FETCHED "/queue", error) : nullptr;
+}
+
+/* Replaces the remote's commit, if that is still `theirs`. */
+static bool push(const Sync *sync, const char *theirs, GError **error)
+{
+    static const char refs[] = SYNC_REF ":" SYNC_REF;
+    g_autofree char *lease = g_strconcat("--force-with-lease=" SYNC_REF ":", theirs, nullptr);
+    g_autofree char *pushed = GIT(sync->project, error, "push", "--quiet", "--no-verify", lease,
+                                  "--", sync->remote, refs);
+    return pushed;
 }
 
 /* Reads all of the ref back, unless the log is the one that we saved, or that has grown since. */
@@ -318,7 +353,6 @@ static bool restore(Sync *sync, const char *ours, GError **error)
 /* One round. The local ref is saved even if the remote is away or refuses, which sets `trouble`. */
 static bool exchange(Sync *sync, GError **trouble, GError **error)
 {
-    static const char refs[] = SYNC_REF ":" SYNC_REF;
     g_autofree char *ours = commit_at(sync->project, SYNC_REF, error);
     if (!ours || !restore(sync, ours, error))
         return false;
@@ -328,11 +362,7 @@ static bool exchange(Sync *sync, GError **trouble, GError **error)
         return false;
     if (!export(sync, theirs && *theirs ? theirs : ours, error))
         return false;
-    sync->raced = theirs && !json_is(sync->mark, "commit", theirs);
-    g_autofree char *pushed = sync->raced ? GIT(sync->project, trouble, "push", "--quiet",
-                                                "--no-verify", "--", sync->remote, refs)
-                                          : nullptr;
-    sync->raced &= !pushed;
+    sync->raced = theirs && !json_is(sync->mark, "commit", theirs) && !push(sync, theirs, trouble);
     return true;
 }
 
@@ -377,11 +407,35 @@ jv sync_run(const Project *project, const char *remote, GError **error)
     return result;
 }
 
+/* Half of what git would bear, so that we act before its own estimate does. */
+static bool has_many_loose_objects(const Project *project)
+{
+    g_autofree char *count = GIT(project, nullptr, "count-objects");
+    g_autofree char *limit =
+        GIT(project, nullptr, "config", "--type=int", "--default=6700", "gc.auto");
+    return count && limit && strtoll(count, nullptr, 10) > strtoll(limit, nullptr, 10) / 2;
+}
+
+/* Every task leaves commits that nothing refers to. What git does about loose objects passes those
+ * over, and once they alone are too many it packs nothing for a day. What it does about too many
+ * packs takes them in, so we have it do that. */
 void sync_tidy(const Project *project)
 {
     /* Refs and their logs are left alone, since a worker that found one locked would fail. */
-    g_free(GIT(project, nullptr, "-c", "gc.packRefs=false", "-c", "gc.reflogExpire=never", "-c",
-               "gc.reflogExpireUnreachable=never", "gc", "--auto", "--quiet"));
+    g_autoptr(GStrvBuilder) list = g_strv_builder_new();
+    g_strv_builder_add_many(list, "git", "-c", "gc.packRefs=false", "-c", "gc.reflogExpire=never",
+                            "-c", "gc.reflogExpireUnreachable=never", "-c", "gc.cruftPacks=true",
+                            nullptr);
+    if (has_many_loose_objects(project))
+        g_strv_builder_add_many(list, "-c", "gc.autoPackLimit=1", nullptr);
+    g_strv_builder_add_many(list, "gc", "--auto", "--quiet", nullptr);
+    g_auto(GStrv) argv = g_strv_builder_end(list);
+
+    /* process_run would end git's child, if that had not yet got as far as leaving the group. */
+    pid_t gc = process_start(&(Process){(const char *const *)argv, .folder = project->root},
+                             (int[]){-1, -1, -1}, nullptr);
+    if (gc > 0)
+        TEMP_FAILURE_RETRY(waitpid(gc, nullptr, 0));
 }
 
 Project *sync_open_project(GError **error)
