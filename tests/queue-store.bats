@@ -51,6 +51,18 @@ LOG=.overseer/tasks/tasks.jsonl
     holds "$(head -n1 "$LOG")" '.deleted'
 }
 
+@test "a stage that rebuilds the index gives the memory back" {
+    if ldd "$(command -v ov-queue)" | grep -q libasan; then skip 'ASan keeps what is freed'; fi
+    id=$(add_task a)
+    jq -cn 'range(10000) | {id: "os-\(.)", state: "pending", content_hash: ("\(.)" * 16)}' >>"$LOG"
+    coproc { exec ov-queue put --keep 3>&-; }
+    jq -cn --arg id "$id" '{$id, priority: 1}' >&"${COPROC[1]}"
+    read -r -u "${COPROC[0]}"
+    kib=$(awk '/RssAnon/ { print $2 }' "/proc/$COPROC_PID/status")
+    input=${COPROC[1]} && exec {input}>&-
+    echo "$kib KiB" && ((kib < 1500))
+}
+
 @test "writers that are killed at any moment lose no task that they had printed" {
     for n in $(seq 30); do
         seq 50 | jq -c "{title: \"$n-\\(.)\"}" | timeout -s KILL "0.0$((n % 3))$((n % 7 + 1))" ov-queue add >>printed || true

@@ -7,6 +7,7 @@
 #include "queue/news.h"
 #include "queue/spare.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -138,7 +139,13 @@ static bool rebuild_index(Store *store, GError **error)
     store->garbage = store->size - index_number(store->index,
                                                 "SELECT total(length + 1) FROM (SELECT length FROM "
                                                 "tasks UNION ALL SELECT length FROM junk)");
-    return finish_index(store, error);
+    if (!finish_index(store, error))
+        return false;
+    /* Each stage comes to this in its turn, and would keep some megabytes for the rest of the day.
+     */
+    index_run(store->index, "PRAGMA shrink_memory");
+    malloc_trim(0);
+    return true;
 }
 
 Store *store_open(const Project *project, StoreMode mode, GError **error)
