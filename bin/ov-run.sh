@@ -39,7 +39,7 @@ keep() {
 }
 
 round() {
-    away='' children='' worked=yes
+    away='' children='' worked=$((${worked:-0} + 1)) && export OVERSEER_ROUND=$worked
     settings=$(overseer config workers.count workers.launcher) || { failed=1 && return 1; }
     workers=${settings%%[[:space:]]*}
     if [ "$settings" = "$workers" ]; then worker=work; else worker=send; fi

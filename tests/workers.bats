@@ -222,6 +222,27 @@ resumes_after() {
     same "$(count list --state completed)" 2
 }
 
+@test "a worker that missed a lull does not go on without a lander" {
+    start_model <<SCRIPT
+{"task": "os-3", "hold": "$BATS_TEST_TMPDIR/never"}
+$(jq -c ".task = \"os-1\" | .hold = \"$BATS_TEST_TMPDIR/go\"" <<<"$OWN_FILE")
+$OWN_FILE
+SCRIPT
+    own_file_task 1
+    in_background ov-run
+    wait_until model_is_holding
+    for pid in $(pgrep -f 'ov-queue claim --drain --lane work'); do
+        if [ "/proc/$pid/cwd" -ef . ]; then late=$pid; fi
+    done
+    flock .overseer/store.lock kill -STOP "$late"
+    touch ../go
+    wait_until is_in_state os-1 completed
+    wait_until processes_are 'ov-agent ov-handoff ov-queue ov-queue ov-queue ov-review ov-run ov-run ov-test'
+    own_file_task 2 && own_file_task 3
+    kill -CONT "$late"
+    wait_until is_in_state os-2 completed
+}
+
 @test "a task whose worker sticks every time fails, after a bounded number of tries" {
     configure workers.idle_timeout_secs 2
     configure workers.max_restarts 1

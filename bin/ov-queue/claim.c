@@ -39,6 +39,7 @@ typedef struct {
     GArray *leases;  /* of the tasks that are in our pipeline */
     Time busy_until; /* when we give up on there being more */
     Time wake;
+    bool leaves;
     char *last;   /* the id of the task that we fed last */
     Time emptied; /* when the pipeline gave it back */
 } Drain;
@@ -89,6 +90,8 @@ static bool feed(Drain *drain, GError **error)
     claim_reap(store);
     if (!drop_ended_leases(drain))
         return store_close(store, error) && fail_as(error, OV_STOPPED, "the pipeline has gone");
+    if ((drain->leaves = !drain->leases->len && run_round_has_ended(project)))
+        return store_close(store, error);
     bool awaits = !drain->leases->len && awaits_landing(store, drain);
     auto_jv tasks = drain->leases->len || awaits || run_is_over()
                         ? jv_array()
@@ -113,6 +116,8 @@ static bool feed(Drain *drain, GError **error)
         Time due = schedule_wake(store, began_by_wall);
         drain->wake = MIN(due ? began + (due - began_by_wall) : G_MAXINT64, drain->busy_until);
     }
+    if ((drain->leaves = !drain->leases->len && time_steady() >= drain->busy_until))
+        run_end_round(project);
     return json_ok(tasks) && store_close(store, error) && print_all(tasks, error);
 }
 
@@ -134,7 +139,7 @@ static bool drain(const Shift *shift, GError **error)
     g_auto(Drain) drain = {shift, leases, .busy_until = time_steady() + PATIENCE};
     auto_fd watch = open_project(error) ? watch_new(error) : -1;
     while (watch >= 0 && watch_add(watch, project->tasks, error) && feed(&drain, error)) {
-        if (!leases->len && time_steady() >= drain.busy_until)
+        if (drain.leaves)
             return true;
         /* If every worker opened the store at each write, the cost would grow as their square. */
         do

@@ -63,6 +63,23 @@ static void drop_dead_holds(const Project *project)
     }
 }
 
+bool run_round_has_ended(const Project *project)
+{
+    g_autofree char *path = hold_path(project, LANE_NONE);
+    g_autoptr(GString) ended = file_read(path, KIB, nullptr);
+    return ended && g_strcmp0(ended->str, g_getenv("OVERSEER_ROUND")) == 0;
+}
+
+void run_end_round(const Project *project)
+{
+    const char *round = g_getenv("OVERSEER_ROUND");
+    if (!round || run_round_has_ended(project))
+        return;
+    drop_dead_holds(project);
+    g_autofree char *path = hold_path(project, LANE_NONE);
+    file_write(path, round, -1, nullptr);
+}
+
 bool run_back_off(const Project *project, Lane lane, const char *why)
 {
     drop_dead_holds(project);

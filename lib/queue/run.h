@@ -9,6 +9,12 @@ int run_id();
 /* Whether the ov-run that started us has died. */
 bool run_is_over();
 
+/* A round is the pipelines that ov-run starts together. Once one of them has left for lack of work,
+ * no other may take any: it would go on alone, perhaps with nobody to land what it makes. Both are
+ * called under the store's lock, and mean nothing outside ov-run. */
+void run_end_round(const Project *project);
+bool run_round_has_ended(const Project *project);
+
 /* Keeps this run from claiming in `lane` for a while: twice as long each time, up to a minute.
  * True if it was not yet backing off. */
 bool run_back_off(const Project *project, Lane lane, const char *why);
