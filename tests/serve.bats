@@ -133,6 +133,17 @@ SCRIPT
     answers 201 "$HOST" /tasks '{"title": "Whole", "split": false}'
 }
 
+@test "an idle server leaves the store alone, until a deferral ends" {
+    end=$((EPOCHSECONDS + 9))
+    add_task Later "{defer_until: ($end | todate)}"
+    start_server ov-serve --port 0
+    listen "$HOST" stream
+    rm .overseer/tasks/tasks.db # which the next look makes again
+    wait_until test -e .overseer/tasks/tasks.db
+    ((EPOCHSECONDS >= end))
+    wait_until heard stream 'map(select(.event == "task").data | has("waiting")) == [true, false]'
+}
+
 @test "a worker of the user's own reports, asks, and has its commit tested" {
     start_server ov-serve --port 0
     id=$(add_task 'Fix the greeting') other=$(add_task 'Another' '{priority: -1}')

@@ -3,6 +3,7 @@
 
 #include "base/cli.h"
 #include "queue/run.h"
+#include "queue/schedule.h"
 #include "serve/steps.h"
 #include "serve/walk.h"
 #include "task/lease.h"
@@ -10,10 +11,12 @@
 #include <sys/stat.h>
 
 constexpr Time LIVE_EVERY = SECOND / 10;
-/* Rows also change with no write, as when a deferral ends. */
+/* Rows also change with no write, as when a deferral ends. We ask this often whether any has. */
 constexpr Time ROWS_EVERY = 5 * SECOND;
 /* Longer than a client can stay connected without reading. */
 constexpr Time LINGER = MINUTE;
+
+constexpr Time ALREADY = 1;
 
 constexpr int ROWS_A_STATE = 500;
 constexpr int FINISHED_ROWS = 100;
@@ -38,6 +41,7 @@ struct Lookout {
     GHashTable *running; /* by id */
     struct stat log;     /* the task log, when that began */
     bool paused;
+    Time stale; /* by the date, when the rows may cease to be true; 0 for never */
     Time rows_allowed, rows_due, live_due;
 };
 
@@ -53,9 +57,10 @@ static void running_free(void *data)
 Lookout *lookout_new(const Project *project, Board *board)
 {
     Lookout *lookout = g_new(Lookout, 1);
-    *lookout = (Lookout){
-        project, board, .shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr),
-        .running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, running_free)};
+    *lookout =
+        (Lookout){project, board, .stale = ALREADY,
+                  .shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr),
+                  .running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, running_free)};
     return lookout;
 }
 
@@ -201,15 +206,19 @@ static char *rows_query()
     return g_string_free(query, false);
 }
 
-static bool store_has_changed(Lookout *lookout)
+static void notice_changes(Lookout *lookout)
 {
     g_autofree char *path = store_log_path(lookout->project);
     struct stat was = lookout->log;
     bool was_paused = lookout->paused;
-    stat(path, &lookout->log);
+    if (stat(path, &lookout->log) < 0)
+        lookout->log = (struct stat){};
     lookout->paused = run_is_paused(lookout->project);
-    return was.st_size != lookout->log.st_size || was.st_ino != lookout->log.st_ino ||
-           was_paused != lookout->paused;
+    if (was.st_size != lookout->log.st_size || was.st_ino != lookout->log.st_ino ||
+        was.st_mtime != lookout->log.st_mtime || was_paused != lookout->paused) {
+        lookout->stale = ALREADY;
+        lookout->rows_due = lookout->rows_allowed;
+    }
 }
 
 static void begin_look(Lookout *lookout)
@@ -223,8 +232,15 @@ static void begin_look(Lookout *lookout)
     auto_jv status = lookout_status(lookout->project, store);
     g_auto(View) view = privacy_open(status);
     board_post(lookout->board, "status", "status", &view);
+    lookout->stale = schedule_wake(store, time_now());
     if (store_close(store, nullptr))
         lookout->walk = walk_new(lookout->project, query, nullptr);
+}
+
+static void rest(Lookout *lookout)
+{
+    board_sweep(lookout->board);
+    lookout->rows_due = time_steady() + ROWS_EVERY;
 }
 
 /* True once the look has ended. Between two looks we rest ten times as long, or a second. */
@@ -235,23 +251,28 @@ static bool go_on_looking(Lookout *lookout)
             return false;
         g_hash_table_foreach_remove(lookout->running, post_if_stopped, lookout);
         g_hash_table_foreach_remove(lookout->shown, post_if_gone, lookout);
+    } else {
+        lookout->stale = ALREADY;
     }
     g_clear_pointer(&lookout->walk, walk_free);
     Time now = time_steady();
     lookout->rows_allowed = now + MIN(REST_FACTOR * (now - lookout->began), SECOND);
-    lookout->rows_due = store_has_changed(lookout) ? lookout->rows_allowed : now + ROWS_EVERY;
-    board_sweep(lookout->board);
+    rest(lookout);
+    notice_changes(lookout);
     return true;
 }
 
 bool lookout_look(Lookout *lookout)
 {
-    if (!lookout->walk && store_has_changed(lookout))
-        lookout->rows_due = lookout->rows_allowed;
-    bool is_due = time_steady() >= lookout->rows_due; /* and so it stays until the look ends */
-    if (is_due && !lookout->walk)
+    if (!lookout->walk)
+        notice_changes(lookout);
+    bool is_due = !lookout->walk && time_steady() >= lookout->rows_due;
+    bool begins = is_due && lookout->stale && lookout->stale <= time_now();
+    if (begins)
         begin_look(lookout);
-    bool has_looked = is_due && go_on_looking(lookout);
+    else if (is_due)
+        rest(lookout);
+    bool has_looked = (begins || lookout->walk) && go_on_looking(lookout);
     if (time_steady() >= lookout->live_due) {
         g_hash_table_foreach(lookout->running, look_at_running, lookout);
         lookout->live_due = time_steady() + LIVE_EVERY;
