@@ -82,6 +82,18 @@ gist() {
     same "$(titles intake)" 'Something else'
 }
 
+@test "a request that is taken within its front matter, or just after, keeps it" {
+    mkdir -p .overseer/requests
+    for line in --- 'requires_approval: true' --- '# Guarded' 'and more'; do
+        echo "$line" >>.overseer/requests/slow.md
+        run ov-queue intake
+    done
+    holds "$(ov-queue list | jq -s)" 'map([.title, .description, .requires_approval]) == [["Guarded", "and more", true]]'
+    [ ! -e .overseer/requests_refused/slow.md.why ]
+    echo '# Another' | drop slow.md
+    holds "$(ov-queue intake)" '.title == "Another" and (.requires_approval | not)'
+}
+
 @test "past each limit, a request is refused by name" {
     run -1 ov-queue add < <(jq -cn '{title: "t", files: [range(1001)]}, {title: "t", description: ("x" * 1048576)}')
     contains "$output" 'stdin:1: files has over the limit of 1000 items'

@@ -45,13 +45,21 @@ static const char *title_asked(jv task)
     return json_str(task, json_has(task, "step") ? "asked.title" : "title");
 }
 
+/* A file with front matter alone gives a task that is called after the file. */
+static bool lacks_words(jv task)
+{
+    g_autofree char *file = request_stem(json_str(task, "source"));
+    g_autofree char *title = request_stem(json_str(task, "title"));
+    return !*json_str(task, "description") && g_str_equal(file, title);
+}
+
 /* A name may serve again for another request, and two folders may have files of one name. */
 static bool is_same_request(jv a, jv b)
 {
     if (g_str_equal(title_asked(a), title_asked(b)))
         return true;
     return !differ(a, b, ARGV("source")) &&
-           (are_alike(title_asked(a), title_asked(b)) ||
+           (lacks_words(b) || are_alike(title_asked(a), title_asked(b)) ||
             (!json_has(a, "step") && !json_has(b, "step") &&
              are_alike(json_str(a, "description"), json_str(b, "description"))));
 }

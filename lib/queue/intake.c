@@ -121,17 +121,21 @@ static bool put_away(const Project *project, jv taken, GError **error)
 }
 
 /* If we took a file between two appends, the later one made a new file of just the rest. This puts
- * the two together again, and so the task is amended. */
+ * the two together again, and so the task is amended, or what was refused as a half is read whole.
+ */
 static void rejoin(const Project *project, const char *path, const char *name)
 {
-    g_autofree char *earlier = beside_requests(project, "requests_processed", name);
+    g_autofree char *refusal = beside_requests(project, "requests_refused", name);
+    g_autofree char *why = g_strconcat(refusal, WHY, nullptr);
+    g_autofree char *earlier =
+        file_exists(why) ? g_strdup(refusal) : beside_requests(project, "requests_processed", name);
     struct stat first, second;
     if (stat(earlier, &first) < 0 || stat(path, &second) < 0 ||
         ABS(changed_at(&second) - changed_at(&first)) > APPEND_SPAN)
         return;
     g_autoptr(GString) text = file_read(earlier, REQUEST_LIMIT, nullptr);
     g_autoptr(GString) rest = file_read(path, REQUEST_LIMIT, nullptr);
-    if (!text || !rest || !request_has_opening(text->str) || request_has_opening(rest->str))
+    if (!text || !rest || !request_continues(text->str, rest->str))
         return;
     g_string_append_len(text, rest->str, rest->len);
     file_write_synced(path, text->str, text->len, nullptr);

@@ -278,10 +278,21 @@ static char **title_line(char **lines)
     return skip_blank(lines);
 }
 
-bool request_has_opening(const char *text)
+#define AT_START(pattern) "\\A(\\xEF\\xBB\\xBF)?\\s*(" pattern ")"
+#define FRONT_MATTER "---+\\s*\\n[\\w -]+:"
+
+static bool matches(const char *text, const char *pattern)
 {
-    return g_regex_match_simple("\\A(\\xEF\\xBB\\xBF)?\\s*(#[^#]|---+\\s*\\n[\\w -]+:)", text,
-                                G_REGEX_RAW, 0);
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+bool request_continues(const char *text, const char *rest)
+{
+    if (matches(rest, AT_START(FRONT_MATTER)))
+        return false;
+    if (matches(rest, AT_START("#[^#]"))) /* the title that front matter alone still lacks */
+        return matches(text, AT_START(FRONT_MATTER "([^\\n]|\\n(?!---))*+\\n---+\\s*\\z"));
+    return matches(text, AT_START("#[^#]|" FRONT_MATTER "|---+\\s*\\z"));
 }
 
 /* Takes the title out of `lines`, unless it has to be cut or the front matter has another. */

@@ -17,8 +17,8 @@ jv request_from_json(jv object, jv config, GError **error);
 /* Changes to a record, with those that are keys of the front matter read as such. */
 jv request_read_changes(jv changes, GError **error);
 
-/* Whether the text opens with a heading or with front matter, as the rest of a request does not. */
-bool request_has_opening(const char *text);
+/* Whether `text` opens as a request does, and `rest` reads as more of it and not as another. */
+bool request_continues(const char *text, const char *rest);
 
 bool request_has_extension(const char *name);
 /* What all the ways to name a request file have in common: "a/Fix.MD" gives "fix". */

@@ -61,7 +61,7 @@ static void request_keeps_its_words(const char *text, size_t length)
 {
     g_autoptr(GString) bytes = g_string_new_len(text, (gssize)length);
     auto_jv draft = read_request(bytes);
-    request_has_opening(text);
+    request_continues(text, text);
     if (!json_ok(draft))
         return;
     g_autofree char *asked = task_request(draft);
