@@ -214,6 +214,14 @@ has_beaten_for() {
     wait_until shows_it
 }
 
+@test "a worker shows that it waits for the first token, if the server tells no progress" {
+    start_model <<<"{\"hold\": \"$BATS_TEST_TMPDIR/go\"}"
+    add_task one
+    in_background ov-run
+    shows_it() { overseer agents | grep -q 'the model reads the prompt'; }
+    wait_until shows_it
+}
+
 @test "a server gets as many requests at once as it has slots, from all projects" {
     configure llama.slots 2
     start_model <<<"{\"hold\": \"$BATS_TEST_TMPDIR/go\", \"repeat\": true}"

@@ -21,7 +21,7 @@ typedef struct {
     Time next_try;
 } ServerLink;
 
-/* Finds the server or, for a project that has none, starts one. `link` starts as {0}. */
+/* Finds the server or, for a project that has none, starts one. `link` starts as {}. */
 bool link_open(ServerLink *link, GError **error);
 void link_close(ServerLink *link);
 

@@ -15,6 +15,8 @@ char *describe_live(jv status)
         g_string_append_printf(text, ": %s", json_str(status, "tool"));
     if (json_num(status, "prompt_read") > 0)
         g_string_append_printf(text, ", prompt %.0f%% read", 100 * json_num(status, "prompt_read"));
+    else if (json_has(status, "prompt_read"))
+        g_string_append(text, ", the model reads the prompt");
     else if (json_num(status, "tokens_per_sec") > 0)
         g_string_append_printf(text, ", %.1f tok/s", json_num(status, "tokens_per_sec"));
     if (json_int(status, "context_size") > 0)

@@ -51,7 +51,7 @@ void reply_clear(Reply *reply);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, reply_clear)
 
 /* Waits for a slot on the server, streams the reply with a pulse, reports `tokens_per_sec`,
- * `context_used` and `context_size`, and adds to the task's `usage`. `reply` starts as {0}, or as
+ * `context_used` and `context_size`, and adds to the task's `usage`. `reply` starts as {}, or as
  * an earlier reply. An outage that outlasts a few tries, or the day's limit, is OV_LATER. */
 bool model_chat(Model *model, jv *task, const Chat *chat, Reply *reply, GError **error);
 

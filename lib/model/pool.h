@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 
-/* A task's place at one server, which every project of this user can see. {0} is none. */
+/* A task's place at one server, which every project of this user can see. {} is none. */
 typedef struct {
     char *path;
     int lock;

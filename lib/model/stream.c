@@ -271,7 +271,8 @@ static void report(Listener *listener)
     json_set_num(&news, "context_used",
                  (stream->prompt_tokens ?: listener->estimate) + stream->pieces);
     json_set_num(&news, "context_size", listener->window);
-    json_set_num(&news, "prompt_read", stream->pieces || stream->ended ? 0 : stream->prompt_read);
+    json_set(&news, "prompt_read",
+             stream->pieces || stream->ended ? jv_null() : jv_number(stream->prompt_read));
     if (stream->pieces > 1)
         json_set_num(&news, "tokens_per_sec",
                      (gint64)(10.0 * (stream->pieces - 1) * SECOND /

@@ -31,7 +31,7 @@ typedef struct {
 void stream_clear(Stream *stream);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stream, stream_clear)
 
-/* False only for OV_STOPPED; all else that goes wrong is a `fault`. `stream` starts as {0}. */
+/* False only for OV_STOPPED; all else that goes wrong is a `fault`. `stream` starts as {}. */
 bool stream_run(const Model *model, jv task, const char *phase, jv body, int prompt_tokens,
                 Stream *stream, GError **error);
 

@@ -35,7 +35,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HttpResponse, http_response_clear)
 
 /* True if the server answered, with whatever status; redirects are not followed. A server that
  * cannot be reached, breaks off or takes too long is OV_LATER; no message names the URL.
- * `response` starts as {0}. `on_event` may make requests of its own. */
+ * `response` starts as {}. `on_event` may make requests of its own. */
 bool http_send(const HttpRequest *request, HttpResponse *response, GError **error);
 /* "" if there is none. `name` is in lower case. */
 const char *http_header(const HttpResponse *response, const char *name);
