@@ -12,7 +12,8 @@ on_terminal() {
     mkdir ../fresh && cd ../fresh
     git config --global init.defaultBranch trunk
     printf 'test:\n\ttrue\n' >Makefile
-    run --separate-stderr overseer init --json
+    GIT_DEFAULT_HASH=sha256 run --separate-stderr overseer init --json
+    same "$(git rev-parse --show-object-format)" sha1
     holds "$output" "(.instructions | length) == 5 and .path == \"$PWD\" and .message
         and (.directories | keys) == [\"logs\", \"requests\", \"source\", \"tasks\", \"workspaces\"]"
     same "$(overseer config git.merge_target) $(overseer config test.command)" 'trunk make test'
@@ -237,6 +238,12 @@ SQL
     overseer cancel "$(add_task Two)"
     same "$(overseer history --until today --jq .title)" Two
     same "$(overseer history --until yesterday --jq .title)" ''
+}
+
+@test "do in a paused queue says how to go on" {
+    overseer pause
+    run -75 overseer 'do' 'Say hello'
+    contains "$output" 'waits while the queue is paused (overseer resume)'
 }
 
 @test "doctor finds a server of tools that cannot start, and a misnamed prompt" {

@@ -163,7 +163,7 @@ static bool conclude(const Progress *progress, GError **error)
         return true;
     if (states[state].finished)
         return fail(error, "%s %s: %s", id, states[state].name, json_str(task, "error"));
-    g_autofree char *advice = advise(task);
+    g_autofree char *advice = run_is_paused(project) ? g_strdup("overseer resume") : advise(task);
     return fail_as(error, stop_signal ? 128 + stop_signal : OV_LATER, "%s %s (%s)", id,
                    progress->wait ? progress->wait : "stays in the queue",
                    advice ? advice : HOW_TO_GO_ON);

@@ -43,7 +43,11 @@ static char *find_repository(FILE *stream, GError **error)
         root ? g_build_filename(root, ".overseer/config.yaml", nullptr) : nullptr;
     if (root && below && (!*below || (tracked && *tracked) || file_exists(config)))
         return g_steal_pointer(&root);
-    if (!succeeds(GIT(error, "init", "--quiet")))
+    /* Whatever git's defaults, in the formats that libgit2 reads. */
+    Process init = {ARGV("git", "init", "--quiet"),
+                    .env = ARGV("GIT_DEFAULT_HASH=sha1", "GIT_DEFAULT_REF_FORMAT=files"),
+                    .folder = project ? project->root : nullptr};
+    if (!succeeds(process_output(&init, error)))
         return nullptr;
     char *here = g_get_current_dir();
     show(stream, YELLOW, "Made a git repository in %s, as none tracks that folder.\n", here);
