@@ -34,7 +34,7 @@ static bool make_tag(Job *job, const Member *member, const char *version, const 
 {
     if (job->dry_run)
         return job_step(job, member, "tag", "done", "%s on %s", version, member->main);
-    g_autoptr(git_signature) who = repo_signature(member->repo);
+    g_autoptr(git_signature) who = repo_signature(member->repo, "committer");
     g_autofree char *name = g_strconcat("user.name=", who->name, nullptr);
     g_autofree char *mail = g_strconcat("user.email=", who->email, nullptr);
     g_autofree char *message =

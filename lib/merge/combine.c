@@ -117,7 +117,7 @@ int combine_count_markers(const GString *text)
 static char *commit_signed(Repo *repo, const char *tree, Sides parents, const char *message,
                            GError **error)
 {
-    g_autoptr(git_signature) who = repo_signature(repo);
+    g_autoptr(git_signature) who = repo_signature(repo, "committer");
     g_autofree char *name = g_strconcat("user.name=", who->name, nullptr);
     g_autofree char *email = g_strconcat("user.email=", who->email, nullptr);
     Process git = {
@@ -133,24 +133,11 @@ static char *commit_signed(Repo *repo, const char *tree, Sides parents, const ch
     return commit;
 }
 
-/* As git has it, the environment comes before the configuration. */
-static git_signature *signature_of(Repo *repo, const char *name_variable,
-                                   const char *email_variable)
-{
-    g_autoptr(git_signature) user = repo_signature(repo);
-    git_signature *who = nullptr;
-    return git_signature_now(&who, g_getenv(name_variable) ?: user->name,
-                             g_getenv(email_variable) ?: user->email) == 0
-               ? who
-               : g_steal_pointer(&user);
-}
-
 static char *commit_unsigned(Repo *repo, const char *tree, Sides parents, const char *message,
                              GError **error)
 {
-    g_autoptr(git_signature) author = signature_of(repo, "GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL");
-    g_autoptr(git_signature) committer =
-        signature_of(repo, "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL");
+    g_autoptr(git_signature) author = repo_signature(repo, "author");
+    g_autoptr(git_signature) committer = repo_signature(repo, "committer");
     g_autoptr(git_tree) files = nullptr;
     g_autoptr(git_commit) first = nullptr, second = nullptr;
     if (!(files = repo_tree(repo, tree, error)) ||

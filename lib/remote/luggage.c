@@ -81,7 +81,7 @@ jv luggage_papers(Repo *repo)
 {
     const Project *project = repo->project;
     g_autofree char *name = name_of_cache(repo);
-    g_autoptr(git_signature) user = repo_signature(repo);
+    g_autoptr(git_signature) user = repo_signature(repo, "committer");
     jv papers = jv_object(), config = jv_object();
     for (const char *const *key = travelling_settings; *key; key++)
         if (json_has(project->config, *key))

@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+#define OUR_NAME "Overseer"
+#define OUR_EMAIL "overseer@localhost"
+
 bool fail_git(GError **error, const char *format, ...)
 {
     va_list args;
@@ -88,25 +91,29 @@ bool repo_signs(Repo *repo, const char *key)
            git_config_get_bool(&signs, config, key) == 0 && signs;
 }
 
-/* Where git looks for the committer's name or address, in its order; "" if there is none. */
-static const char *identity(git_config *config, const char *variable, const char *const *keys)
+/* Looks for a role's name or email where git does, in its order. */
+static const char *identity(git_config *config, const char *role, const char *part,
+                            const char *ours)
 {
+    g_autofree char *lower = g_strdup_printf("git_%s_%s", role, part),
+                    *variable = g_ascii_strup(lower, -1);
     const char *value = g_getenv(variable);
-    for (; !value && config && *keys; keys++)
-        git_config_get_string(&value, config, *keys);
-    return value ?: "";
+    for (const char *const *section = ARGV(role, "user"); !value && config && *section; section++) {
+        g_autofree char *key = g_strjoin(".", *section, part, nullptr);
+        git_config_get_string(&value, config, key);
+    }
+    return value ?: ours;
 }
 
-git_signature *repo_signature(Repo *repo)
+git_signature *repo_signature(Repo *repo, const char *role)
 {
     g_autoptr(git_config) config = nullptr;
     git_repository_config_snapshot(&config, repo->git);
-    const char *name = identity(config, "GIT_COMMITTER_NAME", ARGV("committer.name", "user.name"));
-    const char *email =
-        identity(config, "GIT_COMMITTER_EMAIL", ARGV("committer.email", "user.email"));
+    const char *name = identity(config, role, "name", OUR_NAME),
+               *email = identity(config, role, "email", OUR_EMAIL);
     git_signature *signature = nullptr;
     if (git_signature_now(&signature, name, email))
-        git_signature_now(&signature, "Overseer", "overseer@localhost");
+        git_signature_now(&signature, OUR_NAME, OUR_EMAIL);
     return signature;
 }
 

@@ -69,8 +69,8 @@ char *repo_fork_point(Repo *repo, const char *a, const char *b, GError **error);
 /* The commits that `tip` has and `since` lacks, newest first: all, if `since` is no commit. */
 RepoWalk *repo_walk(Repo *repo, const char *since, const char *tip, GError **error);
 
-/* The user's identity as of now, or ours if git has none. */
-git_signature *repo_signature(Repo *repo);
+/* The user's identity as "author" or "committer", as of now; ours if git has none. */
+git_signature *repo_signature(Repo *repo, const char *role);
 /* git.sign_commits or, where that is not set, this key of git's: "commit.gpgSign". */
 bool repo_signs(Repo *repo, const char *key);
 

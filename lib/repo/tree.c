@@ -59,7 +59,7 @@ char *tree_snapshot(Tree *tree, const char *message, GError **error)
     if (git_oid_equal(&id, git_commit_tree_id(parent)))
         return g_strdup(tree->commit);
 
-    g_autoptr(git_signature) author = repo_signature(tree->repo);
+    g_autoptr(git_signature) author = repo_signature(tree->repo, "committer");
     g_autoptr(git_tree) files = nullptr;
     if (git_tree_lookup(&files, git, &id) ||
         git_commit_create_v(&id, git, nullptr, author, author, nullptr, message, files, 1,

@@ -204,7 +204,7 @@ static char *graft_tests(const Change *change, const char *start, bool forward, 
         else if (!failed && forward)
             put_inline_tests(git, index, file);
     }
-    g_autoptr(git_signature) author = repo_signature(change->repo);
+    g_autoptr(git_signature) author = repo_signature(change->repo, "committer");
     git_oid id;
     if (failed || git_index_write_tree_to(&id, index, git) || git_tree_lookup(&new, git, &id) ||
         git_commit_create_v(&id, git, nullptr, author, author, nullptr, "Part of a change\n", new,
