@@ -15,6 +15,16 @@ block() {
     jq -cn --arg path "$1" --arg text "$2" '{content: "\($path)\n```sh\n\($text)\n```"}'
 }
 
+@test "a model that changes nothing with prompted calls starts again without them" {
+    configure llama.calls prompted
+    start_model < <(for n in 1 2 3 4 5; do echo "{\"content\": \"I will, in $n steps.\"}"; done &&
+        block greet.sh 'echo hello')
+    agent
+    holds "$TASK" '.state == "testing"'
+    [ "$(git show task-1:greet.sh)" = 'echo hello' ]
+    grep -q 'starting again without tools' .overseer/logs/events.jsonl
+}
+
 @test "a small model is sampled from one prompt and a clean tree until the tests pass" {
     new_task '{state: "pending"}'
     start_model --no-tools < <(block greet.sh 'echo hallo' && block test.sh true &&

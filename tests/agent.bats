@@ -281,6 +281,15 @@ END
     for n in 1 2 3; do contains "$(result $n)" Error:; done
 }
 
+@test "prompted calls are held to a grammar, once the model has been seen not to think" {
+    configure llama.calls prompted
+    look='<tool_call>{\"name\": \"read\", \"arguments\": {\"path\": \"greet.sh\"}}</tool_call>'
+    start_model < <(printf '{"content": "%s"}\n' "$look" "<think>Once more.</think>$look" && fix)
+    agent
+    requests 'map(.body.grammar != null)[:3] == [false, true, false] and all(.body.chat_template_kwargs == null)'
+    requests '.[1].body.grammar | contains("name ::= \"read\" | \"search\" | ")'
+}
+
 @test "a server that cannot make a grammar of the extra tools is asked again without them" {
     configure gates.model_may_set timer
     start_model < <(echo '{"status": 400, "error": "Failed to parse grammar"}' && fix)

@@ -27,7 +27,8 @@ static bool choose_model(Pass *pass, GError **error)
 
 static bool has_tools(const Pass *pass)
 {
-    return pass->model && pass->model->calls != CALLS_PLAIN;
+    return pass->model && pass->model->calls != CALLS_PLAIN &&
+           !json_bool(pass->transcript.standing, "plain");
 }
 
 static bool skips_phase(const Pass *pass)

@@ -187,7 +187,9 @@ static bool ask_model(Talk *talk, GError **error)
     static const char *const nudges[] = {
         [REPLY_CUT] = "cut", [REPLY_RUNAWAY] = "runaway", [REPLY_GARBLED] = "garbled.md"};
     Pass *pass = talk->pass;
-    Chat chat = {pass->phase, pass->transcript.messages, pass->transcript.tools,
+    g_autofree char *names = prompt_one_of(pass->transcript.tools, "function.name");
+    g_autofree char *grammar = prompt_with(pass->prompts, "calls.gbnf", "names", names);
+    Chat chat = {pass->phase, pass->transcript.messages, pass->transcript.tools, .grammar = grammar,
                  .seed = pass_seed(pass)};
     g_auto(Reply) reply = {};
     if (!pass_chat(pass, &chat, &reply, error))

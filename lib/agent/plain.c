@@ -46,16 +46,11 @@ static bool wants_new_file(Pass *pass, jv values)
 
 static char *grammar_of(const Pass *pass, jv targets, const char *fence, bool any_path)
 {
-    auto_jv values = JV_OBJECT(jv_string("fence"), jv_string(fence)), choices = jv_array();
-    json_each(targets, target) {
-        g_autofree char *literal = json_dump(json_peek(target, "label"));
-        json_append(&choices, "", jv_string(literal));
-    }
-    if (any_path)
-        json_append(&choices, "", jv_string("any"));
-    g_autofree char *paths = json_join(choices, "", " | ");
-    json_set_str(&values, "paths", paths);
-    json_set_num(&values, "more", MIN(json_len(choices, ""), MOST_FILES) - 1);
+    auto_jv values = JV_OBJECT(jv_string("fence"), jv_string(fence));
+    g_autofree char *paths = prompt_one_of(targets, "label");
+    json_set_printf(&values, "paths", "%s%s%s", paths, *paths && any_path ? " | " : "",
+                    any_path ? "any" : "");
+    json_set_num(&values, "more", MIN(json_len(targets, "") + any_path, MOST_FILES) - 1);
     json_set_num(&values, "ticks", (double)strlen(fence) - 1);
     return prompt_fill(pass->prompts, "plain.gbnf", values);
 }

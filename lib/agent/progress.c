@@ -123,6 +123,7 @@ static bool begin_round(Pass *pass, GError **error)
     json_set_str(&entry, "set.objection", "");
     json_set_num(&entry, "set.tries", 0);
     json_set_num(&entry, "set.restarts", 0);
+    json_set_bool(&entry, "set.plain", false);
     json_set_str(&entry, "set.base", json_str(task, "base"));
     json_set_str(&entry, "set.origin", json_str(task, "head"));
     if (json_int(task, "round")) {
@@ -190,6 +191,13 @@ static bool keep_attempt(Pass *pass, int number, GError **error)
     return diff && (!*diff || file_write(path, diff, -1, error));
 }
 
+/* A model whose template knows no tools, and which has changed nothing, may never get the knack. */
+static bool never_used_tools(const Pass *pass)
+{
+    return pass->model && pass->model->calls == CALLS_PROMPTED &&
+           json_is(pass->transcript.standing, "origin", pass->tree->commit);
+}
+
 bool progress_start_over(Pass *pass, GError **error)
 {
     g_autofree char *reason = g_steal_pointer(&pass->stuck);
@@ -208,15 +216,22 @@ bool progress_start_over(Pass *pass, GError **error)
                   : task_fail(pass->task, "%s", reason);
         return pass->over = true;
     }
+    if (!pass_checkpoint(pass, error))
+        return false;
+    bool plain = again && (json_bool(standing, "plain") || never_used_tools(pass));
     event_log(pass->project, EVENT_WARN, *pass->task, "restart", "starting again %s, because %s",
-              again ? "clean" : "with a larger model", reason);
+              plain   ? "without tools"
+              : again ? "clean"
+                      : "with a larger model",
+              reason);
     auto_jv entry = new_attempt(reason);
+    json_set_bool(&entry, "set.plain", plain);
     json_set_num(&entry, "set.tries", tries);
     json_set_num(&entry, "set.restarts", again ? restarts + 1 : 0);
     json_del(pass->task, "verdict");
     json_del(pass->task, "summary");
     forget(pass, "handoff.yaml");
-    return pass_checkpoint(pass, error) && keep_attempt(pass, tries, error) &&
+    return keep_attempt(pass, tries, error) &&
            pass_reset(pass, json_str(standing, "origin"), error) &&
            pass_log(pass, "restart", entry, error);
 }

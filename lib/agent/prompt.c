@@ -139,7 +139,7 @@ jv prompts_load(const Project *project, GError **error)
     for (char **name = names; *name && loaded; name++) {
         g_autofree char *path = g_build_filename(ours, *name, nullptr);
         g_autofree char *own = g_build_filename(theirs, *name, nullptr);
-        __auto_type load = g_str_has_suffix(*name, ".yaml") ? load_table : load_text;
+        auto load = g_str_has_suffix(*name, ".yaml") ? load_table : load_text;
         loaded = load(&prompts, project, path, *name, &cause) &&
                  (!g_strv_contains((const char **)overrides, *name) ||
                   load(&prompts, project, own, *name, &cause));
@@ -190,6 +190,16 @@ char *prompt_with(jv prompts, const char *name, const char *key, const char *val
 {
     auto_jv values = JV_OBJECT(jv_string(key), jv_string(value));
     return prompt_fill(prompts, name, values);
+}
+
+char *prompt_one_of(jv items, const char *path)
+{
+    GString *rule = g_string_new(nullptr);
+    json_each(items, item) {
+        g_autofree char *literal = json_dump(json_peek(item, path));
+        g_string_append_printf(rule, "%s%s", item_index ? " | " : "", literal);
+    }
+    return g_string_free(rule, false);
 }
 
 jv prompt_tool(jv prompts, const char *name)

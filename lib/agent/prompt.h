@@ -12,6 +12,8 @@ jv prompts_load(const Project *project, GError **error);
 char *prompt_fill(jv prompts, const char *name, jv values);
 /* The same with one value. */
 char *prompt_with(jv prompts, const char *name, const char *key, const char *value);
+/* For a grammar: the rule that matches the string at `path` of any one item. */
+char *prompt_one_of(jv items, const char *path);
 
 /* The entry of a chat's tool list for one of tools.yaml. */
 jv prompt_tool(jv prompts, const char *name);

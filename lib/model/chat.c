@@ -307,13 +307,24 @@ static int count_prompt(Model *model, jv body, PromptSize size, int reply_tokens
     return model->counted_tokens = counted;
 }
 
+/* A grammar keeps prompted calls from drowning in prose, but would also keep a model from thinking.
+ * So its first reply is free, and shows whether it thinks. */
+static bool suits_grammar(const Model *model, const Chat *chat)
+{
+    bool has_replied = false;
+    json_each(chat->messages, message)
+        has_replied |= json_is(message, "role", "assistant");
+    return model->grammars && (!json_len(chat->tools, "") ||
+                               (model->calls == CALLS_PROMPTED && has_replied && !model->thinks));
+}
+
 /* After a slip the model is sampled anew, and free of the grammar, which may have kept it from
  * writing its template's own markup. */
 static Chat chat_to_send(const Exchange *exchange)
 {
     Chat chat = *exchange->chat;
     chat.seed = (int)((chat.seed + (gint64)exchange->slips) % G_MAXINT);
-    if (exchange->slips || !exchange->model->grammars)
+    if (exchange->slips || !suits_grammar(exchange->model, &chat))
         chat.grammar = nullptr;
     return chat;
 }

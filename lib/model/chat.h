@@ -13,7 +13,7 @@ typedef struct {
     jv messages;
     jv tools;            /* [{type: "function", function: {name, description, parameters}}] */
     bool no_calls;       /* the tools stay, for the cache's sake, but text is asked for */
-    const char *grammar; /* GBNF, for a chat with no tools; ignored unless Model.grammars */
+    const char *grammar; /* GBNF, if the server obeys one. With tools, it is of prompted calls */
     bool greedy;         /* the likeliest reply, whatever the model's temperature */
     int seed;            /* 0: any */
     int max_tokens;      /* 0: the model's. Thoughts get more, and the window may allow less */

@@ -202,11 +202,11 @@ jv prompt_body(const Model *model, const Chat *chat)
             json_set_member(&body, key, jv_copy(value));
         else
             json_del_member(&body, key);
-    if (chat->grammar && !has_tools) {
+    if (chat->grammar)
         json_set_str(&body, "grammar", chat->grammar);
-        /* It holds from the first token, and so leaves no room to think. */
+    if (chat->grammar &&
+        !has_tools) /* it holds from the first token, and leaves no room to think */
         json_set_bool(&body, "chat_template_kwargs.enable_thinking", false);
-    }
     return body;
 }
 

@@ -154,7 +154,9 @@ bool verdict_judge(Repo *repo, jv task, const char *commit, Verdict *verdict, GE
     if (!change)
         return false;
     if (change->count == 0 && !task_is_resolution(task))
-        return rule(verdict, VERDICT_FAILED, "Edits to ignored files do not count.",
+        return rule(verdict, VERDICT_FAILED,
+                    "Code in a reply changes nothing: use a tool to edit the file. Ignored files "
+                    "do not count.",
                     "no file has changed");
 
     g_auto(Suite) suite = {{.repo = repo},  json_str(task, "base"),

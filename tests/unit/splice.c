@@ -221,7 +221,7 @@ static void check_files()
     g_autofree char *root = g_dir_make_tmp(nullptr, nullptr),
                     *path = g_build_filename(root, "a", nullptr);
     for (int round = 0; round < 500; round++) {
-        __auto_type encoding = ONE_OF(encodings);
+        auto encoding = ONE_OF(encodings);
         g_auto(Story) story = random_story(encoding.mark);
         bool sound = g_test_rand_int_range(0, 3);
         if (!sound)
