@@ -73,13 +73,14 @@ block() {
 @test "sampling that is killed goes on with the next sample, and a new file may be written" {
     new_task '{description: "Put the greeting in lib/word.txt."}'
     start_model --no-tools < <(block greet.sh 'echo hallo' && echo "{\"hold\": \"$BATS_TEST_TMPDIR/never\"}" &&
-        { block lib/word.txt hello && block greet.sh 'cat lib/word.txt'; } | jq -cs '{content: (map(.content) | join("\n"))}')
+        { block 'New file: lib/word.txt' hello && block greet.sh 'cat lib/word.txt'; } | jq -cs '{content: (map(.content) | join("\n"))}')
     agent_in_background
     wait_until has_requests 2
     end_agent KILL
     agent
     holds "$TASK" '.state == "testing" and .usage.requests == 2'
     [ "$(on_branch lib/word.txt)" = hello ]
+    requests 'last.body.grammar | contains("\"lib/word.txt\" | \"New file: \" any\n")'
 }
 
 @test "a block cannot leave the tree, replace a file that was not shown, or elide code" {

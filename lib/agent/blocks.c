@@ -9,7 +9,7 @@ static char *label_of(const char *line)
     g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(line), "`*#", ' '));
     if (g_str_has_suffix(bare, ":"))
         bare[strlen(bare) - 1] = '\0';
-    return g_strdup(g_strstrip(bare));
+    return g_strstrip(g_strdup(bare + (g_str_has_prefix(bare, NEW_FILE) ? strlen(NEW_FILE) : 0)));
 }
 
 /* The line that closes the block which `line` opens, or the end of the lines. A fence that names a

@@ -35,33 +35,39 @@ static jv targets_of(jv files, jv values)
     return targets;
 }
 
-/* Whether the request seems to want a file that is not there yet. */
-static bool wants_new_file(Pass *pass, jv values)
+/* The paths that the request names, and that are not there yet. */
+static jv missing_files(Pass *pass, jv values)
 {
     g_auto(GStrv) paths = repo_list(pass->repo, pass->tree->commit, nullptr);
     g_autoptr(Pointers) named = pointers_new(paths ?: (char *[]){nullptr});
     pointers_scan(named, json_str(values, "request"), false);
-    return json_len(pointers_missing(named), "") || json_bool(values, "untested");
+    return jv_copy(pointers_missing(named));
 }
 
-static char *grammar_of(const Pass *pass, jv targets, const char *fence, bool any_path)
+static bool wants_new_file(Pass *pass, jv values)
+{
+    auto_jv missing = missing_files(pass, values);
+    return json_len(missing, "") || json_bool(values, "untested");
+}
+
+/* A path of the model's own comes after NEW_FILE, or else its "Here is..." would become one. */
+static char *grammar_of(const Pass *pass, jv labels, const char *fence, bool any_path)
 {
     auto_jv values = JV_OBJECT(jv_string("fence"), jv_string(fence));
-    g_autofree char *paths = prompt_one_of(targets, "label");
+    g_autofree char *paths = prompt_one_of(labels, "");
     json_set_printf(&values, "paths", "%s%s%s", paths, *paths && any_path ? " | " : "",
-                    any_path ? "any" : "");
-    json_set_num(&values, "more", MIN(json_len(targets, "") + any_path, MOST_FILES) - 1);
+                    any_path ? "\"" NEW_FILE "\" any" : "");
+    json_set_num(&values, "more", MIN(json_len(labels, "") + any_path, MOST_FILES) - 1);
     json_set_num(&values, "ticks", (double)strlen(fence) - 1);
     return prompt_fill(pass->prompts, "plain.gbnf", values);
 }
 
-static void name_targets(jv *values, jv targets)
+static jv labels_of(jv targets)
 {
-    auto_jv labels = jv_array();
+    jv labels = jv_array();
     json_each(targets, target)
         json_append(&labels, "", jv_string(json_str(target, "label")));
-    g_autofree char *names = json_join(labels, "", " or ");
-    json_set_str(values, "targets", names);
+    return labels;
 }
 
 /* Whether failing tests may be all there is to the request, and one file all there is to them. */
@@ -96,10 +102,15 @@ static void ask_for_files(Pass *pass, jv *values, jv files, jv *entry)
     auto_jv targets = targets_of(files, *values);
     bool any_path = !json_len(targets, "") || wants_new_file(pass, *values);
     json_set_str(values, "files", json_str(files, "text"));
-    name_targets(values, targets);
+    auto_jv labels = labels_of(targets), missing = missing_files(pass, *values);
+    g_autofree char *names = json_join(labels, "", " or ");
+    json_set_str(values, "targets", names);
+    json_set_str(values, "new_file", any_path ? NEW_FILE : "");
+    json_each(missing, path)
+        json_append(&labels, "", jv_copy(path));
     g_autofree char *system = prompt_fill(pass->prompts, "plain-system.md", *values);
     g_autofree char *asked = prompt_fill(pass->prompts, "plain.md", *values);
-    g_autofree char *grammar = grammar_of(pass, targets, json_str(files, "fence"), any_path);
+    g_autofree char *grammar = grammar_of(pass, labels, json_str(files, "fence"), any_path);
     json_set(entry, "messages",
              JV_ARRAY(chat_message("system", system), chat_message("user", asked)));
     json_set(entry, "set.sampling.targets", jv_copy(targets));
