@@ -41,6 +41,8 @@ keep() {
 round() {
     away='' children='' worked=$((${worked:-0} + 1)) && export OVERSEER_ROUND=$worked
     settings=$(overseer config workers.count workers.launcher) || { failed=1 && return 1; }
+    # A pipeline whose head gets no inotify watch ends as if it had found no work.
+    ov-watch --once -q start || [ $? != 75 ] || exit "${failed:-75}"
     workers=${settings%%[[:space:]]*}
     if [ "$settings" = "$workers" ]; then worker=work; else worker=send; fi
     while keep $worker & children="$children $!" && [ $((workers -= 1)) -gt 0 ]; do :; done
@@ -75,7 +77,7 @@ while :; do
     75:) break ;;
     *: | 141:0) exit 1 ;; # 141: our reader has gone
     *) ov-queue sync --when-due; await ov-watch --once -q $only requests queue sync ||
-        case $? in 141) exit ;; *) [ -d "$PWD" ] && await sleep 5 || exit ;; esac ;;
+        case $? in 75 | 141) exit ;; *) [ -d "$PWD" ] && await sleep 5 || exit ;; esac ;;
     esac
     intake || await sleep 5
 done

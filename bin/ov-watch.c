@@ -57,7 +57,7 @@ static const Command program = {
     .name = "ov-watch",
     .arguments = "[SUBJECT...]",
     .summary =
-        "Print a line when there is something to do: for requests, queue, run, sync or events",
+        "Print a line for what is new in requests, queue, run, sync or events, or at the start",
     .options = OPTIONS(
         OPTION_FLAG("once", 0, &once, "Exit as soon as there is something"),
         OPTION_FLAG("no-wait", 0, &no_wait, "Look just once, and exit 75 if there is nothing"),

@@ -164,6 +164,22 @@ resumes_after() {
     same "$(cat count) $(jq -s 'map(select(.phase == "implement" and (.body | tostring | contains("echo once") | not))) | length' "$MODEL_LOG")" 'once 1'
 }
 
+@test "a run that can get no inotify instance or watch says which limit to raise, and exits 75" {
+    unshare -Ur true || skip 'there are no user namespaces'
+    stops_for_lack_of() {
+        # shellcheck disable=SC2016 # the limit is the namespace's own
+        run -75 unshare -Ur sh -c 'echo 0 >/proc/sys/user/max_inotify_$0 && exec timeout 20 ov-run "$@"' "$@"
+        same "${#lines[@]}" 1
+        contains "$output" "raise fs.inotify.max_user_$1"
+    }
+    stops_for_lack_of instances --watch
+    own_file_task 1
+    stops_for_lack_of instances
+    stops_for_lack_of instances --watch
+    stops_for_lack_of watches
+    is_in_state os-1 pending
+}
+
 @test "SIGTERM stops every stage, and the task resumes in the middle of its phase" {
     resumes_after TERM
 }

@@ -5,7 +5,7 @@
 
 #include <sys/inotify.h>
 
-/* A descriptor, or -1. */
+/* A descriptor, or -1. Here and in watch_add, meeting one of the user's limits is OV_LATER. */
 int watch_new(GError **error);
 /* Makes the folder if it is missing. Adding one again is harmless, and mends a watch whose folder
  * was removed. */

@@ -98,12 +98,18 @@ static bool look_at_events(Look *look, GError **error)
     return true;
 }
 
+static bool look_at_start(Look *look, GError **error)
+{
+    note(look, "start", "folder", look->project->tasks);
+    return watch_folder(look, look->project->tasks, error);
+}
+
 static const struct {
     const char *name;
     bool (*look)(Look *look, GError **error);
 } subjects[] = {
     {"requests", look_at_requests}, {"queue", look_at_queue},   {"run", look_at_run},
-    {"sync", look_at_sync},         {"events", look_at_events},
+    {"sync", look_at_sync},         {"events", look_at_events}, {"start", look_at_start},
 };
 
 bool look_at(Look *look, const char *const *names, GError **error)
