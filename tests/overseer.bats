@@ -215,10 +215,14 @@ CREATE TABLE tasks (id, title, description, branch, state, phase, priority, requ
 INSERT INTO tasks (id, title, state, updated_at, dependencies, gate) VALUES
     ('os-0b', '0b', 'completed', '2026-03-01T09:20:03Z', 'null', 'null'),
     ('os-0c', '0c', 'planning', '2026-03-01T09:00:00Z', 'null', 'null'),
+    ('os-11', '11', 'pending', '2026-03-01T09:20:04Z', 'null', '{"type":' || char(10) || '"tim'),
     ('os-10', '10', 'pending', '2026-03-01T09:20:04Z', '["os-0a"]', 'null');
 SQL
     same "$(ov-queue list --jq '.title + ":" + .state' | sort | paste -sd' ')" \
         '0a:pending 0b:completed 0c:review 0d:blocked 0e:blocked 0f:blocked 10:pending'
+    contains "$(overseer status 2>&1)" 'tasks.jsonl:3: not a task record; the line is kept'
+    holds "$(sed -n '3s/^A row of tasks.db, left out for malformed JSON: //p' .overseer/tasks/tasks.jsonl)" \
+        '.id == "os-11" and .gate == "{\"type\":\n\"tim"'
     holds "$(ov-queue claim --lane work)" '.branch == "agent/task-0a-0a"'
     holds "$(overseer approve os-0c --json)" '.new_state == "implementing"'
     holds "$(overseer gate list --json)" '.[0].ref == "42"'

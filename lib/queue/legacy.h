@@ -3,5 +3,6 @@
 
 #include "base/error.h"
 
-/* If `database` is one of those, copies its tasks into the log. It can then be deleted. */
+/* If `database` is one of those, copies its tasks into the log, and any row that makes no task as
+ * a line of text. It can then be deleted. */
 bool legacy_rescue(const char *database, const char *log, GError **error);

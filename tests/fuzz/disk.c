@@ -200,7 +200,7 @@ static void compacting_loses_nothing(const GString *log)
     g_assert_cmpstr(first, ==, second);
 }
 
-/* The input is one row, with tabs between its columns. A database that is refused is kept. */
+/* The input is one row, with tabs between its columns. It becomes a task, or is reported. */
 static void a_row_of_the_go_program_is_rescued(const GString *row)
 {
     g_auto(GStrv) columns = g_strsplit(row->str, "\t", -1);
@@ -224,17 +224,12 @@ static void a_row_of_the_go_program_is_rescued(const GString *row)
     sqlite3_finalize(insert);
     sqlite3_close(db);
 
-    g_autoptr(GError) error = nullptr;
-    g_autoptr(GString) before = file_read(path, MIB, nullptr);
-    Store *store = store_open(project, STORE_READ, &error);
-    if (!store) {
-        g_autoptr(GString) after = file_read(path, MIB, nullptr);
-        g_assert_true(strstr(error->message, path) && g_string_equal(before, after));
-        return;
-    }
+    Store *store = store_open(project, STORE_READ, nullptr);
+    g_assert_nonnull(store);
+    g_autofree char *complaint = store_complaint(store);
     store_free(store);
     auto_jv tasks = stored();
-    bool is_new = *columns && task_id_is_valid(*columns) && !g_str_equal(*columns, "os-sound");
+    bool is_new = !complaint && g_strcmp0(*columns, "os-sound") != 0;
     g_assert_cmpint(json_len(tasks, "") - 1, ==, 1 + is_new);
 }
 
