@@ -4,6 +4,7 @@
 
 #include "base/time.h"
 
+#include <math.h>
 #include <string.h>
 
 constexpr int NEWEST_TAGS = 3;
@@ -18,11 +19,19 @@ static void read_status_line(const char *line, jv *scan)
         json_set_str(scan, "branch", line + strlen(branch));
     } else if (g_str_has_prefix(line, distance)) {
         char *rest;
-        json_set_num(scan, "ahead", (double)strtol(line + strlen(distance), &rest, 10));
-        json_set_num(scan, "behind", (double)labs(strtol(rest, nullptr, 10)));
+        json_set_num(scan, "ahead", fabs((double)strtol(line + strlen(distance), &rest, 10)));
+        json_set_num(scan, "behind", fabs((double)strtol(rest, nullptr, 10)));
     } else if (*line && *line != '#') {
         json_add(scan, "dirty", 1);
     }
+}
+
+void scan_read_status(const char *output, jv *scan)
+{
+    g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
+    json_set_num(scan, "dirty", 0);
+    for (char **line = lines; *line; line++)
+        read_status_line(*line, scan);
 }
 
 /* Of a folder that it cannot read, git only warns; so a warning is an error too. */
@@ -37,10 +46,7 @@ static bool scan_checkout(const Member *member, jv *scan, GError **error)
     if (outcome.status || outcome.err->len)
         return fail(error, "git status: %s",
                     outcome.timed_out ? "it took too long" : g_strstrip(outcome.err->str));
-    g_auto(GStrv) lines = g_strsplit(outcome.out->str, "\n", -1);
-    json_set_num(scan, "dirty", 0);
-    for (char **line = lines; *line; line++)
-        read_status_line(*line, scan);
+    scan_read_status(outcome.out->str, scan);
     return true;
 }
 

@@ -124,14 +124,15 @@ static bool complain(const Github *github, const HttpRequest *request, const Htt
     }
     g_string_replace(said, github->token, "***", 0);
     g_autofree char *line = text_line(said->str, COMPLAINT_COLUMNS);
-    const char *path = request->url + strlen(github->url);
+    g_autoptr(GString) path = g_string_new(request->url + strlen(github->url));
+    g_string_replace(path, github->token, "***", 0); /* a later page's is of the server's making */
     const char *hint = response->status == 401   ? " (check GITHUB_TOKEN)"
                        : response->status == 404 ? " (does it exist, and may the token see it?)"
                                                  : "";
     return fail_as(error, http_status_is_passing(response->status) ? OV_LATER : OV_FAILED,
                    "GitHub answered %d to %s %.*s%s%s%s", response->status,
-                   request->method ?: "GET", (int)strcspn(path, "?"), path, *line ? ": " : "", line,
-                   hint);
+                   request->method ?: "GET", (int)strcspn(path->str, "?"), path->str,
+                   *line ? ": " : "", line, hint);
 }
 
 /* True for an answer of 2xx or 304. A GET has no `method`. */

@@ -26,11 +26,9 @@ static const Launcher launchers[] = {
      ARGV("--with", "-p", "--python", "--index", "--default-index", "--index-url")},
 };
 
-/* Reads the launcher's part of the command line into {install, program, rest}. Null if it has
- * options that we do not know. */
 static jv read_order(const Launcher *launcher, char **words)
 {
-    auto_jv order = jv_object();
+    auto_jv order = JV_OBJECT(jv_string("launcher"), jv_string(launcher->name));
     bool has_package = false;
     for (; *words && **words == '-'; words++) {
         if (g_strv_contains(launcher->idle_flags, *words))
@@ -56,10 +54,19 @@ static jv read_order(const Launcher *launcher, char **words)
     return jv_copy(order);
 }
 
-static bool run_installer(const Project *project, const Launcher *launcher, jv order, jv entry,
-                          const char *prefix, GError **error)
+jv package_order(char **argv)
 {
-    g_autofree char *name = g_strconcat("mcp/install-", launcher->name, nullptr);
+    g_autofree char *command = g_path_get_basename(argv[0]);
+    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++)
+        if (g_str_equal(launchers[i].name, command))
+            return read_order(&launchers[i], argv + 1);
+    return jv_null();
+}
+
+static bool run_installer(const Project *project, jv order, jv entry, const char *prefix,
+                          GError **error)
+{
+    g_autofree char *name = g_strconcat("mcp/install-", json_str(order, "launcher"), nullptr);
     g_autofree char *path = path_of_shared(name);
     g_autoptr(GString) script = file_read(path, MIB, error);
     if (!script)
@@ -92,8 +99,8 @@ static bool run_installer(const Project *project, const Launcher *launcher, jv o
     return outcome.status == 0 || fail(error, "%s", complaint);
 }
 
-static bool install_once(const Project *project, const Launcher *launcher, jv order, jv entry,
-                         const char *prefix, GError **error)
+static bool install_once(const Project *project, jv order, jv entry, const char *prefix,
+                         GError **error)
 {
     g_autofree char *mark = g_build_filename(prefix, "installed", nullptr);
     g_autofree char *lock_path = g_strconcat(prefix, ".lock", nullptr);
@@ -101,7 +108,7 @@ static bool install_once(const Project *project, const Launcher *launcher, jv or
         return true;
     auto_fd lock = pulse_lock(lock_path, error);
     return lock >= 0 &&
-           (file_exists(mark) || (run_installer(project, launcher, order, entry, prefix, error) &&
+           (file_exists(mark) || (run_installer(project, order, entry, prefix, error) &&
                                   file_write(mark, "", 0, error)));
 }
 
@@ -120,11 +127,12 @@ static char *find_program(const char *prefix, const char *name, GError **error)
 }
 
 /* Whatever could change what gets installed is in the folder's name. */
-static char *prefix_for(const Launcher *launcher, jv order, jv entry, const char *name)
+static char *prefix_for(jv order, jv entry, const char *name)
 {
     g_autofree char *words = json_join(order, "install", "\n");
     g_autofree char *variables = json_join(entry, "env", "\n");
-    g_autofree char *facts = g_strjoin("\n\n", launcher->name, words, variables, nullptr);
+    g_autofree char *facts =
+        g_strjoin("\n\n", json_str(order, "launcher"), words, variables, nullptr);
     g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts, -1);
     return g_strdup_printf("%s/overseer/mcp/%s-%.12s", g_get_user_data_dir(), name, sum);
 }
@@ -140,20 +148,13 @@ static bool is_dependency(const Project *project, const char *name)
 bool package_provide(const Project *project, jv *entry, GError **error)
 {
     g_auto(GStrv) argv = entry_strings(*entry, "argv");
-    g_autofree char *command = g_path_get_basename(argv[0]);
-    const Launcher *launcher = nullptr;
-    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++)
-        if (g_str_equal(launchers[i].name, command))
-            launcher = &launchers[i];
-    if (!launcher)
-        return true;
-    auto_jv order = read_order(launcher, argv + 1);
+    auto_jv order = package_order(argv);
     if (!json_has(order, "") || is_dependency(project, json_str(order, "program")))
         return true;
 
     g_autofree char *name = g_path_get_basename(json_str(order, "program"));
-    g_autofree char *prefix = prefix_for(launcher, order, *entry, name);
-    if (!install_once(project, launcher, order, *entry, prefix, error))
+    g_autofree char *prefix = prefix_for(order, *entry, name);
+    if (!install_once(project, order, *entry, prefix, error))
         return fail_within(error, "cannot install %s", json_str(order, "program"));
     g_autofree char *program = find_program(prefix, name, error);
     if (!program)

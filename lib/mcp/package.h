@@ -7,6 +7,11 @@
 
 #include "task/project.h"
 
+/* For a command line of that form: {launcher, install, program, rest}, where `install` is for the
+ * installer and `rest` for the program. Null for any other, or one with options that we do not
+ * know. */
+jv package_order(char **argv);
+
 /* If the entry's `argv` has such a form, makes it name the installed program, which `read` then
  * shows. Any other entry stays as it is. */
 bool package_provide(const Project *project, jv *entry, GError **error);

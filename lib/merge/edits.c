@@ -55,6 +55,16 @@ static bool is_plainly_unedited(const Edits *edits, const char *path)
            survey_finds_as_noted(staged, &status);
 }
 
+GHashTable *edits_read_status(const GString *output)
+{
+    GHashTable *paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
+    for (const char *entry = output->str; entry < output->str + output->len;
+         entry += strlen(entry) + 1)
+        if (strlen(entry) > strlen("XY "))
+            g_hash_table_add(paths, g_strdup(entry + strlen("XY ")));
+    return paths;
+}
+
 static bool ask_git(Edits *edits, GError **error)
 {
     Process status = {.argv = ARGV("status", "--porcelain", "-z", "--untracked-files=no",
@@ -66,9 +76,7 @@ static bool ask_git(Edits *edits, GError **error)
     if (outcome.status)
         return fail(error, "git status fails in '%s': %s", edits->folder,
                     g_strstrip(outcome.err->str));
-    edits->listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
-    for (const char *entry = outcome.out->str; *entry; entry += strlen(entry) + 1)
-        g_hash_table_add(edits->listed, g_strdup(entry + strlen("XY ")));
+    edits->listed = edits_read_status(outcome.out);
     return true;
 }
 

@@ -97,6 +97,23 @@ static void append_setting(GString *text, const char *entry)
     g_string_append_c(text, '\n');
 }
 
+git_config *repo_read_config(const GString *listing, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(nullptr);
+    for (const char *entry = listing->str; entry < listing->str + listing->len;
+         entry += strlen(entry) + 1)
+        append_setting(text, entry);
+
+    auto_fd file = memfd_create("config", MFD_CLOEXEC);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
+    g_autoptr(git_config) read = nullptr;
+    git_config *config = nullptr;
+    if (fd_write(file, text->str, text->len, path, error) &&
+        (git_config_open_ondisk(&read, path) || git_config_snapshot(&config, read)))
+        fail_git(error, "cannot read git's configuration");
+    return config;
+}
+
 /* Gives libgit2 the settings as git has them now, read-only. */
 static bool take_config(Repo *repo, const char *folder, GError **error)
 {
@@ -106,17 +123,9 @@ static bool take_config(Repo *repo, const char *folder, GError **error)
         return false;
     if (outcome.status)
         return fail(error, "git config: %s", g_strstrip(outcome.err->str));
-    g_autoptr(GString) text = g_string_new(nullptr);
-    for (const char *entry = outcome.out->str; *entry; entry += strlen(entry) + 1)
-        append_setting(text, entry);
-
-    auto_fd file = memfd_create("config", MFD_CLOEXEC);
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
-    g_autoptr(git_config) read = nullptr, config = nullptr;
-    return fd_write(file, text->str, text->len, path, error) &&
-           ((git_config_open_ondisk(&read, path) == 0 && git_config_snapshot(&config, read) == 0 &&
-             git_repository_set_config(repo->git, config) == 0) ||
-            fail_git(error, "cannot read git's configuration"));
+    g_autoptr(git_config) config = repo_read_config(outcome.out, error);
+    return config && (git_repository_set_config(repo->git, config) == 0 ||
+                      fail_git(error, "cannot use git's configuration"));
 }
 
 static bool open_git(Repo *repo, const char *folder, GError **error)

@@ -99,3 +99,6 @@ char *repo_diff_text(Repo *repo, const char *from, const char *to, size_t limit,
  * lock, speaks English, and ignores the GIT_DIR and the like that we were started with. */
 bool repo_git_run(Repo *repo, const Process *process, Outcome *outcome, GError **error);
 char *repo_git(Repo *repo, const Process *process, GError **error);
+
+/* What `git config --list --null` has printed, as read-only settings for libgit2. */
+git_config *repo_read_config(const GString *listing, GError **error);
