@@ -67,6 +67,24 @@ setup() {
     requests '.[0].body.tools | length == 7'
 }
 
+@test "the model is handed the one definition of each name in the request, and a repeated failure once" {
+    mkdir src
+    printf 'def parse_date(text):\n    return "in Python"\n' >src/a.py
+    printf 'func (d *Day) isoWeek() string { return "in Go" }\n' >src/b.go
+    printf 'static char *show_day(int day)\n{\n    return "in C";\n}\n' >src/c.c
+    printf 'int show_day(int day);\nparse_date("only a caller")\n' >src/d.c
+    echo 'def set_up(): "one of several"' | tee src/e.py >src/f.py
+    echo 'echo 1..2; for n in 1 2; do echo "not ok $n case $n"; seq -f "# common line %g" 6; echo "# got $n"; done; exit 1' >test.sh
+    commit_all
+    new_task '{description: "Have parse_date(), isoWeek and `show_day` call set_up()."}'
+    start_model </dev/null
+    agent
+    for part in 'in Python' 'in Go' 'in C' 'got 1' 'got 2'; do contains "$(prompt 1)" "$part"; done
+    lacks "$(prompt 1)" 'only a caller'
+    lacks "$(prompt 1)" 'one of several'
+    [ "$(prompt 1 | grep -c 'common line 3')" = 1 ]
+}
+
 @test "a phase ends once the tests prove the change, unless a file that was asked for is untouched" {
     start_model < <(fix && call write path NEWS.md content 'Fixed.')
     agent

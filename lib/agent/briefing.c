@@ -2,6 +2,7 @@
 #include "agent/briefing.h"
 
 #include "agent/assess.h"
+#include "agent/definitions.h"
 #include "agent/likeness.h"
 #include "agent/pointers.h"
 #include "agent/source.h"
@@ -104,7 +105,7 @@ typedef struct {
 /* The first line with a name that the text quotes or calls, or else the one most like the text. */
 static int line_of_interest(const char *file, const char *text)
 {
-    g_autoptr(GRegex) names = g_regex_new("(?<=`)\\w{3,}|\\w{3,}(?=\\()|\\w+_\\w+", 0, 0, nullptr);
+    g_autoptr(GRegex) names = g_regex_new(CODE_NAME, 0, 0, nullptr);
     g_autoptr(GMatchInfo) match = nullptr;
     for (g_regex_match(names, text, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, nullptr)) {
@@ -201,6 +202,10 @@ jv briefing_files(Pass *pass, const char *text, size_t limit, bool others, GErro
     json_each(conflicts, file)
         pointers_add(pointers, json_str(file, ""), conflict_line(pass, json_str(file, "")));
     pointers_scan(pointers, text, false);
+    follow(&selection, false);
+    g_autofree char *request = task_request(*pass->task);
+    if (!selection.has_code)
+        definitions_point(pointers, request, pass->tree->path, paths);
     follow(&selection, false);
     if (!selection.has_code)
         pointers_scan(pointers, text, true);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "sandbox/sandbox.h"
+#include "verify/paths.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +37,8 @@ Pointers *pointers_new(char **paths)
         const char *name = basename(*paths);
         enter(pointers->paths, *paths, *paths);
         enter(pointers->names, (char *)name, *paths);
-        if (!g_str_has_suffix(name, ".h")) /* the code is in its partner */
+        /* A module's code is not in its header, or in the page about it. */
+        if (!g_str_has_suffix(name, ".h") && !path_is(*paths, PATH_PROSE))
             enter(pointers->stems, g_strndup(name, strcspn(name, ".")), *paths);
     }
     return pointers;

@@ -11,6 +11,7 @@
 constexpr int FIRST = 3;
 constexpr int NAME_COLUMNS = 120;
 constexpr int OUTPUT_BYTES = 2500;
+constexpr int LEAST_ECHO = 5; /* lines */
 
 char *feedback_names(jv names)
 {
@@ -58,6 +59,20 @@ char *feedback_example(jv run)
     return text_line(example, 200);
 }
 
+/* Appends `detail` without its long runs of lines that `text` has, such as the source of a test
+ * that is run with several sets of parameters. */
+static void append_news(GString *text, const char *detail)
+{
+    g_auto(GStrv) before = g_strsplit(text->str, "\n", -1), lines = g_strsplit(detail, "\n", -1);
+    for (char **line = lines; *line;) {
+        int echo = 0;
+        while (line[echo] && g_strv_contains((const char **)before, line[echo]))
+            echo++;
+        g_string_append_printf(text, "\n%s", echo < LEAST_ECHO ? *line : "[as above]");
+        line += echo < LEAST_ECHO ? 1 : echo;
+    }
+}
+
 char *feedback_failures(jv run, jv names)
 {
     auto_jv wanted = json_len(names, "") ? jv_copy(names) : failing_in(run);
@@ -66,8 +81,10 @@ char *feedback_failures(jv run, jv names)
     for (int i = 0; i < count && shown < FIRST; i++) {
         const char *name = json_str(json_peek_item(wanted, i), "");
         const char *detail = results_detail(run, name);
-        if (detail)
-            g_string_append_printf(text, "%sFAILED %s\n%s", shown++ ? "\n\n" : "", name, detail);
+        if (!detail)
+            continue;
+        g_string_append_printf(text, "%sFAILED %s", shown++ ? "\n\n" : "", name);
+        append_news(text, detail);
     }
     if (!shown || json_bool(run, "timed_out")) {
         const char *output = json_str(run, "output");
