@@ -55,6 +55,8 @@ load model
     for kind in llama ollama; do
         start_model --kind $kind --no-tools --billions 12 </dev/null
         holds "$(ov-model find)" '.calls == "prompted"'
+        start_model --kind $kind --no-tools --billions 3 </dev/null
+        holds "$(ov-model find)" '.calls == "plain"'
         start_model --kind $kind --billions 1.5 </dev/null
         holds "$(ov-model find)" '.calls == "plain" and .edits == "whole"'
     done

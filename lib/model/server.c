@@ -11,6 +11,8 @@ constexpr int LOADING_POLL_MS = 200;
 
 /* Below about this size, models that know tools still do better at rewriting a file. */
 constexpr double TOOL_USER_PARAMETERS = 2.5e9;
+/* And below this one, those that have to be told of tools in the prompt. */
+constexpr double PROMPTED_PARAMETERS = 4e9;
 
 HttpRequest server_request(const Model *model, const char *path)
 {
@@ -104,9 +106,10 @@ static jv find_listed(Model *model, jv list, const char *member)
 
 static void judge_calls(Model *model, bool knows_tools, double parameters)
 {
-    model->calls = parameters && parameters < TOOL_USER_PARAMETERS ? CALLS_PLAIN
-                   : knows_tools                                   ? CALLS_NATIVE
-                                                                   : CALLS_PROMPTED;
+    double least = knows_tools ? TOOL_USER_PARAMETERS : PROMPTED_PARAMETERS;
+    model->calls = parameters && parameters < least ? CALLS_PLAIN
+                   : knows_tools                    ? CALLS_NATIVE
+                                                    : CALLS_PROMPTED;
 }
 
 static bool describe_openai(Model *model, jv page, GError **)
