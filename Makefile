@@ -16,7 +16,7 @@ endif
 B ?= build
 
 PACKAGES = glib-2.0 yaml-0.1 sqlite3 libcurl libgit2 libmicrohttpd ncursesw
-OV_CFLAGS := -std=gnu23 -D_GNU_SOURCE -iquote lib -Wall -Wextra \
+OV_CFLAGS := -std=gnu23 -D_GNU_SOURCE -iquote lib -Wall -Wextra -Wno-missing-field-initializers \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 # A program loads only the libraries that it calls: libcurl and libgit2 cost milliseconds each.
 OV_LIBS := -Wl,--as-needed,--gc-sections $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) \
