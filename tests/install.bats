@@ -14,6 +14,7 @@ make_ours() {
     local root="$BATS_TEST_TMPDIR/the root"
     (umask 077 && make_ours install DESTDIR="$root" PREFIX='/opt/my tools')
     same "$(find -L "$root" ! -perm -o=r -o -type l)" ''
+    run -1 grep -rF '](../' "$root/opt/my tools/share/overseer/doc"
     ln -s "$root/opt/my tools/bin/"{ov-run,overseer} ..
     printf -- '---\nformula: feature\ndefer: +1d\n---\n# t\n' | drop t.md
     PATH=/usr/bin:/bin ../ov-run
