@@ -10,6 +10,12 @@ setup() {
     new_task
 }
 
+@test "a task that fails tells why its last two attempts did" {
+    start_model < <(for _ in 1 2 3 4 5; do call run command true; done && echo '{"content": "Hm."}' | for_ever)
+    agent
+    holds "$TASK" '.error | test("no call that could be run; before that, .* loop")'
+}
+
 @test "a loop is nudged, then restarted clean with a seed, then failed with its reason" {
     start_model < <(call write path junk content x && call run command 'echo took 0.${RANDOM}s' | for_ever)
     agent

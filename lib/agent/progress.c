@@ -212,7 +212,10 @@ bool progress_start_over(Pass *pass, GError **error)
         return pass->over = true;
     }
     if (!again && !(pass->model && model_escalate(pass->model, pass->task))) {
-        tries > 1 ? task_fail(pass->task, "gave up after %d fresh starts: %s", tries, reason)
+        const char *earlier =
+            json_is(standing, "lesson", reason) ? "" : json_str(standing, "lesson");
+        tries > 1 ? task_fail(pass->task, "gave up after %d fresh starts: %s%s%s", tries, reason,
+                              *earlier ? "; before that, " : "", earlier)
                   : task_fail(pass->task, "%s", reason);
         return pass->over = true;
     }
