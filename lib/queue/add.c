@@ -12,15 +12,27 @@
 
 #include <unistd.h>
 
-static jv find_duplicate(Store *store, jv task)
+/* The newest task with that hash for which `task` would be a second one. */
+static jv find_twin(Store *store, jv task, const char *hash)
 {
-    auto_jv found =
-        store_select(store, "hash = %Q AND (open OR +state = 'completed') ORDER BY rowid DESC",
-                     json_str(task, "content_hash"));
+    auto_jv found = store_select(
+        store, "hash = %Q AND (open OR +state = 'completed') ORDER BY rowid DESC", hash);
     json_each(found, other)
-        if (!amend_is_other_work(task, other) && !json_has(other, "undone_by"))
+        if (amend_is_repeat(other, task) && !json_has(other, "undone_by"))
             return jv_copy(other);
     return jv_null();
+}
+
+/* Dependencies are part of the hash, and a repeat may be the first to name them. */
+static jv find_duplicate(Store *store, jv task)
+{
+    jv twin = find_twin(store, task, json_str(task, "content_hash"));
+    if (json_has(twin, "") || !json_len(task, "dependencies") || json_has(task, "step"))
+        return twin;
+    auto_jv unbound = jv_copy(task);
+    json_del(&unbound, "dependencies");
+    g_autofree char *hash = task_hash(unbound);
+    return find_twin(store, task, hash);
 }
 
 static jv with_outcome(jv task, const char *outcome)
@@ -42,17 +54,25 @@ static jv match_by_id(Store *store, jv task, GError **error)
     return jv_invalid();
 }
 
-static jv match_by_content(Store *store, jv draft, jv task)
+static jv as_amended(jv old, jv amended)
+{
+    return with_outcome(amended, json_equal(amended, old) ? "duplicate" : "amended");
+}
+
+static jv match_by_content(Store *store, jv draft, jv task, GError **error)
 {
     auto_jv earlier = amend_candidates(store, draft);
     json_each(earlier, old) {
         if (!g_str_equal(json_str(old, "step"), json_str(draft, "step")))
             continue;
         auto_jv amended = amend_task(old, draft, task);
-        return with_outcome(amended, json_equal(amended, old) ? "duplicate" : "amended");
+        return as_amended(old, amended);
     }
     auto_jv twin = find_duplicate(store, task);
-    return json_has(twin, "") ? with_outcome(twin, "duplicate") : with_outcome(task, "added");
+    if (!json_has(twin, ""))
+        return with_outcome(task, "added");
+    auto_jv amended = amend_by_repeat(twin, draft, task, error);
+    return json_ok(amended) ? as_amended(twin, amended) : jv_invalid();
 }
 
 /* The task that a draft comes to, which is not stored yet. */
@@ -72,7 +92,7 @@ static jv settle(Store *store, jv draft, const Adding *how, GError **error)
 
     auto_jv settled = json_has(draft, "id") ? match_by_id(store, task, error)
                       : how->again          ? with_outcome(task, "added")
-                                            : match_by_content(store, draft, task);
+                                            : match_by_content(store, draft, task, error);
     return json_ok(settled) && depend_check(store, settled, error) ? jv_copy(settled)
                                                                    : jv_invalid();
 }

@@ -1,10 +1,14 @@
-/* A request file that is saved again, and what that does to its unfinished tasks. */
+/* A request that is saved or asked again, and what that does to its unfinished tasks. */
 #include "queue/amend.h"
 
 #include "base/process.h"
 #include "queue/edit.h"
 #include "task/gate.h"
 #include "task/request.h"
+
+/* The members that ask for work besides the words, and those that only steer it. */
+#define DEMANDS "test", "files", "dependencies"
+#define STEERING "priority", "due_at", "defer_until", "model", "max_retries", "split"
 
 static bool differ(jv a, jv b, const char *const *keys)
 {
@@ -16,7 +20,7 @@ static bool differ(jv a, jv b, const char *const *keys)
 
 bool amend_is_other_work(jv a, jv b)
 {
-    return differ(a, b, ARGV("title", "description", "test", "files", "dependencies"));
+    return differ(a, b, ARGV("title", "description", DEMANDS));
 }
 
 /* As the keys of an object. */
@@ -88,10 +92,17 @@ static bool has_gate_like(jv holder, jv gate)
     return false;
 }
 
+static void add_new_gates(jv *task, jv old, jv fresh)
+{
+    json_each(json_peek(fresh, "gates"), gate)
+        if (!has_gate_like(old, gate))
+            json_append(task, "gates", jv_copy(gate));
+}
+
 /* Drops the gates that left the file, and adds those that are new. True if there were any. */
 static bool amend_gates(jv *task, jv old, jv fresh)
 {
-    jv before = json_peek(old, "gates"), now = json_peek(fresh, "gates");
+    jv before = json_peek(old, "gates");
     json_del(task, "gates");
     json_each(before, gate) {
         if (has_gate_like(fresh, gate) || !has_gate_like(json_peek(old, "asked"), gate))
@@ -99,9 +110,7 @@ static bool amend_gates(jv *task, jv old, jv fresh)
         else if (json_is(gate, "id", json_str(old, "gate.id")))
             json_del(task, "gate");
     }
-    json_each(now, gate)
-        if (!has_gate_like(old, gate))
-            json_append(task, "gates", jv_copy(gate));
+    add_new_gates(task, old, fresh);
     return differ(*task, old, ARGV("gates"));
 }
 
@@ -109,9 +118,7 @@ jv amend_task(jv old, jv draft, jv fresh)
 {
     jv task = jv_copy(old), asked = json_peek(old, "asked");
     json_copy_members(&task, fresh, ARGV("title", "description", "formula", "meta"));
-    for (const char *const *key = ARGV("test", "files", "priority", "due_at", "defer_until",
-                                       "requires_approval", "model", "max_retries", "split");
-         *key; key++)
+    for (const char *const *key = ARGV("test", "files", "requires_approval", STEERING); *key; key++)
         if (differ(asked, draft, ARGV(*key)))
             json_copy_members(&task, fresh, ARGV(*key));
     if (json_has(draft, "step") || differ(asked, draft, ARGV("depends_on")))
@@ -124,5 +131,53 @@ jv amend_task(jv old, jv draft, jv fresh)
         edit_start_over(&task);
     if (!json_equal(task, old))
         json_copy_members(&task, fresh, ARGV("asked"));
+    return task;
+}
+
+static bool demands(jv task, const char *key)
+{
+    return *json_str(task, key) || json_len(task, key);
+}
+
+static bool contradicts(jv old, jv fresh, const char *key)
+{
+    return demands(old, key) && demands(fresh, key) && differ(old, fresh, ARGV(key));
+}
+
+bool amend_is_repeat(jv old, jv fresh)
+{
+    if (differ(old, fresh, ARGV("title", "description")))
+        return false;
+    if (task_state(old) != TASK_COMPLETED)
+        return !contradicts(old, fresh, "files") && !contradicts(old, fresh, "dependencies") &&
+               !(json_has(fresh, "step") && contradicts(old, fresh, "test"));
+    for (const char *const *key = ARGV(DEMANDS); *key; key++)
+        if (demands(fresh, *key) && differ(old, fresh, ARGV(*key)))
+            return false;
+    return true;
+}
+
+jv amend_by_repeat(jv old, jv draft, jv fresh, GError **error)
+{
+    if (task_state(old) == TASK_COMPLETED)
+        return jv_copy(old);
+    if (contradicts(old, fresh, "test")) {
+        fail(error, "%s already asks that, with the test `%s` (cancel it, or use --again)",
+             task_id(old), json_str(old, "test"));
+        return jv_invalid();
+    }
+    jv task = jv_copy(old);
+    for (const char *const *key = ARGV(DEMANDS); *key; key++)
+        if (demands(fresh, *key))
+            json_copy_members(&task, fresh, ARGV(*key));
+    for (const char *const *key = ARGV(STEERING); *key; key++)
+        if (json_has(draft, *key))
+            json_copy_members(&task, fresh, ARGV(*key));
+    /* An approval that was given stands, for the commit that it was given to. */
+    if (json_bool(draft, "requires_approval") && !json_has(old, "approval"))
+        json_set_bool(&task, "requires_approval", true);
+    add_new_gates(&task, old, fresh);
+    if (differ(old, task, ARGV(DEMANDS, "gates")))
+        edit_start_over(&task);
     return task;
 }

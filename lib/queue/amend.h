@@ -1,4 +1,4 @@
-/* A request file that is saved again, and what that does to its unfinished tasks. */
+/* A request that is saved or asked again, and what that does to its unfinished tasks. */
 #pragma once
 
 #include "queue/store.h"
@@ -10,3 +10,8 @@ jv amend_candidates(Store *store, jv draft);
 /* `old` with what this save changed. What a person or a flag set since the last one stays.
  * `fresh` is the task that `draft` would be if it were new. */
 jv amend_task(jv old, jv draft, jv fresh);
+
+/* Whether `fresh` has the words of `old`, and asks for no work that needs a task of its own. */
+bool amend_is_repeat(jv old, jv fresh);
+/* `old` with what such a repeat names. Unlike a save, it takes nothing away. */
+jv amend_by_repeat(jv old, jv draft, jv fresh, GError **error);
