@@ -29,6 +29,7 @@ gist() {
     { echo '# Fix the café' && echo && grep -v '^#' clean.md; } >title-first.md
     sed 's/^priority/Priority/; s/^test/TEST/; s/^---/--- /' clean.md >case.md
     sed 's/: 3/: "3"/; s/\[a.c, b.c\]/a.c, b.c/' clean.md >quoted.md
+    sed -e 's/sh test.sh/“&”/' -e "s/a\.c/‘&’/" clean.md >curly.md
     sed 's/: 3/:3/' clean.md >tight.md
     sed 's/: /:\xC2\xA0/' clean.md >pasted.md
     sed 's/^# //' clean.md >no-heading.md
@@ -156,6 +157,36 @@ gist() {
     same "$(find .overseer/requests_processed -name '*one.md' | wc -l)" 4
 }
 
+@test "what comes with a repeated request amends its task, or is refused" {
+    id=$(overseer add - --json <<<'# X' | jq -r .id)
+    first=$(add_task First)
+    for option in --approval --test=true --priority=2 --gate=human-input "--depends-on=$first"; do
+        contains "$(overseer add - "$option" <<<'# X')" "Amended $id"
+    done
+    contains "$(overseer add - <<<'# X')" "$id already asks that"
+    run -1 overseer add - --test false <<<'# X'
+    contains "$output" "$id already asks that, with the test"
+    holds "$(ov-queue show "$id")" --arg first "$first" '.requires_approval and .test == "true"
+        and .priority == 2 and .gate.type == "human-input" and .dependencies == [$first]'
+    same "$(count list)" 2
+
+    patch "$id" '{requires_approval: false, approval: {commit: "c0ffee"}}'
+    contains "$(overseer add - --approval <<<'# X')" "$id already asks that"
+    patch "$id" '{state: "completed"}'
+    contains "$(overseer add - --test false <<<'# X')" Added
+    [ "$(add_task Y '{files: "a.c"}')" != "$(add_task Y '{files: "b.c"}')" ]
+}
+
+@test "a flag's name is no key, and a curly quote must close" {
+    run -1 overseer add - <<<$'# t\n---\nApproval: true\n---'
+    contains "$output" "stdin:3: unknown key 'Approval' (did you mean 'requires_approval'?)"
+    run -1 overseer add - <<<$'---\nagain: true\n---\n# t'
+    contains "$output" 'overseer add --again'
+    run -1 overseer add - <<<$'---\ntest: “grep -c #if a.c”\n---\n# t'
+    contains "$output" 'stdin:2: test: its “ is not closed'
+    holds "$(ov-queue add - <<<$'---\ntitle: “a” or “b”\n---')" '.title == "“a” or “b”"'
+}
+
 @test "a file saved again amends its unfinished task, and new words restart the work" {
     printf '# t\nfirst\n' | drop r.md
     id=$(ov-queue intake | jq -r .id)
@@ -228,6 +259,12 @@ YAML
     printf 'git:\n  auto_psuh: true\n' >.overseer/config.yaml
     run -1 overseer list
     contains "$output" ".overseer/config.yaml:2: unknown key 'git.auto_psuh' (did you mean 'git.auto_push'?)"
+    for slip in 'test_command: x|test.command' 'merge_target: x|git.merge_target' \
+        'git: {target: x}|git.merge_target' 'test:\ncommand: x|test.command'; do
+        printf '%b\n' "${slip%|*}" >.overseer/config.yaml
+        run -1 overseer list
+        contains "$output" "'${slip#*|}'?)"
+    done
     printf 'git:\n\tauto_push: true\n' >.overseer/config.yaml
     run -1 ov-run
     contains "$output" '.overseer/config.yaml:2: bad YAML'

@@ -76,13 +76,32 @@ static bool next_event(Reader *reader, yaml_event_t *event)
 
 static jv read_node(Reader *reader, const yaml_event_t *event, const char *path, int depth);
 
-static jv read_scalar(Reader *reader, const yaml_event_t *event)
+/* An editor may curl the quotes around a value. Gives what is within them, or nullptr. */
+static char *within_curly_quotes(const char *text)
+{
+    static const char *const pairs[][2] = {{"“", "”"}, {"‘", "’"}, {"„", "“"}, {"”", "”"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        if (!g_str_has_prefix(text, pairs[i][0]))
+            continue;
+        const char *start = text + strlen(pairs[i][0]), *end = strstr(start, pairs[i][1]);
+        if (end && g_str_equal(end, pairs[i][1]))
+            return g_strndup(start, end - start);
+    }
+    return nullptr;
+}
+
+static jv read_scalar(Reader *reader, const yaml_event_t *event, const char *path)
 {
     const char *text = (const char *)event->data.scalar.value;
     reader->bytes += (gint64)event->data.scalar.length;
     if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE) {
         if (!*text || g_str_equal(text, "~"))
             return jv_null();
+        g_autofree char *quoted = within_curly_quotes(text);
+        if (quoted)
+            return jv_string(quoted);
+        if (g_str_has_prefix(text, "“") && !strstr(text, "”")) /* cut short at a '#' or a comma */
+            return refuse(reader, event, "its “ is not closed (use straight quotes)", path);
         auto_jv value = strchr("-0123456789tfn", *text) ? jv_parse(text) : jv_invalid();
         g_autofree char *printed = json_ok(value) ? json_dump(value) : nullptr;
         if (g_strcmp0(printed, text) == 0)
@@ -169,7 +188,7 @@ static jv read_node(Reader *reader, const yaml_event_t *event, const char *path,
     reader->bytes += (gint64)strlen(path);
     jv value = event->type == YAML_SEQUENCE_START_EVENT  ? read_sequence(reader, path, depth)
                : event->type == YAML_MAPPING_START_EVENT ? read_mapping(reader, path, depth)
-                                                         : read_scalar(reader, event);
+                                                         : read_scalar(reader, event, path);
     /* Each of these three kinds of event begins with its anchor. */
     if (event->data.scalar.anchor && json_ok(value)) {
         jv anchor = jv_object();

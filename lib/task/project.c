@@ -61,12 +61,62 @@ Project *project_open(GError **error)
     return project_open_at(root, error);
 }
 
+static bool is_within(const char *path, const char *section)
+{
+    return g_str_has_prefix(path, section) && path[strlen(section)] == '.';
+}
+
+/* Whether the unknown `path` is `known` with no section, in another, joined to its own by '_', or
+ * with some of its words left out. */
+static bool seems_meant_for(const char *path, const char *known)
+{
+    const char *dot = strrchr(path, '.'), *known_dot = strrchr(known, '.');
+    const char *name = dot ? dot + 1 : path, *known_name = known_dot ? known_dot + 1 : known;
+    if (g_str_equal(name, known_name))
+        return true;
+    if (!dot) {
+        g_autofree char *joined = g_strdelimit(g_strdup(known), ".", '_');
+        return is_near_miss(path, joined);
+    }
+    g_autofree char *part = g_strconcat("_", name, "_", nullptr);
+    g_autofree char *whole = g_strconcat("_", known_name, "_", nullptr);
+    return !strncmp(path, known, name - path) && strstr(whole, part);
+}
+
+/* Refuses a key that is ours but for its place. `section` is as written, with its dot. */
+static bool check_places(jv members, const char *section, const Origin *origin, GError **error)
+{
+    json_each_member(members, key, value) {
+        g_autofree char *written = g_strconcat(section, key, nullptr);
+        g_autofree char *path = g_strdelimit(g_ascii_strdown(written, -1), "- ", '_');
+        const Field *field = settings;
+        while (field->key && !g_str_equal(field->key, path) && !is_within(field->key, path))
+            field++;
+        if (field->key) {
+            g_autofree char *inner = g_strconcat(written, ".", nullptr);
+            if (is_within(field->key, path) && !check_places(value, inner, origin, error))
+                return false;
+            continue;
+        }
+        g_autoptr(GString) meant = g_string_new(nullptr);
+        for (field = settings; field->key; field++)
+            if (seems_meant_for(path, field->key))
+                g_string_append_printf(meant, "%s'%s'", meant->len ? " or " : "", field->key);
+        if (meant->len)
+            return fail(error, "%s:%d: unknown key '%s' (did you mean %s?)", origin->name,
+                        origin_line(origin, written), written, meant->str);
+    }
+    return true;
+}
+
 static jv read_config(const Project *project, GError **error)
 {
     g_autofree char *path = project_path(project, "config.yaml");
     g_auto(Origin) origin = {.name = ".overseer/config.yaml"};
     auto_jv typed = file_exists(path) ? yaml_read_file(path, &origin, error) : jv_null();
-    return json_ok(typed) ? fields_read(settings, typed, &origin, error) : jv_invalid();
+    auto_jv config = json_ok(typed) ? fields_read(settings, typed, &origin, error) : jv_invalid();
+    return json_ok(config) && check_places(typed, "", &origin, error) ? jv_copy(config)
+                                                                      : jv_invalid();
 }
 
 static char *configured_folder(const Project *project, const char *key)

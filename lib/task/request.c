@@ -52,12 +52,20 @@ char *request_stem(const char *name)
     return g_utf8_normalize(lower, -1, G_NORMALIZE_NFC);
 }
 
+/* What to write in place of a flag of `overseer add` that is no key; nullptr for any other word. */
+static const char *advice_on_flag(const char *key)
+{
+    return !g_ascii_strcasecmp(key, "approval") ? "did you mean 'requires_approval'?"
+           : !g_ascii_strcasecmp(key, "again")  ? "did you mean 'overseer add --again'?"
+                                                : nullptr;
+}
+
 static bool is_request_key(const char *key, bool or_near)
 {
     for (const Field *field = request_keys; field->key; field++)
         if (g_str_equal(key, field->key) || (or_near && is_near_miss(key, field->key)))
             return true;
-    return false;
+    return or_near && advice_on_flag(key);
 }
 
 /* Front matter has its own names for some fields of the record. */
@@ -98,15 +106,27 @@ static const char *overlong_list(jv draft, GError **error)
     return nullptr;
 }
 
+/* Gives a key that is the name of a flag, or nullptr. A record's own `approval` is an object. */
+static const char *flag_as_key(jv draft, GError **error)
+{
+    json_each_member(draft, key, value) {
+        if (advice_on_flag(key) && json_has(value, "") && jv_get_kind(value) != JV_KIND_OBJECT) {
+            fail(error, "unknown key '%s' (%s)", key, advice_on_flag(key));
+            return g_intern_string(key);
+        }
+    }
+    return nullptr;
+}
+
 static jv read_keys(jv typed, const Origin *origin, jv config, GError **error)
 {
     auto_jv draft = fields_read(request_keys, typed, origin, error);
     if (!json_ok(draft))
         return jv_invalid();
-    const char *list = overlong_list(draft, error);
-    if (list || !read_gates(&draft, config, error)) {
+    const char *wrong = overlong_list(draft, error) ?: flag_as_key(draft, error);
+    if (wrong || !read_gates(&draft, config, error)) {
         if (origin)
-            fail_within(error, "%s:%d", origin->name, origin_line(origin, list ?: "gate"));
+            fail_within(error, "%s:%d", origin->name, origin_line(origin, wrong ?: "gate"));
         return jv_invalid();
     }
     return jv_copy(draft);
