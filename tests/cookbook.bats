@@ -42,7 +42,10 @@ recipe() {
     [ -z "$(cd / && sh -c "$line" 2>&1)" ]
 }
 
-@test "make has the tests mended" {
+@test "make has the tests mended, each time that they break" {
+    recipe 'From make' | make -f - mend
+    sh test.sh
+    echo 'echo broken' >greet.sh && git commit -qam 'Break the greeting'
     recipe 'From make' | make -f - mend
     sh test.sh
 }
