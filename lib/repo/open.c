@@ -15,11 +15,11 @@ static const char *harmless_extensions[] = {"partialclone", "preciousobjects", "
                                             "worktreeconfig"};
 
 static const struct {
-    const char *extension, *advice;
+    const char *complaint, *advice; /* how libgit2's message ends, in any version */
 } unreadable[] = {
-    {"refstorage", "its refs are in a reftable, and Overseer needs them in files (try: git refs "
-                   "migrate --ref-format=files)"},
-    {"objectformat", "it has SHA-256 ids, and Overseer needs SHA-1"},
+    {"refstorage$", "its refs are in a reftable, and Overseer needs them in files (try: git refs "
+                    "migrate --ref-format=files)"},
+    {"objectformat$|'sha256'$", "it has SHA-256 ids, and Overseer needs SHA-1"},
 };
 
 static bool start_libgit2()
@@ -34,7 +34,7 @@ static const char *why_unreadable()
 {
     const char *said = git_error_last()->message;
     for (size_t i = 0; i < G_N_ELEMENTS(unreadable); i++)
-        if (g_str_has_suffix(said, unreadable[i].extension))
+        if (g_regex_match_simple(unreadable[i].complaint, said, 0, 0))
             return unreadable[i].advice;
     return said;
 }
