@@ -153,11 +153,13 @@ it_landed() {
 
 @test "on a terminal, overseer do shows the phase, the speed and the context as it goes" {
     start_model <<SCRIPT
-{"phase": "implement", "calls": [{"name": "read", "arguments": {"path": "greet.sh"}}]}
+{"phase": "implement", "calls": [{"name": "run", "arguments": {"command": "touch waits; while [ -e waits ]; do sleep 0.05; done"}}]}
 $(jq -c ".stall = \"$BATS_TEST_TMPDIR/go\"" <<<"$FIX")
 SCRIPT
     in_background script -qefc 'overseer do Greet' ../screen </dev/null
     wait_until grep -qsE 'implement.* tok/s, context [0-9]+ of 32768' ../screen
+    wait_until sh -c 'rm .overseer/trees/*/waits 2>/dev/null'
+    wait_until grep -qE 'implement, the model reads the prompt, context [0-9]+' ../screen
     touch ../go
     wait_until grep -q 'Greet (on main' ../screen
 }
