@@ -66,6 +66,12 @@ while [ $# -gt 0 ]; do
     esac
     shift
 done
+root=$PWD
+until [ -e "$root/.git" ] || [ -d "$root/.overseer" ]; do
+    [ -z "$root" ] && echo "ov-run: $PWD is in no git repository or project" \
+        "(name one with -C, or run 'overseer init')" >&2 && exit 1
+    root=${root%/*}
+done
 trap 'stop 129' HUP && trap 'stop 130' INT && trap 'stop 143' TERM
 
 ov-queue recheck && intake && { ov-queue sync --when-due || :; } || exit

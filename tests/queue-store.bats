@@ -29,7 +29,7 @@ LOG=.overseer/tasks/tasks.jsonl
     is_in_state "$id" completed
 }
 
-@test "a torn or foreign line is reported and kept, and the rest loads" {
+@test "a torn or foreign line is reported and kept until compact sets it aside, and the rest loads" {
     add_task a
     printf '<<<<<<< HEAD\n\n\xEF\xBB\xBF{"id": "os-b", "title": "b"}\r\n{"no": "id"}\n{"id":"os-c","ti' >>"$LOG"
     add_task d
@@ -37,17 +37,22 @@ LOG=.overseer/tasks/tasks.jsonl
     same "${lines[*]}" 'a b d'
     # shellcheck disable=SC2154 # set by run
     contains "$stderr" 'tasks.jsonl:2: not a task record; the line is kept and skipped, like 2 more'
+    contains "$(overseer status)" "run 'ov-queue compact'"
     ov-queue compact
-    same "$(grep -c -e '^<<<<<<< HEAD$' -e '^{"no": "id"}$' -e '^{"id":"os-c","ti$' "$LOG")" 3
-    contains "$(overseer status)" 'not a task record'
+    printf '{"id":"os-' >>"$LOG"
+    ov-queue compact
+    same "$(<"$LOG.damaged")" $'<<<<<<< HEAD\n{"no": "id"}\n{"id":"os-c","ti\n{"id":"os-'
+    same "$(titles list)|$(overseer status --json | jq .damage)" 'a b d|null'
 }
 
-@test "a log that is mostly old lines is compacted, and keeps its tombstones" {
+@test "a log that is mostly old lines is compacted, and keeps its tombstones and torn lines" {
     gone=$(add_task gone)
     overseer clean "$gone"
+    printf '{"id":"os-' >>"$LOG"
     id=$(add_task big '{description: ("x" * 300000)}')
     for n in 1 2 3 4; do patch "$id" "{priority: $n}"; done
-    same "$(wc -l <"$LOG") $(field "$id" .priority)" '2 4'
+    same "$(wc -l <"$LOG") $(field "$id" .priority)" '3 4'
+    same "$(tail -n1 "$LOG")" '{"id":"os-'
     holds "$(head -n1 "$LOG")" '.deleted'
 }
 
@@ -98,6 +103,8 @@ LOG=.overseer/tasks/tasks.jsonl
 @test "looking at a folder that is no project leaves nothing there" {
     mkdir ../empty
     same "$(overseer -C ../empty list --json)" '{}'
+    run -1 ov-run -C ../empty
+    same "$output" "ov-run: ${PWD%/*}/empty is in no git repository or project (name one with -C, or run 'overseer init')"
     same "$(ls -A ../empty)" ''
 }
 

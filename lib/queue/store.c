@@ -190,24 +190,33 @@ static bool save(Store *store, GError **error)
     return ftruncate(store->log, store->size) && false;
 }
 
-static bool compact(Store *store, GError **error)
+/* Writes and syncs these lines of the log to `path`, which is opened as by fopen(3). */
+static bool copy_lines(Store *store, const GArray *places, const char *path, const char *mode)
 {
-    g_autoptr(GArray) places = index_places(
-        store->index,
-        "SELECT offset, length FROM (SELECT offset, length, 0 AS kind, rowid AS n FROM "
-        "tasks UNION ALL SELECT offset, length, 1, line FROM junk) ORDER BY kind, n");
-    g_autofree char *draft = g_strconcat(store->log_path, ".tmp", nullptr);
-    g_autoptr(FILE) log = fopen(draft, "we");
-    bool copied = log;
+    g_autoptr(FILE) copy = fopen(path, mode);
+    bool copied = copy;
     for (guint i = 0; i < places->len && copied; i++) {
         Place place = g_array_index(places, Place, i);
         store_line(store, place);
         copied = (gint64)store->line->len == place.length &&
-                 fwrite(store->line->str, place.length, 1, log) && putc('\n', log) != EOF;
+                 fwrite(store->line->str, place.length, 1, copy) && putc('\n', copy) != EOF;
     }
+    return copied && !fflush(copy) && !fsync(fileno(copy));
+}
+
+/* A line that is no record may be a task to mend, so it leaves the log only if a person asks. */
+static bool compact(Store *store, GError **error)
+{
+    g_autoptr(GArray) tasks = store_find(store, "true ORDER BY rowid");
+    g_autoptr(GArray) junk =
+        index_places(store->index, "SELECT offset, length FROM junk ORDER BY line");
+    g_autofree char *draft = g_strconcat(store->log_path, ".tmp", nullptr),
+                    *aside = g_strconcat(store->log_path, ".damaged", nullptr);
     if (!index_check(store->index, error))
         return false;
-    if (!copied || fflush(log) || fsync(fileno(log)) || rename(draft, store->log_path))
+    if (!copy_lines(store, tasks, draft, "we") ||
+        (junk->len && !copy_lines(store, junk, store->compact ? aside : draft, "ae")) ||
+        rename(draft, store->log_path))
         return fail_errno(error, "cannot compact '%s'", store->log_path);
     return folder_sync(store->project->tasks, error) && rebuild_index(store, error);
 }
@@ -393,8 +402,10 @@ char *store_complaint(Store *store)
     Place first = junk->len ? g_array_index(junk, Place, 0) : (Place){};
     g_autofree char *more = g_strdup_printf(", like %d more", (int)first.length - 1);
     return first.length
-               ? g_strdup_printf("%s:%d: not a task record; the line is kept and skipped%s",
-                                 project_relative(store->project, store->log_path),
-                                 (int)first.offset, first.length > 1 ? more : "")
+               ? g_strdup_printf(
+                     "%s:%d: not a task record; the line is kept and skipped%s "
+                     "(mend it, or run 'ov-queue compact' to move it to tasks.jsonl.damaged)",
+                     project_relative(store->project, store->log_path), (int)first.offset,
+                     first.length > 1 ? more : "")
                : nullptr;
 }

@@ -46,7 +46,7 @@ void store_import(Store *store, jv *task);
 /* Has store_close not wait for the disk. For claims and a claim's progress: a power cut ends the
  * claim anyway, and the stages go on from any earlier record. */
 void store_spare_sync(Store *store);
-/* Has store_close rewrite the log with one line a task. */
+/* Has store_close rewrite the log with one line a task, and set aside those that are none. */
 void store_compact(Store *store);
 
 /* "tasks.jsonl:3: ..." about lines that are not tasks, or nullptr if there are none. */

@@ -176,7 +176,18 @@ static void any_story_is_recalled(const GString *markdown)
     assert_recalled(repo);
 }
 
-/* The tasks, and how many lines are none. The log is compacted on the way out. */
+static gint64 lines_set_aside()
+{
+    g_autofree char *path = g_build_filename(project->tasks, "tasks.jsonl.damaged", nullptr);
+    g_autoptr(GString) text = file_read(path, 64 * MIB, nullptr);
+    gint64 count = 0;
+    for (size_t i = 0; text && i < text->len; i++)
+        count += text->str[i] == '\n';
+    return count;
+}
+
+/* The tasks, and how many lines are none, in the log or set aside. The log is compacted on the way
+ * out. */
 static jv stored()
 {
     g_autoptr(Store) store = store_open(project, STORE_WRITE, nullptr);
@@ -184,8 +195,8 @@ static jv stored()
     jv tasks = store_select(store, "true ORDER BY id");
     json_each(tasks, task)
         g_assert_true(task_id_is_valid(task_id(task)));
-    json_append(&tasks, "",
-                jv_number((double)index_number(store_index(store), "SELECT count(*) FROM junk")));
+    gint64 junk = index_number(store_index(store), "SELECT count(*) FROM junk");
+    json_append(&tasks, "", jv_number((double)(junk + lines_set_aside())));
     g_free(store_complaint(store));
     store_compact(store);
     g_assert_true(store_close(store, nullptr));
