@@ -24,6 +24,20 @@ setup() {
     land_again a
 }
 
+@test "the trailer says that there is no test command only if there is still none" {
+    configure test.command ''
+    for name in a b; do
+        ready $name "echo >$name" '{state: "testing", verdict: null}'
+        record $name | ov-test >"$TASKS/held"
+        jq -c 'del(.gate) + {state: "merging", approval: {commit: .head, by: "pat"}}' "$TASKS/held" >"$TASKS/os-$name"
+    done
+    land a
+    contains "$(git log -1 --format=%b)" 'there is no test.command'
+    configure test.command "$SUITE"
+    land b
+    contains "$(git log -1 --format=%b)" 'Overseer-Verdict: test.command was set after the change was held'
+}
+
 @test "hooks run only in the sandbox" {
     echo key >"$HOME/key"
     hook pre-commit "touch '$BATS_TEST_TMPDIR/escaped' '$PWD/escaped'; ! cat '$HOME/key'"

@@ -105,7 +105,16 @@ static void append_author(GString *text, jv author)
     append_trailer(text, *email ? "Co-authored-by: " : "Requested-by: ", *email ? whole : name);
 }
 
-char *message_with_trailers(const char *text, jv task)
+/* Every landing runs test.command, even one that was set after the task had its verdict. */
+static void append_verdict(GString *text, jv verdict, jv config)
+{
+    const char *reason = json_str(verdict, "reason");
+    if (strstr(reason, "there is no test.command") && *json_str(config, "test.command"))
+        reason = "test.command was set after the change was held, and first run as it landed";
+    append_trailer(text, OURS "Verdict: ", reason);
+}
+
+char *message_with_trailers(const char *text, jv task, jv config)
 {
     auto_jv present = message_read(text);
     if (json_lists(present, "tasks", task_id(task)))
@@ -122,8 +131,8 @@ char *message_with_trailers(const char *text, jv task)
     /* A resolution's own verdict only compares it with a tree full of markers. */
     g_autofree char *resolved = json_join(task, "resolves.files", ", ");
     if (json_is(task, "verdict.commit", json_str(task, "head")))
-        append_trailer(message, OURS "Verdict: ",
-                       json_str(task, *resolved ? "resolves.verdict.reason" : "verdict.reason"));
+        append_verdict(message, json_peek(task, *resolved ? "resolves.verdict" : "verdict"),
+                       config);
     append_trailer(message, OURS "Conflicts: ", resolved);
     if (task_is_approved(task))
         append_trailer(message, OURS "Approved-By: ", json_str(task, "approval.by"));

@@ -52,7 +52,7 @@ static char *first_message(jv config, jv task)
     g_autofree char *merge = g_strdup_printf("Merge %s: %s", json_str(task, "branch"), text);
     bool merges =
         json_bool(config, "git.merge_commits") && !json_bool(task, "landing.message_refused");
-    return message_with_trailers(merges ? merge : text, task);
+    return message_with_trailers(merges ? merge : text, task, config);
 }
 
 static bool add_commit(Stack *stack, jv *task, Sides sides, const char *tree, jv history,
@@ -76,7 +76,7 @@ static bool add_commit(Stack *stack, jv *task, Sides sides, const char *tree, jv
     if (!json_bool(config, "git.merge_commits"))
         sides.theirs = nullptr;
     g_autoptr(GError) obstacle = nullptr;
-    g_autofree char *message = message_with_trailers(draft.message, *task);
+    g_autofree char *message = message_with_trailers(draft.message, *task, config);
     g_autofree char *commit = combine_commit(repo, tree, sides, message, final, &obstacle);
     return commit ? push_layer(stack, task, commit, commit, history)
                   : checkout_wait(repo, task, obstacle, error);

@@ -115,7 +115,8 @@ static void trailers_come_back(const char *text)
     for (const char *const *key = ARGV("title", "summary", "test", "author.name"); *key; key++)
         json_set_str(&task, *key, text);
     json_set_num(&task, "issue.number", 1);
-    g_autofree char *body = message_text(task), *message = message_with_trailers(body, task);
+    g_autofree char *body = message_text(task),
+                    *message = message_with_trailers(body, task, jv_null());
     auto_jv facts = message_read(message);
     g_assert_true(g_utf8_validate(message, -1, nullptr));
     g_assert_true(json_len(facts, "tasks") == 1 && json_lists(facts, "tasks", "os-1"));
