@@ -22,7 +22,12 @@ on_terminal() {
     run overseer init
     contains "$output" 'branch trunk'
     contains "$output" 'make test'
+    contains "$output" 'config.yaml, commit it'
     grep -q '# mine' .overseer/config.yaml
+    echo 'workers: {count: 1}' >.overseer/config.yaml
+    run overseer init
+    contains "$output" 'no branch main for tasks to land on. Set git.merge_target in .overseer/config.yaml, perhaps to: trunk'
+    [[ $output != *'Tasks land on'* ]]
 }
 
 @test "init in a project's untracked folder means that project, and else says that it made a repository" {
@@ -101,7 +106,7 @@ each_state() {
     mkdir -p ".overseer/workspaces/$id"
     git branch "$(field "$id" .branch)"
     overseer clean --json </dev/null
-    overseer clean <<<y
+    contains "$(overseer clean 2>&1 <<<y)" 'removes 5 tasks (3 unfinished)'
     same "$(count list)" 8
     holds "$(overseer clean --finished --branches --json <<<yes)" '.cleaned_tasks | length == 2'
     [ ! -e ".overseer/workspaces/$id" ]
@@ -242,6 +247,26 @@ SQL
     overseer cancel "$(add_task Two)"
     same "$(overseer history --until today --jq .title)" Two
     same "$(overseer history --until yesterday --jq .title)" ''
+}
+
+@test "status shows the tasks behind a dependency that did not land, up to a limit" {
+    failed=$(add_task failed '{state: "failed"}') removed=$(add_task removed)
+    add_task a "{depends_on: \"$failed\"}"
+    add_task b "{depends_on: \"$removed\"}"
+    same "$(overseer status --json | jq -c '.waiting | map(.title)')" '["a"]'
+    overseer clean "$removed"
+    holds "$(overseer status --json)" '(.waiting | map(.title)) == ["a", "b"] and (.more_waiting | not)'
+    contains "$(overseer status)" "waits for $failed, which failed"
+    seq 50 | jq -c "{title: tostring, depends_on: \"$failed\"}" | ov-queue add
+    holds "$(overseer status --json)" '(.waiting | length) == 50 and .more_waiting'
+}
+
+@test "pause with a typo in the configuration names a way to stop that works" {
+    configure workrs 2
+    run -1 overseer pause
+    contains "$output" "'overseer daemon stop' still works"
+    contains "$output" workrs
+    overseer daemon stop
 }
 
 @test "do in a paused queue says how to go on" {

@@ -10,11 +10,15 @@
 
 static gboolean branches, force, finished_only;
 
-static bool is_confirmed(int count)
+static bool is_confirmed(jv tasks)
 {
+    int count = json_len(tasks, ""), unfinished = 0;
+    json_each(tasks, task)
+        unfinished += !states[task_state(task)].finished;
     char answer[16] = "";
-    fprintf(stderr, "This removes %d task%s, with workspaces%s. Type yes to go on: ", count,
-            count == 1 ? "" : "s", branches ? " and branches" : "");
+    fprintf(stderr,
+            "This removes %d task%s (%d unfinished), with workspaces%s. Type yes to go on: ", count,
+            count == 1 ? "" : "s", unfinished, branches ? " and branches" : "");
     return fgets(answer, sizeof answer, stdin) && g_str_equal(g_strstrip(answer), "yes");
 }
 
@@ -84,7 +88,7 @@ static bool clean(char **args, GError **error)
     auto_jv tasks = *args ? JV_ARRAY(jv_copy(found)) : jv_copy(found), reply = jv_object();
     int count = json_len(tasks, "");
     json_set_bool(&reply, "cleaned_logs", false);
-    if (!count || (!*args && !force && !is_confirmed(count)))
+    if (!count || (!*args && !force && !is_confirmed(tasks)))
         return show_reply(jv_copy(reply), count ? "Nothing was removed (--force does not ask)"
                                                 : "There is nothing to remove");
 

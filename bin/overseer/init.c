@@ -12,7 +12,7 @@
 constexpr int ROOMY_WINDOW = 16384;
 
 static const char *const instructions[] = {
-    "Check .overseer/config.yaml, and run 'overseer doctor'",
+    "Check .overseer/config.yaml, commit it, and run 'overseer doctor'",
     "Try one request: overseer do 'Add a --version flag'",
     "Or put markdown requests in the drop folder",
     "Work on them with 'ov-run', or keep at it with 'overseer daemon start'",
@@ -116,6 +116,19 @@ static bool reopen(const char *root, GError **error)
     return (project = fresh);
 }
 
+static void show_target(FILE *stream)
+{
+    const char *target = json_str(project->config, "git.merge_target");
+    g_autofree char *current = has_branch(target) ? nullptr : find_branch();
+    if (current)
+        show(stream, YELLOW,
+             "There is no branch %s for tasks to land on. Set git.merge_target in "
+             ".overseer/config.yaml, perhaps to: %s\n",
+             target, current);
+    else
+        show(stream, PLAIN, "Tasks land on the branch %s.\n", target);
+}
+
 static bool set_up(FILE *stream, GError **error)
 {
     g_autofree char *root = find_repository(stream, error);
@@ -134,8 +147,7 @@ static bool set_up(FILE *stream, GError **error)
     const char *command = json_str(project->config, "test.command");
     show(stream, BOLD, "Overseer is set up in %s\n", project->root);
     show(stream, PLAIN, "Its drop folder is %s/\n", project_relative(project, project->requests));
-    show(stream, PLAIN, "Tasks land on the branch %s.\n",
-         json_str(project->config, "git.merge_target"));
+    show_target(stream);
     if (*command && json_is(tests, "command", command))
         show(stream, PLAIN, "They must pass: %s (%s)\n", command, json_str(tests, "why"));
     else if (*command)

@@ -15,6 +15,8 @@
 #define MOVING ACTIVE " AND lane ORDER BY rowid"
 
 constexpr int WHY_COLUMNS = 80;
+/* One failure can strand any number of tasks. */
+constexpr guint STRANDED_SHOWN = 50;
 
 char *advise(jv task)
 {
@@ -176,6 +178,17 @@ static void add_unless_empty(jv *overview, const char *key, jv value)
     json_clear(&value);
 }
 
+static void add_stranded(Store *store, jv *overview)
+{
+    g_autoptr(GArray) places = schedule_stranded(store, STRANDED_SHOWN + 1);
+    for (guint i = 0; i < MIN(places->len, STRANDED_SHOWN); i++) {
+        auto_jv task = store_read(store, g_array_index(places, Place, i));
+        json_append(overview, "waiting", with_reason(store, task));
+    }
+    if (places->len > STRANDED_SHOWN)
+        json_set_bool(overview, "more_waiting", true);
+}
+
 static jv survey(Store *store)
 {
     jv overview = jv_object();
@@ -188,6 +201,7 @@ static jv survey(Store *store)
         store, "open AND (NOT lane OR state IN ('review', 'blocked', 'conflict')) ORDER BY rowid");
     json_each(waiting, task)
         json_append(&overview, "waiting", with_reason(store, task));
+    add_stranded(store, &overview);
     g_auto(DropFolder) folder = intake_look(project);
     g_autofree char *outage = run_outage(project), *complaint = store_complaint(store);
     add_unless_empty(&overview, "refused", intake_refusals(project));
@@ -231,6 +245,8 @@ static void show_overview(jv overview, const char *counts)
                   ARGV(task_id(task), json_str(task, "state"), json_str(task, "title"),
                        json_str(task, "waiting")));
     table_finish(table, "Waiting");
+    if (json_has(overview, "more_waiting"))
+        show(stdout, DIM, "More wait for a dependency that did not land (overseer list)\n");
     table = table_new(ARGV("FILE", "WHY"));
     json_each(json_peek(overview, "refused"), file)
         table_add(table, RED, ARGV(json_str(file, "file"), json_str(file, "why")));

@@ -88,6 +88,9 @@ static bool set_paused(bool paused, GError **error)
 
 static bool pause_work(char **args, GError **error)
 {
+    /* Only the configuration says where the queue is. */
+    if (!open_project(error))
+        return fail_within(error, "cannot pause, though 'overseer daemon stop' still works");
     return *args ? say_words(verb_pause, "Paused", args, error) : set_paused(true, error);
 }
 

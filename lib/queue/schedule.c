@@ -172,6 +172,19 @@ GArray *schedule_offer(Store *store, const Shift *shift, guint limit)
     return schedule_ready(store, &open, limit);
 }
 
+/* CROSS JOIN makes SQLite start from the few that did not land. A sibling need only end. */
+GArray *schedule_stranded(Store *store, guint limit)
+{
+    return index_places(
+        store_index(store),
+        "SELECT DISTINCT t.offset, t.length FROM ("
+        " SELECT id, parent FROM tasks WHERE state IN ('failed', 'cancelled') UNION ALL"
+        " SELECT id, parent FROM tasks INDEXED BY removed WHERE deleted AND state != 'completed'"
+        ") AS lost CROSS JOIN needs ON need = lost.id CROSS JOIN tasks AS t ON t.id = task"
+        " WHERE t.state = 'pending' AND t.lane AND (t.parent = lost.parent) IS NOT true LIMIT %u",
+        limit);
+}
+
 Time schedule_wake(Store *store, Time now)
 {
     Index *index = store_index(store);

@@ -31,6 +31,9 @@ bool schedule_run_is_busy(Store *store);
 GArray *schedule_ready(Store *store, const Shift *shift, guint limit);
 /* The same, but none while the queue is paused, this run backs off, or no seat is free. */
 GArray *schedule_offer(Store *store, const Shift *shift, guint limit);
+/* The places of at most `limit` tasks that would have their turn, but for a dependency that has
+ * ended or been removed without landing. */
+GArray *schedule_stranded(Store *store, guint limit);
 /* The first time after `now` at which that can change with no write to the store; 0 for never. */
 Time schedule_wake(Store *store, Time now);
 
