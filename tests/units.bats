@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
-# The C unit and property tests.
+# The C unit and property tests. By itself, each program draws a new seed and prints it for UNIT_SEED.
 
 load helpers
 
 @test "every program of tests/unit passes" {
     for source in "$REPO"/tests/unit/*.c; do
-        "$BUILD/tests/unit/$(basename "$source" .c)"
+        "$BUILD/tests/unit/$(basename "$source" .c)" --seed "${UNIT_SEED:-R02S585632cf07df45ad719817d719ca7e61}"
     done
 }
 

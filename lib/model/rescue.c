@@ -147,6 +147,14 @@ static bool take_marked_call(Reading *reading)
     return true;
 }
 
+/* In a reply that was cut off, all that follows may be this call's values, and not calls. */
+static bool opens_bare_call(const char *line)
+{
+    g_autofree char *start = g_strndup(line, 80);
+    return g_regex_match_simple("\\A[ \\t]*\\[?\\s*(\\w+\\(\\s*\\w+ ?=|\\{\\s*[\"'])", start,
+                                G_REGEX_RAW, 0);
+}
+
 static void read_on(Reading *reading)
 {
     Scan *scan = &reading->scan;
@@ -156,7 +164,7 @@ static void read_on(Reading *reading)
             reading->settled = reading->prose->len;
             return;
         }
-        end = skip_quoted_lines(scan->at);
+        end = scan->cut && opens_bare_call(scan->at) ? strchr(end, '\0') : skip_quoted_lines(end);
     }
     if (end == scan->at) {
         if (strchr("<[", *end) && (take_marked_call(reading) || dialect_skip_markup(&scan->at)))
