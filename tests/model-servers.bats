@@ -220,8 +220,8 @@ has_beaten_for() {
     start_model <<<"{\"hold\": \"$BATS_TEST_TMPDIR/go\"}"
     add_task one
     in_background ov-run
-    shows_it() { overseer agents | grep -q 'the model reads the prompt'; }
-    wait_until shows_it
+    says_so() { overseer agents | grep -q 'the model reads the prompt'; }
+    wait_until says_so
 }
 
 @test "a server gets as many requests at once as it has slots, from all projects" {
