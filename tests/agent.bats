@@ -299,6 +299,13 @@ END
     for n in 1 2 3; do contains "$(result $n)" Error:; done
 }
 
+@test "a task whose worktree is removed under it waits, and does not fail" {
+    start_model < <(fix | jq -c --arg go "$BATS_TEST_TMPDIR/go" '.hold = $go' && fix)
+    (wait_until has_requests 1 && rm -rf .overseer/trees/work-1{,.git} && touch ../go) &
+    agent
+    holds "$TASK" '.state == "implementing" and (.context.away | contains("worktree was removed"))'
+}
+
 @test "prompted calls are held to a grammar, once the model has been seen not to think" {
     configure llama.calls prompted
     look='<tool_call>{\"name\": \"read\", \"arguments\": {\"path\": \"greet.sh\"}}</tool_call>'

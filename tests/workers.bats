@@ -296,7 +296,8 @@ SCRIPT
     own_file_task 1
     pid=$(overseer daemon start --json | jq .pid)
     wait_until model_is_holding
-    wait_until git clean -xfdq # it fails while the daemon puts back what it removes
+    # Once, as each time costs the task a restart. It fails if the daemon is quick to put files back.
+    contains "$(git clean -xfd || :)" "Removing .overseer/"
     holds "$(overseer daemon start --json)" ".pid == $pid"
     touch ../go
     wait_until is_in_state os-1 completed

@@ -83,6 +83,18 @@ static bool end_pass(Pass *pass, GError **error)
     return pass_log(pass, "end", entry, error);
 }
 
+static bool work_to_the_end(Pass *pass, GError **error)
+{
+    while (!pass->over) {
+        bool went = pass->stuck ? progress_start_over(pass, error) &&
+                                      (pass->over || choose_model(pass, error))
+                                : attempt(pass, error);
+        if (!went)
+            return false;
+    }
+    return pass_checkpoint(pass, error) && note_left_out(pass, error) && end_pass(pass, error);
+}
+
 static bool work(const Project *project, jv *task, jv *, GError **error)
 {
     g_auto(Pass) pass = {};
@@ -99,16 +111,13 @@ static bool work(const Project *project, jv *task, jv *, GError **error)
         return pass_finish(&pass, "", error);
     if (task_state(*task) == TASK_PENDING)
         task_move(task, TASK_PLANNING);
-    if (!take_tree(&pass, error))
-        return false;
-    while (!pass.over) {
-        bool went = pass.stuck ? progress_start_over(&pass, error) &&
-                                     (pass.over || choose_model(&pass, error))
-                               : attempt(&pass, error);
-        if (!went)
-            return false;
+    if (take_tree(&pass, error) && work_to_the_end(&pass, error))
+        return true;
+    if (pass.tree && tree_is_gone(pass.tree) && error_code(*error) == OV_FAILED) {
+        g_clear_error(error);
+        fail_as(error, OV_LATER, "its worktree was removed, and so it will get another");
     }
-    return pass_checkpoint(&pass, error) && note_left_out(&pass, error) && end_pass(&pass, error);
+    return false;
 }
 
 const Stage agent_stage = {.wants = wants, .work = work};

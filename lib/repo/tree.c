@@ -10,6 +10,12 @@
 #include "repo/gitdir.h"
 #include "repo/seclusion.h"
 
+bool tree_is_gone(const Tree *tree)
+{
+    g_autofree char *head = g_strconcat(tree->path, ".git/HEAD", nullptr);
+    return !file_exists(tree->path) || !file_exists(head);
+}
+
 void tree_release(Tree *tree)
 {
     fd_close(&tree->lock);

@@ -24,6 +24,8 @@ typedef struct {
 Tree *tree_lease_work(Repo *repo, jv *task, GError **error);
 /* A tree at `commit` in which the model's tools never wrote. */
 Tree *tree_lease_judge(Repo *repo, const char *commit, GError **error);
+/* Whether it has been removed under its holder, as by `git clean`. The next lease makes it anew. */
+bool tree_is_gone(const Tree *tree);
 /* Ends the lease. It commits nothing; the next holder does. */
 void tree_release(Tree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tree, tree_release)
