@@ -11,7 +11,7 @@ B ?= build/sanitized
 STATIC =
 export TAGS = !plain
 override CFLAGS += $(SANITIZERS)
-override LDFLAGS += -static-libasan -static-libubsan
+override LDFLAGS += -static-libasan -static-libubsan -static-libgcc
 endif
 B ?= build
 

@@ -56,8 +56,8 @@ LOG=.overseer/tasks/tasks.jsonl
     holds "$(head -n1 "$LOG")" '.deleted'
 }
 
+# bats test_tags=plain
 @test "a stage that rebuilds the index gives the memory back" {
-    if ldd "$(command -v ov-queue)" | grep -q libasan; then skip 'ASan keeps what is freed'; fi
     id=$(add_task a)
     jq -cn 'range(10000) | {id: "os-\(.)", state: "pending", content_hash: ("\(.)" * 16)}' >>"$LOG"
     coproc { exec ov-queue put --keep 3>&-; }
