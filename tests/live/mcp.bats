@@ -10,7 +10,8 @@ UV=uv==0.14.1
 
 # The Go Overseer's generated entries, with versions, and one more.
 FILESYSTEM='{"name": "filesystem", "command": "npx", "args": ["-y", "@modelcontextprotocol/server-filesystem@2026.8.31", "."]}'
-GIT='{"name": "git", "command": "uvx", "args": ["mcp-server-git@2026.10.19"]}'
+# Later GitPythons need git 2.42, and Debian 12 has 2.39.
+GIT='{"name": "git", "command": "uvx", "args": ["--with", "gitpython==3.1.62", "mcp-server-git@2026.10.19"]}'
 FETCH='{"name": "fetch", "command": "uvx", "args": ["mcp-server-fetch@2026.10.24"]}'
 EVERYTHING='{"name": "everything", "command": "npx", "args": ["-y", "@modelcontextprotocol/server-everything@2026.8.31"]}'
 
@@ -120,7 +121,7 @@ END
 @test "everything works over HTTP" {
     local port
     port=$(unused_port)
-    in_background env -i PATH="$PATH" PORT="$port" "$MODULES/.bin/node" --require "$LOOPBACK" \
+    in_background env -i PATH="$PATH" PORT="$port" node --require "$LOOPBACK" \
         "$CACHE"/overseer/mcp/server-everything-*/bin/mcp-server-everything streamableHttp
     wait_until curl -so /dev/null --noproxy '*' "http://127.0.0.1:$port/"
     add_server "{\"name\": \"everything\", \"url\": \"http://127.0.0.1:$port/mcp\"}"
@@ -131,7 +132,7 @@ END
     local changed
     changed=$(add_changed_task)
     for kind in v1 handshake stateless; do
-        run -0 "$MODULES/.bin/node" "$BATS_TEST_DIRNAME/mcp-client.mjs" "$MODULES" $kind "$changed"
+        run -0 node "$BATS_TEST_DIRNAME/mcp-client.mjs" "$MODULES" $kind "$changed"
         holds "$output" --arg kind $kind '.id as $id | .tools == ["add", "list", "show", "diff"] and
             any(.listed.tasks[]; .id == $id) and .shown.submitted_by == "mcp:\($kind)" and
             (.diff | contains("+echo hello")) and .approval == -32602'
@@ -140,7 +141,7 @@ END
 
 @test "every client scenario of the conformance suite passes, but for OAuth and extensions" {
     conformance() {
-        "$MODULES/.bin/node" --require "$LOOPBACK" "$MODULES/.bin/conformance" "$@"
+        node --require "$LOOPBACK" "$MODULES/.bin/conformance" "$@"
     }
     # A line for each scenario, and for each of the two eras that it is meant for.
     conformance list --client | grep -v auth/ |
